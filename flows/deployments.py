@@ -13,7 +13,7 @@ from prefect.exceptions import ObjectAlreadyExists
 from prefect.flows import Flow, load_flow_from_entrypoint
 from prefect.workers.process import ProcessWorker
 
-from linkhealth.schedule import Timetable
+from linkhealth.services.schedule import Timetable
 
 MAIN_QUEUE = "default"
 SHARD_QUEUE = "shards"  # a machine takes one of these at a time, which spreads them

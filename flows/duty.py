@@ -10,7 +10,7 @@ from prefect.exceptions import ObjectNotFound
 
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError
-from linkhealth.schedule import Timetable, next_runs, timetable, unattended_settings
+from linkhealth.services.schedule import Timetable, next_runs, timetable, unattended_settings
 from linkhealth.settings import Settings
 
 from .deployments import register

@@ -11,10 +11,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
+from linkhealth.domain.text import printable
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError
 from linkhealth.logs import log_to_stderr
-from linkhealth.report.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
-from linkhealth.crawl.scope import Scope, Which
+from linkhealth.crawl.scope import CrawlKind, Scope
 from linkhealth.errors import UsageError
-from linkhealth.schedule import day_ends, night_ends, unattended_settings
+from linkhealth.services.schedule import day_ends, night_ends, unattended_settings
 from linkhealth.settings import Settings, load_settings
 
 from . import steps
@@ -49,7 +49,7 @@ def day() -> State[None]:
     """Try the failing links by daylight, then send the mail that is due."""
 
     def work(journal: Journal, settings: Settings) -> None:
-        journal.step("Confirm", lambda: steps.crawl_links(settings, Scope(Which.CONFIRM)))
+        journal.step("Confirm", lambda: steps.crawl_links(settings, Scope(CrawlKind.CONFIRM)))
         journal.step("Notify", lambda: steps.send_mail(settings))
 
     return _run("day", work, unattended_settings, day_ends)

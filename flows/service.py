@@ -7,10 +7,10 @@ from pathlib import Path
 
 from linkhealth.errors import UsageError
 from linkhealth.logs import RequestLog, log_to_stderr
-from linkhealth.schedule import unattended_settings
+from linkhealth.services.context import Context
+from linkhealth.services.schedule import unattended_settings
 from linkhealth.settings.loading import PATH_VARIABLE, config_path
 from linkhealth.signals import stop_on_signals
-from linkhealth.store.policy import open_database
 
 from .server import local_server
 
@@ -24,7 +24,7 @@ def serve(config: str | None, only_worker: bool, say: Callable[[str], None]) -> 
     has_server = bool(os.environ.get("PREFECT_API_URL"))
     if only_worker and not has_server:
         raise UsageError("A worker needs PREFECT_API_URL: the address of the Prefect server that the machines share.")
-    open_database(settings).close()  # better to hear of a fault now than at night
+    Context.open(settings, writes=True).database.close()  # better to hear of a fault now than at night
     if settings.crawl.request_log:
         RequestLog(settings.crawl.request_log, 0).close()
     with stop_on_signals() as stop, ExitStack() as stack:

@@ -10,8 +10,8 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.deployments import run_deployment
 from prefect.states import Scheduled
 
-from linkhealth.report.text import counted
-from linkhealth.schedule import latest_crawl_start
+from linkhealth.domain.text import counted
+from linkhealth.services.schedule import latest_crawl_start
 from linkhealth.settings import Settings
 
 from .deployments import MAIN_QUEUE, deployment_name, read_deployment, runs_of

@@ -8,7 +8,7 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.states import Cancelled, Crashed
 
-from linkhealth.schedule import busy_shards, day_ends, night_ends
+from linkhealth.services.schedule import busy_shards, day_ends, night_ends
 from linkhealth.settings import Settings
 from linkhealth.store.database import Database
 

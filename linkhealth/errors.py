@@ -21,5 +21,5 @@ class StoreError(LinkhealthError):
     exit_code = 3
 
 
-class StoreAway(StoreError):
+class StoreUnavailable(StoreError):
     """The database is restarting, out of reach or busy, so trying again may work."""

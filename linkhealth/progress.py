@@ -5,5 +5,5 @@ from collections.abc import Callable
 Progress = Callable[[str, int, int | None], None]  # what is being done, how many are done, and of how many
 
 
-def unwatched(task: str, done: int, total: int | None) -> None:
+def no_progress(task: str, done: int, total: int | None) -> None:
     """The default: nobody is watching."""

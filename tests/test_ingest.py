@@ -1,8 +1,8 @@
 import pytest
 
-from linkhealth.ingest import ingest, put_records
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.report.quality import quality_lines
+from linkhealth.services.ingest import ingest, put_records
 
 URLS = [f"https://files.example/{n}.zip" for n in range(30)]
 
@@ -48,8 +48,8 @@ def test_an_ingest_that_is_stopped_half_way_withdraws_nothing(portal):
 
     portal.load(URLS)
     portal.catalogue([f"https://moved.example/{n}.zip" for n in range(4000)])
-    with portal.database() as database, pytest.raises(KeyboardInterrupt):
-        ingest(database, portal.settings, progress=stop_after_a_batch)
+    with portal.context() as context, pytest.raises(KeyboardInterrupt):
+        ingest(context, progress=stop_after_a_batch)
     assert set(URLS) < set(portal.column("url"))
     portal.run("ingest")
     assert set(URLS).isdisjoint(portal.column("url"))
@@ -77,8 +77,8 @@ def test_strip_params_applies_to_records_that_have_not_changed(portal):
 
 def test_text_that_a_database_would_refuse_is_stored_without_it(each_portal):
     record = RawRecord("a\0", "We\0irs\ud800", [RawLink(f"{URLS[0]}\0", "here", name="\udfff")])
-    with each_portal.database() as database:
-        put_records(database, each_portal.settings, "pushed", [record])
+    with each_portal.context() as context:
+        put_records(context, "pushed", [record])
     assert [(row["title"], row["url"]) for row in each_portal.export()] == [("Weirs", URLS[0])]
 
 
@@ -101,11 +101,12 @@ def test_min_typed_fails_on_the_sources_that_were_read(portal):
     portal.run("ingest", "tidy", "--min-typed", 100)
 
 
-def test_links_written_under_older_settings_are_put_right_by_the_next_command(portal):
-    older = portal.settings
-    with portal.database() as database:
-        put_records(database, older, "pushed", [RawRecord("a", links=[RawLink(URLS[0], "here")])])
+def test_links_written_under_older_settings_are_put_right_by_the_next_command_that_writes(portal):
+    with portal.context() as older:
+        put_records(older, "pushed", [RawRecord("a", links=[RawLink(URLS[0], "here")])])
         portal.configure(hosts=[{"pattern": "files.example", "exclude": True}])
+        portal.run("notify")
         assert portal.export() == []
-        put_records(database, older, "pushed", [RawRecord("b", links=[RawLink(URLS[1], "here")])])
+        put_records(older, "pushed", [RawRecord("b", links=[RawLink(URLS[1], "here")])])
+    portal.run("notify")
     assert portal.export() == []

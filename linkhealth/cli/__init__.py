@@ -1,20 +1,14 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+"""The commands, one in each module. A command imports what it needs when it runs, so that `--help` is instant."""
+
+from importlib import import_module
 
 import click
 
 from linkhealth import __version__
-from linkhealth.cli import (
-    checking,
-    crawling,
-    demonstrating,
-    ingesting,
-    notifying,
-    reporting,
-    scheduling,
-    serving,
-    tending,
-)
 from linkhealth.cli.common import Commands, config_option
+
+# In the order of use, which is the order of the help.
+_COMMANDS = "run ingest crawl check plan report export notify serve schedule withdraw copy demo".split()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -32,19 +26,5 @@ def main() -> None:
     """
 
 
-for command in (
-    crawling.run,
-    ingesting.ingest,
-    crawling.crawl,
-    checking.check,
-    crawling.plan,
-    reporting.report,
-    reporting.export,
-    notifying.notify,
-    serving.serve,
-    scheduling.schedule,
-    tending.withdraw,
-    tending.copy,
-    demonstrating.demo,
-):
-    main.add_command(command)
+for _name in _COMMANDS:
+    main.add_command(getattr(import_module(f"linkhealth.cli.{_name}"), _name))

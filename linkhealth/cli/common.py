@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkhealth.errors import LinkhealthError
-from linkhealth.progress import Progress, unwatched
+from linkhealth.progress import Progress, no_progress
 
 if TYPE_CHECKING:
+    from linkhealth.services.context import Context
     from linkhealth.settings import Settings
-    from linkhealth.store.database import Database
 
 PARTLY_DONE = 3
 
@@ -69,15 +69,16 @@ def load() -> "Settings":
     return load_settings(given_config())
 
 
-def connect(settings: "Settings") -> "Database":
-    """Closed when the command ends."""
-    from linkhealth.store.policy import open_database
+def connect(settings: "Settings", *, writes: bool = False, simulate_day: int | None = None) -> "Context":
+    """The database is closed when the command ends."""
+    from linkhealth.services.context import Context
 
-    return click.get_current_context().with_resource(open_database(settings))
+    context = Context.open(settings, writes=writes, clock=settings.clock(simulate_day))
+    return click.get_current_context().with_resource(context)
 
 
 def warn(message: str) -> None:
-    from linkhealth.report.text import printable
+    from linkhealth.domain.text import printable
 
     click.echo(printable(message), err=True)
 
@@ -86,7 +87,7 @@ def warn(message: str) -> None:
 def progress_bar() -> Iterator[Progress]:
     """On standard error, if that is a terminal."""
     if not sys.stderr.isatty():
-        yield unwatched
+        yield no_progress
         return
     from rich import progress as rich
     from rich.console import Console

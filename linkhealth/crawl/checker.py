@@ -7,20 +7,20 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from linkhealth.crawl.host_queue import HostQueue
-from linkhealth.crawl.ledger import Ledger
-from linkhealth.crawl.mending import find_repairs, is_worth_mending
+from linkhealth.crawl.repairs import find_repairs, needs_repair_search
+from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.terms import Outcome
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.urls import mask
 from linkhealth.errors import StoreError
-from linkhealth.net.address import Address
+from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
 from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network
-from linkhealth.net.setbacks import NotNow, OurFault, Setback
-from linkhealth.probes.findings import Finding, Question
+from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import Prober
+from linkhealth.probes.results import ProbeInput, ProbeResult
+from linkhealth.store.check_requests import known_moves
 from linkhealth.store.checks import Check
-from linkhealth.store.on_demand import known_moves
-from linkhealth.store.queue import Due
+from linkhealth.store.queue import DueTarget
 from linkhealth.store.results import Result
 
 # Jobs that wait to retry, or for another host, leave their own host free. So many may be under way at once.
@@ -33,13 +33,18 @@ log = logging.getLogger(__name__)
 
 class Checker:
     def __init__(
-        self, network: Network, ledger: Ledger, clock: Clock, deadline: float, found: Callable[[Result, Finding], None]
+        self,
+        network: Network,
+        writer: CrawlWriter,
+        clock: Clock,
+        deadline: float,
+        found: Callable[[Result, ProbeResult], None],
     ) -> None:
         self.checks_left = network.settings.crawl.max_checks or float("inf")
         self.hit_max_checks = False
-        self.our_fault: str | None = None
+        self.local_network_error: str | None = None
         self.moves: list[tuple[str, str]] | None = None  # read when needed; the crawler clears it to have it read again
-        self._network, self._ledger, self._clock, self._found = network, ledger, clock, found
+        self._network, self._writer, self._clock, self._found = network, writer, clock, found
         self._deadline = deadline
         self._jobs = 0  # under way, on all hosts
         self._prober = Prober(network)
@@ -49,13 +54,13 @@ class Checker:
             return
         await self._run(host, queue, queue.jobs())
 
-    async def _run(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[Due]]) -> bool:
+    async def _run(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[DueTarget]]) -> bool:
         """Start a job whenever nobody is waiting for the host. Returns whether any target was ok."""
-        pace = self._network.pace(host)
+        rate_limiter = self._network.rate_limiter(host)
         assured = self._network.settings.host_concurrency(host) + _JOBS_AWAY_FOR_ANY_HOST
         job_ended, own_jobs, any_ok = asyncio.Event(), 0, False
 
-        async def do(job: Sequence[Due]) -> None:
+        async def do(job: Sequence[DueTarget]) -> None:
             nonlocal any_ok, own_jobs
             own_jobs, self._jobs = own_jobs + 1, self._jobs + 1
             try:
@@ -69,63 +74,63 @@ class Checker:
                 while own_jobs >= assured and (own_jobs >= _MOST_JOBS_OF_ONE_HOST or self._jobs >= _MOST_JOBS):
                     job_ended.clear()
                     await job_ended.wait()
-                await self._ledger.room()
+                await self._writer.room()
                 self.hit_max_checks |= len(job) > self.checks_left
-                if self._network.stopping or host in self._network.resting or not self.checks_left:
+                if self._network.stopping or host in self._network.paused_hosts or not self.checks_left:
                     break
-                if pace.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
+                if rate_limiter.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
                     break  # its next turn is past the crawl's end, so the crawl need not wait for that
                 job = job[: int(min(len(job), self.checks_left))]
                 self.checks_left -= len(job)
-                queue.in_hand.update(due.id for due in job)
+                queue.in_progress.update(due.id for due in job)
                 if host:
-                    with suppress(Setback):  # the probe will meet it again
-                        await self._network.robots(Address.parse(job[0].target.url))
+                    with suppress(CheckError):  # the probe will meet it again
+                        await self._network.robots(ParsedUrl.parse(job[0].target.url))
                 under_way.create_task(do(job))
                 await asyncio.sleep(0)  # lets it join the line
-                await pace.line_is_empty()
+                await rate_limiter.line_is_empty()
         return any_ok
 
-    async def _check(self, job: Sequence[Due]) -> bool:
-        any_ok, to_mend = False, []
-        questions = [
-            Question(due.target, due.sampled_at, due.layer_in_error, due.layer_was_found, due.reason) for due in job
+    async def _check(self, job: Sequence[DueTarget]) -> bool:
+        any_ok, to_repair = False, []
+        probe_inputs = [
+            ProbeInput(due.target, due.sampled_at, due.layer_in_error, due.layer_was_found, due.reason) for due in job
         ]
         with self._leaving_due(job):
-            async for index, finding in self._prober.findings(questions):
-                any_ok |= finding.verdict.outcome is Outcome.OK
-                if is_worth_mending(job[index], finding.verdict, self._clock()):
-                    to_mend.append((job[index], finding))
+            async for index, probe_result in self._prober.probe_results(probe_inputs):
+                any_ok |= probe_result.verdict.outcome is Outcome.OK
+                if needs_repair_search(job[index], probe_result.verdict, self._clock()):
+                    to_repair.append((job[index], probe_result))
                 else:
-                    self._report(job[index], finding)
-        if to_mend:
-            await self._mend(to_mend)
+                    self._report(job[index], probe_result)
+        if to_repair:
+            await self._search_repairs(to_repair)
         return any_ok
 
-    async def _mend(self, failed: list[tuple[Due, Finding]]) -> None:
+    async def _search_repairs(self, failed: list[tuple[DueTarget, ProbeResult]]) -> None:
         repairs = None
         try:
             if self.moves is None:
-                self.moves = await self._ledger.read(known_moves)
-            with self._leaving_due([due for due, _ in failed]), suppress(NotNow):
-                verdicts = [(due.target, finding.verdict) for due, finding in failed]
+                self.moves = await self._writer.read(known_moves)
+            with self._leaving_due([due for due, _ in failed]), suppress(Deferred):
+                verdicts = [(due.target, probe_result.verdict) for due, probe_result in failed]
                 repairs = await find_repairs(self._prober, verdicts, self.moves or [])
         finally:  # the verdicts stand, however the search ends
-            for due, finding in failed:
+            for due, probe_result in failed:
                 repair = (repairs or {}).get(due.target)
-                self._report(due, finding.amended(repair=repair), repairs_tried=repairs is not None)
+                self._report(due, probe_result.amended(repair=repair), repairs_tried=repairs is not None)
 
-    def _report(self, due: Due, finding: Finding, repairs_tried: bool = False) -> None:
-        self._found(Result(due.id, due.target, Check(self._clock(), finding.verdict), repairs_tried), finding)
+    def _report(self, due: DueTarget, probe_result: ProbeResult, repairs_tried: bool = False) -> None:
+        self._found(Result(due.id, due.target, Check(self._clock(), probe_result.verdict), repairs_tried), probe_result)
 
     @contextmanager
-    def _leaving_due(self, job: Sequence[Due]) -> Iterator[None]:
+    def _leaving_due(self, job: Sequence[DueTarget]) -> Iterator[None]:
         """What is not the link's fault must neither count against it nor end the crawl."""
         try:
             yield
-        except OurFault as fault:
-            self.our_fault = self.our_fault or str(fault)
-        except NotNow:
+        except LocalNetworkError as fault:
+            self.local_network_error = self.local_network_error or str(fault)
+        except Deferred:
             pass
         except StoreError:
             raise
@@ -133,6 +138,6 @@ class Checker:
             log.exception("A bug in the probe of %s has left it due. Please report this.", mask(job[0].target.url))
 
 
-async def _each(jobs: list[list[Due]]) -> AsyncIterator[list[Due]]:
+async def _each(jobs: list[list[DueTarget]]) -> AsyncIterator[list[DueTarget]]:
     for job in jobs:
         yield job

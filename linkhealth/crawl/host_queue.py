@@ -3,9 +3,9 @@
 import random
 from collections.abc import AsyncIterator
 
-from linkhealth.crawl.ledger import Ledger, requests_in
+from linkhealth.crawl.writer import CrawlWriter, requests_in
 from linkhealth.store import queue
-from linkhealth.store.queue import Due, Selection
+from linkhealth.store.queue import DueTarget, Selection
 
 CONFIRMING_SAMPLE = 3
 _FIRST_PAGE, _LARGEST_PAGE = 32, 256  # most hosts have few links, and a thousand queues are open at once
@@ -14,24 +14,24 @@ _FIRST_PAGE, _LARGEST_PAGE = 32, 256  # most hosts have few links, and a thousan
 class HostQueue:
     """A job is one target, or all the due layers of one service."""
 
-    def __init__(self, ledger: Ledger, selection: Selection, host: str) -> None:
+    def __init__(self, writer: CrawlWriter, selection: Selection, host: str) -> None:
         self.has_requests = False  # set from outside: someone is waiting for a check
-        self._ledger, self._selection, self._host = ledger, selection, host
+        self._writer, self._selection, self._host = writer, selection, host
         self._services: set[bytes] = set()
         self._out_of_turn: set[int] = set()
-        self.in_hand: set[int] = set()  # being checked, or checked and not yet stored
+        self.in_progress: set[int] = set()  # being checked, or checked and not yet stored
 
-    async def sample(self) -> list[list[Due]]:
+    async def sample(self) -> list[list[DueTarget]]:
         """A few targets at random, so that the same dead ones do not stand for the host every day."""
-        page = await self._ledger.read(queue.next_page, self._selection, self._host, None, _LARGEST_PAGE)
+        page = await self._writer.read(queue.next_page, self._selection, self._host, None, _LARGEST_PAGE)
         chosen = random.sample(page, min(len(page), CONFIRMING_SAMPLE))
         self._out_of_turn.update(due.id for due in chosen)
         return _by_job(chosen)
 
-    async def jobs(self) -> AsyncIterator[list[Due]]:
+    async def jobs(self) -> AsyncIterator[list[DueTarget]]:
         after, size = None, _FIRST_PAGE
         while True:
-            page = await self._ledger.read(queue.next_page, self._selection, self._host, after, size)
+            page = await self._writer.read(queue.next_page, self._selection, self._host, after, size)
             for due in page:
                 for job in await self.requests():
                     yield job
@@ -41,25 +41,25 @@ class HostQueue:
                     yield [due]
                     continue
                 self._services.add(due.job)
-                layers = await self._ledger.read(queue.whole_job, self._selection, due.job)
+                layers = await self._writer.read(queue.whole_job, self._selection, due.job)
                 if layers := [layer for layer in layers if layer.id not in self._out_of_turn]:
                     yield layers
             if len(page) < size:
                 return
             after, size = page[-1].place, min(size * 2, _LARGEST_PAGE)
 
-    async def requests(self) -> list[list[Due]]:
+    async def requests(self) -> list[list[DueTarget]]:
         if not self.has_requests:
             return []
         self.has_requests = False
-        page = await self._ledger.read(queue.next_page, requests_in(self._selection), self._host, None, _LARGEST_PAGE)
-        wanted = [due for due in page if due.id not in self.in_hand]
+        page = await self._writer.read(queue.next_page, requests_in(self._selection), self._host, None, _LARGEST_PAGE)
+        wanted = [due for due in page if due.id not in self.in_progress]
         self._out_of_turn.update(due.id for due in wanted)
         return _by_job(wanted)
 
 
-def _by_job(targets: list[Due]) -> list[list[Due]]:
-    jobs: dict[object, list[Due]] = {}
+def _by_job(targets: list[DueTarget]) -> list[list[DueTarget]]:
+    jobs: dict[object, list[DueTarget]] = {}
     for due in targets:
         jobs.setdefault(due.job or due.id, []).append(due)
     return list(jobs.values())

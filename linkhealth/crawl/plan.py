@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from linkhealth.domain.terms import Protocol
+from linkhealth.domain.enums import Protocol
 from linkhealth.domain.urls import host_of
 from linkhealth.net.robots import Robots
-from linkhealth.probes.findings import SAMPLES_PER_RUN
+from linkhealth.probes.results import SAMPLES_PER_RUN
 from linkhealth.settings import Settings
 from linkhealth.store import leases, origins, queue
 from linkhealth.store.database import Database

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from zlib import crc32
 
-from linkhealth.domain.terms import Outcome
+from linkhealth.domain.enums import Outcome
 
 
-class Which(StrEnum):
+class CrawlKind(StrEnum):
     DUE = "due"
     ALL = "all"
     REQUESTED = "requested"  # what someone is waiting for: store.on_demand
@@ -18,7 +18,7 @@ class Which(StrEnum):
 
 @dataclass(frozen=True)
 class Scope:
-    which: Which = Which.DUE
+    kind: CrawlKind = CrawlKind.DUE
     source: str | None = None
     target_ids: Collection[int] | None = None
     shard: tuple[int, int] | None = None  # this one's number, from 0, and how many share the hosts
@@ -30,7 +30,7 @@ def shard_of(host: str, shards: int) -> int:
 
 
 @dataclass
-class Summary:
+class CrawlSummary:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     requests: int = 0
     left_due: int = 0

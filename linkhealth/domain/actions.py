@@ -34,7 +34,7 @@ _LABELS = {
 DECISIONS = (ActionKind.REPAIR, ActionKind.RELOCATE, ActionKind.REMOVE, ActionKind.RETIRE)
 
 
-def typed_address(text: str) -> str:
+def validate_url(text: str) -> str:
     """A new address, as someone typed or pasted it."""
     url = text.strip()
     if len(url) > LONGEST_URL:
@@ -44,7 +44,7 @@ def typed_address(text: str) -> str:
     return url
 
 
-def typed_note(text: str) -> str:
+def validate_note(text: str) -> str:
     if len(text) > LONGEST_NOTE:
         raise UsageError(f"The note is longer than {LONGEST_NOTE:,} characters.")
     return text.replace("\0", "").strip()

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from zlib import crc32
 
-from linkhealth.domain.terms import Outcome
+from linkhealth.domain.enums import Outcome
 
 PRIORITY = 0  # as a cadence: every night, whatever the health
 LONG_BROKEN = timedelta(weeks=2)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from os.path import commonprefix
 
+from linkhealth.domain.enums import Protocol
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.targets import Target
-from linkhealth.domain.terms import Protocol
 from linkhealth.domain.urls import mask
 
 _LONGEST_SUBJECT = 300

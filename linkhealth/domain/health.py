@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from linkhealth.domain.calendar import Calendar
+from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Health, Outcome
 
 GAP_BETWEEN_FAILURES = timedelta(hours=12)
 UNDETERMINED_DAYS_FORGIVEN = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class HealthState:
     """All that the rule remembers of a target."""
 
     health: Health = Health.UNCHECKED
@@ -29,9 +29,9 @@ class HealthRule:
     failing_after: int = 2
     broken_after: int = 3
 
-    def advance(self, before: Standing, outcome: Outcome, reason: Reason | None, now: datetime) -> Standing:
+    def advance(self, before: HealthState, outcome: Outcome, reason: Reason | None, now: datetime) -> HealthState:
         if outcome is Outcome.OK:
-            return Standing(Health.HEALTHY, last_ok_at=now, last_checked_at=now)
+            return HealthState(Health.HEALTHY, last_ok_at=now, last_checked_at=now)
         if outcome is Outcome.UNDETERMINED:
             return self._bad_moment(before, reason, now)
         checked = replace(before, undetermined_days=0, last_checked_at=now)
@@ -39,25 +39,25 @@ class HealthRule:
             return replace(checked, health=Health.UNVERIFIABLE)
         return self._failure(checked, now)
 
-    def _failure(self, standing: Standing, now: datetime) -> Standing:
-        last = standing.last_counted_at
+    def _failure(self, state: HealthState, now: datetime) -> HealthState:
+        last = state.last_counted_at
         if last is None or (self._is_later_day(now, last) and now - last >= GAP_BETWEEN_FAILURES):
-            standing = replace(standing, consecutive_failures=standing.consecutive_failures + 1, last_counted_at=now)
-        return replace(standing, health=self._level(standing.consecutive_failures))
+            state = replace(state, consecutive_failures=state.consecutive_failures + 1, last_counted_at=now)
+        return replace(state, health=self._level(state.consecutive_failures))
 
-    def _bad_moment(self, before: Standing, reason: Reason | None, now: datetime) -> Standing:
+    def _bad_moment(self, before: HealthState, reason: Reason | None, now: datetime) -> HealthState:
         first_today = before.last_checked_at is None or self._is_later_day(now, before.last_checked_at)
-        standing = replace(before, undetermined_days=before.undetermined_days + first_today, last_checked_at=now)
-        unforgiven = standing.undetermined_days - UNDETERMINED_DAYS_FORGIVEN
+        state = replace(before, undetermined_days=before.undetermined_days + first_today, last_checked_at=now)
+        unforgiven = state.undetermined_days - UNDETERMINED_DAYS_FORGIVEN
         if unforgiven <= 0:
-            return standing
+            return state
         if reason is not Reason.THROTTLED:
-            return self._failure(standing, now)
-        if standing.health is Health.BROKEN:
-            return standing
+            return self._failure(state, now)
+        if state.health is Health.BROKEN:
+            return state
         # Our own rate must mark no record, so it is shown but not counted.
-        shown = self._level(max(unforgiven, standing.consecutive_failures))
-        return replace(standing, health=Health.FAILING if shown is Health.BROKEN else shown)
+        shown = self._level(max(unforgiven, state.consecutive_failures))
+        return replace(state, health=Health.FAILING if shown is Health.BROKEN else shown)
 
     def _level(self, failures: int) -> Health:
         if failures >= self.broken_after:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from linkhealth.domain.terms import Outcome
+from linkhealth.domain.enums import Outcome
 
 
 class Reason(StrEnum):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.targets import Target, target_of
-from linkhealth.domain.terms import Protocol, Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class Link:
     layer_declared: bool = False
     custodian: str | None = None
     layer_may_be_title: bool = False
+    raw_url: str | None = None  # as the record spells it, if that differs from `url`
+    locator: str | None = None  # its resource's id, or its path in the document
 
     @property
     def target(self) -> Target:

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from urllib.parse import quote
 
 from linkhealth.domain import ogc
-from linkhealth.domain.terms import OGC_PROTOCOLS, Expectation, Protocol, Role
+from linkhealth.domain.enums import OGC_PROTOCOLS, Expectation, Protocol, Role
 from linkhealth.domain.urls import host_of
 
 _EXPECTED = {

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
-from linkhealth.domain.terms import Outcome
 
 
 @dataclass(frozen=True, slots=True)

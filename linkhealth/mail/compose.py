@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from linkhealth.mail.digests import MOST_REMINDERS, Digest
 from linkhealth.mail.events import Event, Topic
-from linkhealth.mail.letters import Attachment, Letter
+from linkhealth.mail.messages import Attachment, Message
 from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, words
@@ -53,7 +53,7 @@ class Composer:
         self._public_url = URL(url).href.rstrip("/") if (url := settings.server.public_url) else None
         self._templates = Templates(mail)
 
-    def to_custodian(self, connection: Connection, digest: Digest) -> Letter:
+    def to_custodian(self, connection: Connection, digest: Digest) -> Message:
         broken, room = digest.new + digest.reminded, self._mail.links_in_body
         viewer = self._viewer(connection, broken)
         new = viewer.listing(digest.new, room)
@@ -81,9 +81,9 @@ class Composer:
             page_expires=expires.astimezone(self._zone).date(),
             unsubscribe_url=unsubscribe_url,
         )
-        return Letter(digest.address, *parts, attachment, unsubscribe_url)
+        return Message(digest.address, *parts, attachment, unsubscribe_url)
 
-    def to_curators(self, connection: Connection, address: str, events: Sequence[Event]) -> Letter:
+    def to_curators(self, connection: Connection, address: str, events: Sequence[Event]) -> Message:
         viewer, room = self._viewer(connection, _links(events)), 1 + (self._mail.links_in_body - 1) // 3
         parts = []
         for topic, some in _by_topic(events):
@@ -96,7 +96,7 @@ class Composer:
             columns = ("topic", "subject", *_LINK_COLUMNS)
             rows = (self._fields(viewer, event) for event in events)
             attachment = self._table(columns, ([row.get(column) for column in columns] for row in rows))
-        return Letter(
+        return Message(
             address, *self._render("curators", parts=parts, attachment=attachment and attachment.name), attachment
         )
 

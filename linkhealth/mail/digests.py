@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from linkhealth.domain.calendar import Calendar
+from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Health, Outcome
 from linkhealth.store.mail.links import LinkState
-from linkhealth.store.mail.notices import Notice
+from linkhealth.store.notifications import Notification
 
 FRESH_FOR = timedelta(days=2)
 MOST_REMINDERS = 2
@@ -16,15 +16,15 @@ _SLACK = timedelta(hours=4)  # a daily run starts at no exact time
 
 
 @dataclass(frozen=True, slots=True)
-class Caseload:
+class RecipientState:
     """One custodian's links that are or were broken, and what that custodian knows of them."""
 
     address: str
     links: Sequence[LinkState]
-    told: Mapping[int, Notice]  # by target
+    told: Mapping[int, Notification]  # by target
     last_sent_at: datetime | None
 
-    def open_notice(self, link: LinkState) -> Notice | None:
+    def open_notice(self, link: LinkState) -> Notification | None:
         """None if they were never told, or if it has worked since: then its next failure is news."""
         notice = self.told.get(link.target_id)
         return notice if notice and notice.last_ok_at == link.last_ok_at else None
@@ -39,7 +39,7 @@ class Digest:
     new: list[LinkState] = field(default_factory=list)
     reminded: list[LinkState] = field(default_factory=list)
     recovered: list[LinkState] = field(default_factory=list)
-    notices: dict[int, Notice | None] = field(default_factory=dict)  # what to remember once it is sent
+    notices: dict[int, Notification | None] = field(default_factory=dict)  # what to remember once it is sent
     all_is_well: bool = True  # not while a link that curators have decided on is still broken
 
     @property
@@ -52,7 +52,7 @@ class DigestRule:
     calendar: Calendar
     remind_after_days: int
 
-    def digest(self, case: Caseload, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
+    def digest(self, case: RecipientState, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
         """The digest that is due now. News makes one due; reminders and recoveries go along with it."""
         if not self.days_have_passed(1, case.last_sent_at, now):
             return None
@@ -69,12 +69,14 @@ class DigestRule:
                 digest.notices[link.target_id] = None
             elif _is_their_fault(link) and _failed_lately(link, now) and self._is_to_be_told(notice, now):
                 (digest.reminded if notice else digest.new).append(link)
-                digest.notices[link.target_id] = Notice(link.last_ok_at, now, notice.reminders + 1 if notice else 0)
+                digest.notices[link.target_id] = Notification(
+                    link.last_ok_at, now, notice.reminders + 1 if notice else 0
+                )
         # Links that broke on different days must not bring reminders on as many days.
         time_to_remind = digest.reminded and self.days_have_passed(self.remind_after_days, case.last_sent_at, now)
         return digest if digest.new or time_to_remind or (digest.recovered and nothing_to_mend) else None
 
-    def to_check_first(self, case: Caseload, now: datetime) -> set[int]:
+    def to_check_first(self, case: RecipientState, now: datetime) -> set[int]:
         """The targets that tomorrow's digest would hold, if only they had been checked lately.
 
         Long-broken links are checked weekly, each on a night of its own, and would trickle in over as many digests.
@@ -95,7 +97,7 @@ class DigestRule:
             return True
         return now - since >= timedelta(days) - _SLACK and self.calendar.day(now) - self.calendar.day(since) >= days
 
-    def _is_to_be_told(self, notice: Notice | None, now: datetime) -> bool:
+    def _is_to_be_told(self, notice: Notification | None, now: datetime) -> bool:
         if notice is None:
             return True
         return notice.reminders < MOST_REMINDERS and self.days_have_passed(self.remind_after_days, notice.told_at, now)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from linkhealth.domain.terms import DISTRIBUTION_ROLES, Health
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
 from linkhealth.mail.digests import FRESH_FOR
-from linkhealth.mail.survey import Survey
+from linkhealth.mail.planner import MailPlanner
 from linkhealth.settings import Settings
-from linkhealth.settings.mail import clean_address
-from linkhealth.store.desk.decisions import decisions_due, open_proposals
+from linkhealth.settings.mail import clean_email
 from linkhealth.store.mail.links import LinkState, curators_links
 from linkhealth.store.mail.portal import failed_runs, source_names
+from linkhealth.store.proposals import decisions_due, open_proposals
 
 _ALL = 2**31 - 1
 _RUNS_LOOKED_AT = timedelta(weeks=2)
@@ -51,36 +51,36 @@ class Event(NamedTuple):
     detail: str = ""
 
 
-def current_events(connection: Connection, settings: Settings, survey: Survey) -> list[Event]:
+def current_events(connection: Connection, settings: Settings, planner: MailPlanner) -> list[Event]:
     """All that holds now, told or not."""
     events = [
-        *_about_links(connection, settings, survey),
-        *_about_mail(survey),
-        *_about_the_portal(connection, settings, survey),
+        *_about_links(connection, settings, planner),
+        *_about_mail(planner),
+        *_about_the_portal(connection, settings, planner),
     ]
     place = {topic: n for n, topic in enumerate(Topic)}
     return sorted(events, key=lambda event: place[event.topic])
 
 
-def _about_links(connection: Connection, settings: Settings, survey: Survey) -> Iterator[Event]:
-    due = {link.link_id for link in decisions_due(connection, settings, survey.now, _ALL).links}
+def _about_links(connection: Connection, settings: Settings, planner: MailPlanner) -> Iterator[Event]:
+    due = {link.link_id for link in decisions_due(connection, settings, planner.now, _ALL).links}
     named = set()
-    for link in curators_links(connection, survey.now):
-        for topic in (_topic_of(link, survey), Topic.DECISION_DUE if link.id in due else None):
+    for link in curators_links(connection, planner.now):
+        for topic in (_topic_of(link, planner), Topic.DECISION_DUE if link.id in due else None):
             if topic:
                 yield Event(topic, f"{topic} {link.target_id}", str(link.last_ok_at), link)
         source = settings.source(link.source)
         named |= {link.custodian, link.contact if source and source.write_to_record_contacts else None}
     named |= {source.custodian for source in settings.sources}
     for text in sorted(filter(None, named)):
-        if not clean_address(text):
+        if not clean_email(text):
             yield _plain(Topic.BAD_ADDRESS, text)
 
 
-def _topic_of(link: LinkState, survey: Survey) -> Topic | None:
+def _topic_of(link: LinkState, planner: MailPlanner) -> Topic | None:
     if link.health == Health.UNVERIFIABLE:
         return Topic.UNVERIFIABLE
-    if link.last_checked_at is None or survey.now - link.last_checked_at > FRESH_FOR:
+    if link.last_checked_at is None or planner.now - link.last_checked_at > FRESH_FOR:
         return None
     if link.role not in DISTRIBUTION_ROLES:
         return Topic.DOCUMENTATION if link.health == Health.BROKEN else None
@@ -88,32 +88,34 @@ def _topic_of(link: LinkState, survey: Survey) -> Topic | None:
         return Topic.FAILING
     if link.own:
         return Topic.OWN_HOST
-    address = survey.directory.address(link)
-    if address is None or address in survey.unsubscribed or survey.is_refused(address):
+    address = planner.directory.address(link)
+    if address is None or address in planner.unsubscribed or planner.is_refused(address):
         return Topic.NOBODY_TO_TELL
     # It is still news as a failing link, if no digest went while it was one.
-    return Topic.HANDED_OVER if survey.caseload(address).is_handed_over(link) else Topic.FAILING
+    return Topic.HANDED_OVER if planner.recipient_state(address).is_handed_over(link) else Topic.FAILING
 
 
-def _about_mail(survey: Survey) -> Iterator[Event]:
-    for address in sorted(survey.digests):
-        if survey.is_held(address):
-            yield _plain(Topic.HELD, address, survey.last_sent.get(address))
-    for message in survey.waiting.values():
+def _about_mail(planner: MailPlanner) -> Iterator[Event]:
+    for address in sorted(planner.digests):
+        if planner.is_held(address):
+            yield _plain(Topic.HELD, address, planner.last_sent.get(address))
+    for message in planner.waiting.values():
         if message.refused:
-            yield _plain(Topic.REFUSED, message.recipient, survey.last_sent.get(message.recipient), message.error or "")
-    for address, (at, curator) in survey.unsubscribed.items():
+            yield _plain(
+                Topic.REFUSED, message.recipient, planner.last_sent.get(message.recipient), message.error or ""
+            )
+    for address, (at, curator) in planner.unsubscribed.items():
         if curator is None:
             yield _plain(Topic.UNSUBSCRIBED, address, at)
 
 
-def _about_the_portal(connection: Connection, settings: Settings, survey: Survey) -> Iterator[Event]:
+def _about_the_portal(connection: Connection, settings: Settings, planner: MailPlanner) -> Iterator[Event]:
     for name in source_names(connection):
         source = settings.source(name)
         if not (source and source.custodian):
             yield _plain(Topic.NO_CUSTODIAN, name)
-    dead_before = survey.now - timedelta(days=1, minutes=settings.crawl.max_minutes)
-    for run in failed_runs(connection, survey.now - _RUNS_LOOKED_AT, dead_before):
+    dead_before = planner.now - timedelta(days=1, minutes=settings.crawl.max_minutes)
+    for run in failed_runs(connection, planner.now - _RUNS_LOOKED_AT, dead_before):
         subject = f"{run.kind}, {run.started_at.astimezone(settings.calendar.zone):%Y-%m-%d %H:%M}"
         yield Event(Topic.FAILED_RUN, f"run {run.id}", "", None, subject, run.problem or "It never ended.")
     for proposal in open_proposals(connection, _ALL):

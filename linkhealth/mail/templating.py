@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import jinja2
 
+from linkhealth.domain.text import counted
 from linkhealth.errors import UsageError
-from linkhealth.report.text import counted
 from linkhealth.settings.mail import Mail
 
 _WORDS = "words.txt"

@@ -10,9 +10,9 @@ from typing import Self
 
 import httpx
 
+from linkhealth.domain.text import printable
 from linkhealth.domain.urls import host_of
 from linkhealth.errors import UsageError
-from linkhealth.report.text import printable
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail, is_loopback
 

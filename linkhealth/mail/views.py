@@ -10,9 +10,9 @@ from typing import NamedTuple
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
+from linkhealth.domain.text import printable
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.report.text import printable
 from linkhealth.store.mail.links import LinkState
 
 _LONGEST_WORDS = 300

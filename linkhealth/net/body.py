@@ -6,10 +6,10 @@ from collections.abc import AsyncIterable, Iterator
 
 from httpx import Headers
 
+from linkhealth.detect.html_page import looks_like_html
 from linkhealth.domain.reasons import Reason
+from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import FIRST_BYTES, PAGE_BYTES, Ask, Sink
-from linkhealth.net.page import looks_like_html
-from linkhealth.net.setbacks import Setback
 
 MOST_ENCODINGS = 2
 _PIECE = 65_536
@@ -50,7 +50,7 @@ class Body:
         async for raw in stream:
             if self._ask.patience > 1:
                 if loop.time() > last_moment:
-                    raise Setback(Reason.TOO_LARGE, f"It was still coming after {timeout * self._ask.patience:g} s.")
+                    raise CheckError(Reason.TOO_LARGE, f"It was still coming after {timeout * self._ask.patience:g} s.")
                 deadline.reschedule(loop.time() + timeout)
             for piece in self._inflated(raw, inflaters):
                 if not self._take(piece):
@@ -60,7 +60,7 @@ class Body:
         self._settle()
         self.whole = all(inflater.is_whole for inflater in inflaters)
         if self.sink and not self.whole:
-            raise Setback(Reason.CONNECTION, "Its compressed stream ends too soon.")
+            raise CheckError(Reason.CONNECTION, "Its compressed stream ends too soon.")
 
     def _take(self, piece: bytes) -> bool:
         self._size += len(piece)
@@ -86,7 +86,7 @@ class Body:
     def _pour(self, piece: bytes) -> None:
         assert self.sink
         if self._size > self._limit:
-            raise Setback(Reason.TOO_LARGE, f"It is larger than {self._limit // 1_000_000} MB.")
+            raise CheckError(Reason.TOO_LARGE, f"It is larger than {self._limit // 1_000_000} MB.")
         self.sink.write(piece)
 
     @property
@@ -96,10 +96,10 @@ class Body:
     def _inflaters(self) -> list["_Inflater"]:
         """As in browsers, a word that names no encoding is ignored."""
         if not self._is_decodable:
-            raise Setback(Reason.BAD_RESPONSE, "It is compressed in a way that we did not offer to read.")
+            raise CheckError(Reason.BAD_RESPONSE, "It is compressed in a way that we did not offer to read.")
         count = sum(encoding in ("gzip", "x-gzip", "deflate") for encoding in self._encodings)
         if count > MOST_ENCODINGS:
-            raise Setback(Reason.TOO_LARGE, f"It is compressed {count} times over.")
+            raise CheckError(Reason.TOO_LARGE, f"It is compressed {count} times over.")
         return [_Inflater() for _ in range(count)]
 
     def _inflated(self, data: bytes, inflaters: list["_Inflater"]) -> Iterator[bytes]:
@@ -108,7 +108,7 @@ class Body:
             return
         inflater, *inner = inflaters
         if inflater.taken > self._limit + _PIECE:  # endless input may inflate to nothing
-            raise Setback(Reason.TOO_LARGE, "Its compressed form is past the limit.")
+            raise CheckError(Reason.TOO_LARGE, "Its compressed form is past the limit.")
         for piece in inflater.inflate(data):
             yield from self._inflated(piece, inner)
 
@@ -138,4 +138,4 @@ class _Inflater:
                     return
                 yield piece
         except zlib.error:
-            raise Setback(Reason.BAD_RESPONSE, "It is not compressed as its header says.") from None
+            raise CheckError(Reason.BAD_RESPONSE, "It is not compressed as its header says.") from None

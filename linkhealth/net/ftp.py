@@ -7,14 +7,14 @@ from urllib.parse import unquote
 import aioftp
 from httpx import Headers
 
+from linkhealth.detect import phrases
 from linkhealth.domain.reasons import Reason
-from linkhealth.net import phrases
-from linkhealth.net.address import Address
-from linkhealth.net.faults import translate
-from linkhealth.net.guard import Guard
+from linkhealth.net.error_mapping import translate
+from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import Answer
-from linkhealth.net.setbacks import Setback
 from linkhealth.net.sockets import connect_to_any
+from linkhealth.net.ssrf import SsrfGuard
+from linkhealth.net.url import ParsedUrl
 
 _MOST_LINES = 2000
 _ANY_CODE = ("2xx", "3xx", "4xx", "5xx")
@@ -27,19 +27,19 @@ class _Client(aioftp.Client):
     async def parse_line(self) -> tuple[aioftp.Code, str]:
         self.lines += 1
         if self.lines > _MOST_LINES:
-            raise Setback(Reason.TOO_LARGE, "The FTP server never stops talking.")
+            raise CheckError(Reason.TOO_LARGE, "The FTP server never stops talking.")
         return await super().parse_line()
 
 
 async def look_up(
-    address: Address, guard: Guard, timeout: float, password: str, on_answer: Callable[[], None]
+    address: ParsedUrl, guard: SsrfGuard, timeout: float, password: str, on_answer: Callable[[], None]
 ) -> Answer:
     """Success comes as a bodiless 200, so that probes need not know of FTP."""
     path = unquote(address.path.partition(";type=")[0], "latin-1").removeprefix("/")  # its bytes, as they are
     if "\r" in path or "\n" in path:
-        raise Setback(Reason.MALFORMED_URL, "Its path holds a line break.")
+        raise CheckError(Reason.MALFORMED_URL, "Its path holds a line break.")
     if address.credentials and address.credentials.partition(b":")[0] not in (b"anonymous", b"ftp"):
-        raise Setback(Reason.NEEDS_LOGIN, "It names an FTP account, and we only go in anonymously.")
+        raise CheckError(Reason.NEEDS_LOGIN, "It names an FTP account, and we only go in anonymously.")
     client = _Client(encoding="latin-1")
     try:
         async with asyncio.timeout(timeout):
@@ -53,7 +53,7 @@ async def look_up(
         on_answer()
         raise _refusal(error.received_codes[-1], " ".join(error.info)) from None
     except ValueError:
-        raise Setback(Reason.BAD_RESPONSE, "It does not speak FTP.") from None
+        raise CheckError(Reason.BAD_RESPONSE, "It does not speak FTP.") from None
     except OSError as error:
         raise translate(error) from None
     finally:
@@ -67,7 +67,9 @@ async def _log_in(client: _Client, password: str) -> None:
     except aioftp.StatusCodeError as error:
         refusal = _refusal(error.received_codes[-1], " ".join(error.info))
         # No file has been named yet. A server that insists on TLS may say so with a 550.
-        raise Setback(Reason.NEEDS_LOGIN, refusal.detail) if refusal.reason is Reason.NOT_FOUND else refusal from None
+        raise (
+            CheckError(Reason.NEEDS_LOGIN, refusal.detail) if refusal.reason is Reason.NOT_FOUND else refusal
+        ) from None
 
 
 async def _find(client: _Client, path: str) -> None:
@@ -78,14 +80,14 @@ async def _find(client: _Client, path: str) -> None:
     if (await client.command(f"CWD {path}", _ANY_CODE))[0].matches("2xx"):
         return
     if code == "213":
-        raise Setback(Reason.EMPTY)
+        raise CheckError(Reason.EMPTY)
     if code in _NOT_IMPLEMENTED:
         code, said = await client.command(f"MDTM {path}", _ANY_CODE)
     if code != "213":
         raise _refusal(code, " ".join(said))
 
 
-def _refusal(code: str, said: str) -> Setback:
+def _refusal(code: str, said: str) -> CheckError:
     if code.startswith("4") or phrases.BAD_MOMENT.found_in(said) or phrases.TOO_FAST.found_in(said):
         reason = Reason.UNAVAILABLE
     elif code.startswith(("33", "53")):
@@ -94,4 +96,4 @@ def _refusal(code: str, said: str) -> Setback:
         reason = Reason.BLOCKED if "denied" in said.lower() or "privileges" in said.lower() else Reason.NOT_FOUND
     else:
         reason = Reason.BAD_RESPONSE
-    return Setback(reason, f"FTP {code} {' '.join(said.split())[:200]}")
+    return CheckError(reason, f"FTP {code} {' '.join(said.split())[:200]}")

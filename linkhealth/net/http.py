@@ -10,20 +10,20 @@ from typing import Any
 import httpcore
 from httpx import Headers
 
-from linkhealth.net.address import Address
 from linkhealth.net.body import Body
-from linkhealth.net.faults import NETWORK_ERRORS, proxy_refusal, translate
-from linkhealth.net.guard import Guard
+from linkhealth.net.error_mapping import NETWORK_ERRORS, proxy_refusal, translate
+from linkhealth.net.errors import LocalNetworkError
 from linkhealth.net.messages import Answer, Ask
 from linkhealth.net.pools import Pools
-from linkhealth.net.setbacks import OurFault
+from linkhealth.net.ssrf import SsrfGuard
+from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
 
 _WARN_OF_EXPIRY_DAYS = 14
 
 
 class Http:
-    def __init__(self, settings: Settings, guard: Guard) -> None:
+    def __init__(self, settings: Settings, guard: SsrfGuard) -> None:
         self.pools = Pools(settings.crawl, guard)
         self._guard = guard
         self._timeout = settings.crawl.timeout
@@ -36,7 +36,7 @@ class Http:
         return headers | {"Accept-Encoding": "gzip"}
 
     async def exchange(
-        self, address: Address, ask: Ask, on_sending: Callable[[], None], on_answer: Callable[[], None]
+        self, address: ParsedUrl, ask: Ask, on_sending: Callable[[], None], on_answer: Callable[[], None]
     ) -> Answer:
         proxy = self.pools.proxy_for(address)
         body = None
@@ -64,7 +64,7 @@ class Http:
         is_head = ask.method == "HEAD"
         return Answer(address, response.status, headers, body.head, whole, body.is_html, is_head, body.sink, notes)
 
-    def _request(self, address: Address, ask: Ask, on_sending: Callable[[], None]) -> httpcore.Request:
+    def _request(self, address: ParsedUrl, ask: Ask, on_sending: Callable[[], None]) -> httpcore.Request:
         async def trace(event: str, _: dict[str, Any]) -> None:
             if event == "http11.send_request_headers.started":
                 on_sending()
@@ -87,7 +87,7 @@ class Http:
 
 def _blame_ourselves(status: int, headers: Headers, by_proxy: bool) -> None:
     if status in (407, 511):
-        raise OurFault(f"our network asks us to sign in (status {status})")
+        raise LocalNetworkError(f"our network asks us to sign in (status {status})")
     if by_proxy and status >= 400:
         made_by_proxy = "x-squid-error" in headers or "error=" in headers.get("proxy-status", "")
         if made_by_proxy or headers.get("server", "").startswith("tinyproxy"):

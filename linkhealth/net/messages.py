@@ -10,11 +10,11 @@ from typing import Protocol
 
 from httpx import Headers
 
+from linkhealth.detect.html_page import HtmlPage, instant_refresh
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason, reason_for_status
-from linkhealth.domain.terms import Outcome
-from linkhealth.net.address import Address
-from linkhealth.net.page import Page, instant_refresh
-from linkhealth.net.robots import Heed
+from linkhealth.net.robots import RobotsPolicy
+from linkhealth.net.url import ParsedUrl
 
 FIRST_BYTES = 4096
 PAGE_BYTES = 120_000
@@ -22,7 +22,7 @@ LONGEST_PAUSE_SECONDS = 24 * 3600
 
 
 class Sink(Protocol):
-    """Takes a long body piece by piece. It may raise a Setback to hang up."""
+    """Takes a long body piece by piece. It may raise a CheckError to hang up."""
 
     def write(self, piece: bytes, /) -> object: ...
 
@@ -33,7 +33,7 @@ class Ask:
     limit: int = PAGE_BYTES  # decoded bytes to read. HTML is always read as far as a page
     ranged: bool = False  # ask for `limit` bytes only
     method: str = "GET"
-    heed: Heed = Heed.ALL
+    robots_policy: RobotsPolicy = RobotsPolicy.ALL
     # For a body of any length. A successful answer that is not HTML goes to a new sink, and `limit` is a hard one.
     sink: Callable[[], Sink] | None = None
     patience: float = 1  # how many times `timeout` it may take while bytes keep coming
@@ -43,7 +43,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Answer:
-    address: Address
+    address: ParsedUrl
     status: int
     headers: Headers
     body: bytes = b""  # its first bytes, decoded
@@ -76,8 +76,8 @@ class Answer:
             return self.body.decode(errors="replace")
 
     @cached_property
-    def page(self) -> Page:
-        return Page(self.markup)
+    def page(self) -> HtmlPage:
+        return HtmlPage(self.markup)
 
     @property
     def markup(self) -> str | bytes:

@@ -9,16 +9,16 @@ import httpcore
 import httpx
 
 from linkhealth.errors import UsageError
-from linkhealth.net.address import Address
-from linkhealth.net.guard import Guard, is_localhost
 from linkhealth.net.sockets import GuardedBackend, ProxyBackend
+from linkhealth.net.ssrf import SsrfGuard, is_localhost
+from linkhealth.net.url import ParsedUrl
 from linkhealth.settings.crawl import Crawl
 
 IDLE_SECONDS = 4  # under the 5 after which common servers close an idle connection
 
 
 class Pools:
-    def __init__(self, settings: Crawl, guard: Guard) -> None:
+    def __init__(self, settings: Crawl, guard: SsrfGuard) -> None:
         self._settings = settings
         self._guard = guard
         self._environment = getproxies_environment()
@@ -33,7 +33,7 @@ class Pools:
     def has_proxy(self) -> bool:
         return any(map(self._proxy_url, ("http", "https")))
 
-    def proxy_for(self, address: Address) -> str | None:
+    def proxy_for(self, address: ParsedUrl) -> str | None:
         proxy = self._proxy_url(address.scheme)
         return proxy if proxy and not (is_localhost(address.hostname) or self._bypasses(address.authority)) else None
 

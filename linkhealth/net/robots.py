@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from protego import Protego
 
-from linkhealth.net.address import Address
+from linkhealth.net.url import ParsedUrl
 
 AGENT = "linkhealth"
 MOST_BYTES = 512_000  # RFC 9309 asks crawlers to read at least 500 KiB
@@ -15,7 +15,7 @@ _AGENT_LINE = re.compile(r"\s*user[- ]?agent\s*:\s*(\*|[a-z_-]*)", re.I)  # by R
 _RULE_LINE = re.compile(r"\s*(?!#|site-?map|host)\S", re.I)
 
 
-class Heed(Enum):
+class RobotsPolicy(Enum):
     """Which rules apply to a request."""
 
     ALL = auto()
@@ -37,8 +37,8 @@ class Robots:
         asked = (self._rules and self._rules.crawl_delay(AGENT)) or 0
         return min(asked, _LONGEST_DELAY_SECONDS) if asked > 0 else 0
 
-    def allows(self, address: Address, heed: Heed) -> bool:
-        applies = heed is Heed.ALL or (heed is Heed.NAMING_US and self._names_us)
+    def allows(self, address: ParsedUrl, robots_policy: RobotsPolicy) -> bool:
+        applies = robots_policy is RobotsPolicy.ALL or (robots_policy is RobotsPolicy.NAMING_US and self._names_us)
         return not (applies and self._rules) or self._rules.can_fetch(address.url, AGENT)
 
 

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 import httpcore
 
 from linkhealth.domain.reasons import Reason
-from linkhealth.net.guard import Guard
-from linkhealth.net.setbacks import OurFault, Setback
+from linkhealth.net.errors import CheckError, LocalNetworkError
+from linkhealth.net.ssrf import SsrfGuard
 
 T = TypeVar("T")
 
 
 async def connect_to_any(
-    guard: Guard, hostname: str, port: int, timeout: float, connect: Callable[[str, int], Awaitable[T]]
+    guard: SsrfGuard, hostname: str, port: int, timeout: float, connect: Callable[[str, int], Awaitable[T]]
 ) -> T:
     """Try each of a name's permitted addresses. One that hangs gets only a part of the time."""
     *others, last = await guard.resolve(hostname, port)
@@ -32,12 +32,12 @@ async def connect_to_any(
     except OSError as error:
         only_ipv6 = ":" in (others[0] if others else last)
         if only_ipv6 and error.errno in (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
-            raise OurFault(f"{hostname} has only IPv6, and this machine has none") from None
+            raise LocalNetworkError(f"{hostname} has only IPv6, and this machine has none") from None
         raise first_error or error from None
 
 
 class GuardedBackend(httpcore.AsyncNetworkBackend):
-    def __init__(self, guard: Guard, timeout: float) -> None:
+    def __init__(self, guard: SsrfGuard, timeout: float) -> None:
         self._guard = guard
         self._timeout = timeout
 
@@ -57,7 +57,7 @@ class ProxyBackend(httpcore.AsyncNetworkBackend):
             async with asyncio.timeout(self._timeout / 2):
                 return _Stream(*await _open(host, port))
         except OSError:
-            raise OurFault(f"the proxy at {host}:{port} cannot be reached") from None
+            raise LocalNetworkError(f"the proxy at {host}:{port} cannot be reached") from None
 
 
 def _open(host: str, port: int) -> Awaitable[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
@@ -111,7 +111,7 @@ class _Stream(httpcore.AsyncNetworkStream):
                 and self._peer
                 and await _is_outdated(self._peer, name, ssl_context)
             ):
-                raise Setback(Reason.TLS_CHAIN, "It speaks only an outdated version or cipher of TLS.") from None
+                raise CheckError(Reason.TLS_CHAIN, "It speaks only an outdated version or cipher of TLS.") from None
             raise
         return self
 

@@ -8,14 +8,14 @@ from urllib.parse import quote
 
 import httpx
 
+from linkhealth.detect.walls import leads_to_sign_in
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Evidence, Exchange
-from linkhealth.net.address import Address
+from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
 from linkhealth.net.messages import FIRST_BYTES, Answer, Ask
 from linkhealth.net.network import Network
-from linkhealth.net.setbacks import HostResting, Setback, SilentHost
-from linkhealth.net.walls import leads_to_sign_in
+from linkhealth.net.url import ParsedUrl
 
 MOST_REDIRECTS = 10
 RETRIES = 2
@@ -28,14 +28,14 @@ class Visit:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.answer: Answer | None = None  # the last that `get` returned
-        self.way: list[Address] = []  # what that asked for, and each place that it was sent on to
+        self.way: list[ParsedUrl] = []  # what that asked for, and each place that it was sent on to
         self.moved_permanently = False  # it came after redirects, all of them permanent
         self._trail: list[Exchange] = []
         self._cookies: httpx.Cookies | None = None
-        self._asked: tuple[Address, Ask] | None = None
+        self._asked: tuple[ParsedUrl, Ask] | None = None
 
     @property
-    def asked(self) -> Address | None:
+    def asked(self) -> ParsedUrl | None:
         """Where the last `get` began."""
         return self._asked and self._asked[0]
 
@@ -46,9 +46,9 @@ class Visit:
         return other
 
     async def get(self, url: str, ask: Ask, *, retry: bool = True) -> Answer:
-        """The answer at the end of the redirects, whatever its status. Raises a Setback or NotNow."""
+        """The answer at the end of the redirects, whatever its status. Raises a CheckError or Deferred."""
         self.answer, self.way = None, []
-        address = Address.parse(url)
+        address = ParsedUrl.parse(url)
         self._asked = address, ask
         asked, permanent = set(), True
         for hops in range(MOST_REDIRECTS + 1):
@@ -63,29 +63,29 @@ class Visit:
                 self.answer, self.moved_permanently = answer, permanent and hops > 0
                 return answer
             if leads_to_sign_in(onward):
-                raise Setback(Reason.NEEDS_LOGIN, f"It redirects to sign in at {onward.origin}.")
+                raise CheckError(Reason.NEEDS_LOGIN, f"It redirects to sign in at {onward.origin}.")
             permanent &= answer.status in _PERMANENT
             address, ask = _carried_over(address, onward, ask, answer.status)
-        raise Setback(Reason.REDIRECT_LOOP)
+        raise CheckError(Reason.REDIRECT_LOOP)
 
     def evidence(self) -> Evidence:
         curl = self._curl(*self._asked) if self._asked else ""
         return Evidence(curl, tuple(self._trail), _excerpt(self.answer) if self.answer else "")
 
-    async def _request(self, address: Address, ask: Ask, retry: bool) -> Answer:
+    async def _request(self, address: ParsedUrl, ask: Ask, retry: bool) -> Answer:
         wait, retries, alone = self.network.settings.crawl.retry_wait, 0, False
-        result: Answer | Setback | None = None
+        result: Answer | CheckError | None = None
         while True:
             try:
                 result = await self.network.request(address, ask, self._trail, alone)
-            except (HostResting, SilentHost):
+            except (HostPaused, HostUnreachable):
                 if result is None:
                     raise
                 break  # what we saw ourselves still stands
-            except Setback as setback:
-                result = setback
+            except CheckError as check_error:
+                result = check_error
             reason, answer = result.reason, result if isinstance(result, Answer) else None
-            if not (retry and reason) or address.host in self.network.resting:
+            if not (retry and reason) or address.host in self.network.paused_hosts:
                 break
             if retries < RETRIES and (reason is Reason.CONNECTION or reason.outcome is Outcome.UNDETERMINED):
                 if not (answer and answer.retry_after):  # for that, the whole host is paused
@@ -96,11 +96,11 @@ class Visit:
                 alone = True  # in case it was our own load that it could not bear
             else:
                 break
-        if isinstance(result, Setback):
+        if isinstance(result, CheckError):
             raise result
         return result
 
-    def _with_cookies(self, address: Address, ask: Ask) -> Ask:
+    def _with_cookies(self, address: ParsedUrl, ask: Ask) -> Ask:
         if not self._cookies:
             return ask
         request = _for_cookies(address)
@@ -114,7 +114,7 @@ class Visit:
             cookies = [(b"set-cookie", value.encode()) for value in answer.headers.get_list("set-cookie")]
             self._cookies.extract_cookies(httpx.Response(200, headers=cookies, request=_for_cookies(answer.address)))
 
-    def _curl(self, address: Address, ask: Ask) -> str:
+    def _curl(self, address: ParsedUrl, ask: Ask) -> str:
         """Like our own request, it downloads no file."""
         if address.scheme == "ftp":
             return shlex.join(["curl", "-gI", address.url])
@@ -135,21 +135,21 @@ class Visit:
         return shlex.join([*words, address.url])
 
 
-def _onward(answer: Answer) -> Address | None:
+def _onward(answer: Answer) -> ParsedUrl | None:
     if answer.status in _REDIRECTS or (answer.status == 300 and "location" in answer.headers):
         if not (locations := answer.headers.get_list("location")):
-            raise Setback(Reason.SERVER_ERROR, "It redirects, but does not say where to.")
+            raise CheckError(Reason.SERVER_ERROR, "It redirects, but does not say where to.")
         # Its bytes are escaped as they are, whatever their encoding, and its escapes are left alone.
-        return Address.parse(quote(locations[0], safe=punctuation, encoding="latin-1"), answer.address)
+        return ParsedUrl.parse(quote(locations[0], safe=punctuation, encoding="latin-1"), answer.address)
     if answer.reason is None and (url := answer.refreshes_to):
-        onward = Address.parse(url, answer.address)
+        onward = ParsedUrl.parse(url, answer.address)
         return onward if onward.url != answer.address.url else None
     return None
 
 
-def _carried_over(start: Address, onward: Address, ask: Ask, status: int) -> tuple[Address, Ask]:
+def _carried_over(start: ParsedUrl, onward: ParsedUrl, ask: Ask, status: int) -> tuple[ParsedUrl, Ask]:
     """Credentials stay with their origin, or go with it from http to https."""
-    upgraded = (start.lane, onward.lane) == ("http:80", "https:443") and start.hostname == onward.hostname
+    upgraded = (start.scheme_port, onward.scheme_port) == ("http:80", "https:443") and start.hostname == onward.hostname
     if onward.origin == start.origin or upgraded:
         onward = replace(onward, credentials=onward.credentials or start.credentials)
     elif ask.headers:
@@ -157,7 +157,7 @@ def _carried_over(start: Address, onward: Address, ask: Ask, status: int) -> tup
     return onward, replace(ask, method="GET", content=None) if status == 303 and ask.method == "POST" else ask
 
 
-def _for_cookies(address: Address) -> httpx.Request:
+def _for_cookies(address: ParsedUrl) -> httpx.Request:
     request = httpx.Request("GET", httpx.URL(scheme=address.scheme, host=address.hostname, path=address.path))
     request.headers.encoding = "utf-8"
     return request

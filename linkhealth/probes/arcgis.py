@@ -3,29 +3,29 @@
 import re
 from collections.abc import AsyncIterator, Sequence
 
+from linkhealth.detect import formats
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason, reason_for_status
 from linkhealth.domain.targets import split_query
-from linkhealth.domain.terms import Outcome
+from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import Ask
-from linkhealth.net.robots import Heed
-from linkhealth.net.setbacks import Setback
+from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
-from linkhealth.probes import formats
-from linkhealth.probes.findings import (
+from linkhealth.probes.results import (
     ONLY_LISTED,
     SAMPLES_PER_RUN,
-    Finding,
     Notes,
-    Question,
+    ProbeInput,
+    ProbeResult,
     complaint,
     conclude,
+    error_result,
     insist_on_success,
     longest_untried_first,
-    served,
-    set_back,
+    ok_result,
 )
 
-_JSON = Ask("application/json, */*;q=0.8", 10_000_000, heed=Heed.NAMING_US)
+_JSON = Ask("application/json, */*;q=0.8", 10_000_000, robots_policy=RobotsPolicy.NAMING_US)
 # A directory, a service of any kind, or a layer has at least one of these.
 _MEMBERS = frozenset(
     """currentVersion serviceDescription description name id type layers tables services folders tasks extent
@@ -34,7 +34,7 @@ _MEMBERS = frozenset(
 _TOKEN_CODES = (401, 403, 498, 499)
 
 
-async def probe_arcgis(visit: Visit, job: Sequence[Question]) -> AsyncIterator[tuple[int, Finding]]:
+async def probe_arcgis(visit: Visit, job: Sequence[ProbeInput]) -> AsyncIterator[tuple[int, ProbeResult]]:
     """The service's description lists its layers. A listed one may still be in error, so some are asked for too."""
     url = job[0].target.url
     if len(job) == 1 and (only := job[0].target.layer) and only.isdecimal():
@@ -55,38 +55,38 @@ async def probe_arcgis(visit: Visit, job: Sequence[Question]) -> AsyncIterator[t
         elif layer.isdecimal() and (in_error or layer not in listed):
             yield index, await _sample(visit.branch(), url, layer, listed)
         elif layer.isdecimal() and samples_left:
-            finding = await _sample(visit.branch(), url, layer, listed)
-            is_struggling = finding.silence or finding.verdict.outcome is Outcome.UNDETERMINED
+            probe_result = await _sample(visit.branch(), url, layer, listed)
+            is_struggling = probe_result.no_response or probe_result.verdict.outcome is Outcome.UNDETERMINED
             samples_left = samples_left // 2 if is_struggling else samples_left - 1
-            yield index, finding
+            yield index, probe_result
         elif _lists(listed, layer):
-            yield index, served((ONLY_LISTED,), evidence)
+            yield index, ok_result((ONLY_LISTED,), evidence)
         elif listed:
-            missing = Setback(Reason.LAYER_MISSING, f"The service does not list “{layer[:200]}”.")
-            yield index, set_back(missing, evidence)
+            missing = CheckError(Reason.LAYER_MISSING, f"The service does not list “{layer[:200]}”.")
+            yield index, error_result(missing, evidence)
         else:  # an image service, say: the name can only be the service's own
-            yield index, served(("The service works. It lists no layers.",), evidence)
+            yield index, ok_result(("The service works. It lists no layers.",), evidence)
 
 
-async def _sample(visit: Visit, url: str, layer: str, listed: set[str] | None) -> Finding:
-    finding = await conclude(visit, _probe_layer(visit, url, layer, listed))
-    return finding.amended(sampled=True)
+async def _sample(visit: Visit, url: str, layer: str, listed: set[str] | None) -> ProbeResult:
+    probe_result = await conclude(visit, _probe_layer(visit, url, layer, listed))
+    return probe_result.amended(sampled=True)
 
 
 async def _probe_layer(visit: Visit, url: str, layer: str, listed: set[str] | None) -> Notes:
     try:
         await _ask(visit, url, f"/{layer}")
-    except Setback as setback:
-        if setback.outcome is not Outcome.FAILED or setback.silence:
+    except CheckError as check_error:
+        if check_error.outcome is not Outcome.FAILED or check_error.no_response:
             raise
         # The error is the same for a lost layer as for a lost service, so the service must say which.
         try:
             is_listed = layer in (_listed(await _ask(visit.branch(), url)) if listed is None else listed)
-        except Setback:
-            if "layer" not in setback.detail.lower():
-                raise setback from None
+        except CheckError:
+            if "layer" not in check_error.detail.lower():
+                raise check_error from None
             is_listed = False
-        raise Setback(Reason.LAYER_ERROR if is_listed else Reason.LAYER_MISSING, setback.detail) from None
+        raise CheckError(Reason.LAYER_ERROR if is_listed else Reason.LAYER_MISSING, check_error.detail) from None
     return ()
 
 
@@ -98,12 +98,12 @@ async def _ask(visit: Visit, url: str, below: str = "") -> dict[str, object]:
         message = f"{error.get('code')} {error.get('message', '')}"[:200]
         code = int(message[:3]) if re.match(r"[0-9]{3} ", message) else 400
         if code in _TOKEN_CODES:
-            raise Setback(Reason.NEEDS_LOGIN, message)
+            raise CheckError(Reason.NEEDS_LOGIN, message)
         moment = reason_for_status(code)
         raise complaint(message, moment if moment and moment.outcome is Outcome.UNDETERMINED else Reason.SERVICE_ERROR)
     insist_on_success(answer)
     if not answer.whole and answer.body.lstrip().startswith(b"{"):
-        raise Setback(Reason.TOO_LARGE, "Its description is larger than 10 MB.")
+        raise CheckError(Reason.TOO_LARGE, "Its description is larger than 10 MB.")
     if not document or _MEMBERS.isdisjoint(document) or formats.is_json_error(document):
         raise complaint("" if answer.is_html else answer.text[:200], Reason.SERVICE_ERROR)
     return document

@@ -3,16 +3,15 @@
 import codecs
 import re
 
+from linkhealth.detect import formats, phrases
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
-from linkhealth.net import phrases
-from linkhealth.net.address import Address
+from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
 from linkhealth.net.messages import FIRST_BYTES, Answer, Ask
-from linkhealth.net.setbacks import HostResting, Setback, SilentHost
+from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
-from linkhealth.probes import formats
-from linkhealth.probes.findings import Notes, complaint, insist_on_success
 from linkhealth.probes.pages import PAGE, Pages
+from linkhealth.probes.results import Notes, complaint, insist_on_success
 
 _RANGED = Ask(limit=FIRST_BYTES, ranged=True)
 _PLAIN = Ask(limit=FIRST_BYTES)
@@ -22,7 +21,7 @@ _NEED_NO_CONFIRMING = (Reason.NEEDS_LOGIN, Reason.THROTTLED)
 
 
 async def probe_download(visit: Visit, url: str, pages: Pages, is_picture: bool = False) -> Notes:
-    address = Address.parse(url)
+    address = ParsedUrl.parse(url)
     answer = insist_on_success(await _first_bytes(visit, url, address))
     if answer.status == 202:
         return ("The file is being built.",)
@@ -36,28 +35,28 @@ async def probe_download(visit: Visit, url: str, pages: Pages, is_picture: bool 
     if extension in ("xls", "doc") and "html" not in answer.headers.get("content-type", ""):
         return ("It is an HTML export, which office programs open.",)
     if is_picture or (extension and not _is_viewer_of(answer, formats.file_name(address.path))):
-        raise Setback(Reason.WRONG_CONTENT, "A web page comes in its place.")
+        raise CheckError(Reason.WRONG_CONTENT, "A web page comes in its place.")
     return (*await pages.judge(visit.way, answer), "It leads to a page, not straight to a file.")
 
 
-async def _first_bytes(visit: Visit, url: str, address: Address) -> Answer:
+async def _first_bytes(visit: Visit, url: str, address: ParsedUrl) -> Answer:
     """Some servers refuse Range or HEAD, with any status or none, so only a plain GET proves an error."""
     by_head = visit.network.settings.host_rule(address.host).method == "head"
     try:
         first = await visit.get(url, _HEAD if by_head else _RANGED)
-    except Setback as setback:
-        if setback.reason not in (Reason.CONNECTION, Reason.BAD_RESPONSE) or address.scheme == "ftp":
+    except CheckError as check_error:
+        if check_error.reason not in (Reason.CONNECTION, Reason.BAD_RESPONSE) or address.scheme == "ftp":
             raise
         try:
             return await visit.get(url, _PLAIN, retry=False)
-        except (HostResting, SilentHost):
-            raise setback from None
+        except (HostPaused, HostUnreachable):
+            raise check_error from None
     looks_wrong = "html" in first.headers.get("content-type", "") or first.headers.get("content-length") == "0"
     if (first.status == 206 and not first.body) or (by_head and not first.reason and looks_wrong):
         return await visit.get(url, _PLAIN)
     if first.reason is None or first.reason in _NEED_NO_CONFIRMING:
         return first
-    if first.reason.outcome is Outcome.UNDETERMINED and first.address.host in visit.network.resting:
+    if first.reason.outcome is Outcome.UNDETERMINED and first.address.host in visit.network.paused_hosts:
         return first
     # A first answer that was retried has used up the retries.
     return await visit.get(url, _PLAIN, retry=first.reason.outcome is not Outcome.UNDETERMINED and first.status != 500)
@@ -65,7 +64,7 @@ async def _first_bytes(visit: Visit, url: str, address: Address) -> Answer:
 
 def _judge_bytes(answer: Answer, extension: str | None, is_picture: bool) -> Notes:
     if answer.whole and not answer.body.removeprefix(codecs.BOM_UTF8).strip():
-        raise Setback(Reason.EMPTY)
+        raise CheckError(Reason.EMPTY)
     if message := formats.error_message(answer):
         raise complaint(message, Reason.WRONG_CONTENT)
     # A server may offer a .gz file as an encoding of its content, which we, or Google's storage, have then unpacked.
@@ -73,7 +72,9 @@ def _judge_bytes(answer: Answer, extension: str | None, is_picture: bool) -> Not
     if (is_picture or extension in formats.BINARY) and formats.is_text(answer.body) and not unpacked:
         if is_picture and b"<svg" in answer.body:
             return ()
-        raise Setback(Reason.WRONG_CONTENT, f"Text comes in place of {f'a .{extension} file' if extension else 'it'}.")
+        raise CheckError(
+            Reason.WRONG_CONTENT, f"Text comes in place of {f'a .{extension} file' if extension else 'it'}."
+        )
     if extension and not unpacked and (found := formats.other_format(answer.body, extension)):
         return (f"Its name ends in .{extension}, but its format is: {found}.",)
     return ()

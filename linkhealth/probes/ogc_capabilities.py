@@ -5,15 +5,15 @@ from contextlib import suppress
 from functools import partial
 
 from linkhealth.domain import ogc
+from linkhealth.domain.enums import Outcome, Protocol
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome, Protocol
-from linkhealth.net.address import Address
+from linkhealth.net.errors import CheckError, HostPaused
 from linkhealth.net.messages import Answer, Ask
-from linkhealth.net.robots import Heed
-from linkhealth.net.setbacks import HostResting, Setback
+from linkhealth.net.robots import RobotsPolicy
+from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
-from linkhealth.probes.findings import Notes, complaint, insist_on_success
-from linkhealth.probes.ogc_document import MOST_BYTES, Document
+from linkhealth.probes.ogc_document import MOST_BYTES, ServiceDocument
+from linkhealth.probes.results import Notes, complaint, insist_on_success
 
 PATIENCE = 10
 XML = "application/xml, text/xml, */*;q=0.8"
@@ -32,63 +32,65 @@ _MAYBE_OUR_WORDING = (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR
 
 async def fetch_capabilities(
     visit: Visit, endpoint: str, service: Protocol, given_url: str | None, layers: Collection[str]
-) -> tuple[Visit, Document | Setback]:
+) -> tuple[Visit, ServiceDocument | CheckError]:
     """The document, or else why there is none; and the visit that holds the evidence for that."""
-    ask = Ask(XML, MOST_BYTES, heed=Heed.NAMING_US, sink=partial(Document, layers), patience=PATIENCE)
+    ask = Ask(
+        XML, MOST_BYTES, robots_policy=RobotsPolicy.NAMING_US, sink=partial(ServiceDocument, layers), patience=PATIENCE
+    )
     first_failure = None
     ways = list(dict.fromkeys(_ways_to_ask(endpoint, service, given_url)))
     for url in ways:
         visit = visit.branch()
         try:
             return visit, _capabilities_in(await visit.get(url, ask), service)
-        except HostResting:
+        except HostPaused:
             if not first_failure:
                 raise
             break
-        except Setback as setback:
-            if setback.reason not in _MAYBE_OUR_WORDING:
+        except CheckError as check_error:
+            if check_error.reason not in _MAYBE_OUR_WORDING:
                 # A barrier at the REST address, which we only guessed at, says nothing of the service.
                 is_guess = first_failure and url == ogc.wmts_rest_url(endpoint)
-                if not (is_guess or (first_failure and setback.outcome is Outcome.FAILED)):
-                    return visit, setback
+                if not (is_guess or (first_failure and check_error.outcome is Outcome.FAILED)):
+                    return visit, check_error
                 break
-            first_failure = first_failure or (visit, setback)
-            if "version" in setback.detail.lower():  # it may insist on an older one
+            first_failure = first_failure or (visit, check_error)
+            if "version" in check_error.detail.lower():  # it may insist on an older one
                 ways += [way for way in _by_version(endpoint, service, VERSIONS[service]) if way not in ways]
     assert first_failure
     return first_failure
 
 
-def report_in(answer: Answer) -> Document | None:
-    """The exception report that it holds, if any. Raises a Setback if its status tells of a barrier or a bad moment."""
+def report_in(answer: Answer) -> ServiceDocument | None:
+    """The response's exception report, if any. Raises CheckError if its status tells of a barrier or of overload."""
     report = _report_in(answer)
     # WFS sends some of its own errors with a 403.
     is_explained = answer.status == 403 and report and any(code.startswith("Operation") for code in report.codes)
     if answer.reason and answer.reason.outcome is not Outcome.FAILED and not is_explained:
-        raise Setback(answer.reason)
+        raise CheckError(answer.reason)
     return report
 
 
-def _report_in(answer: Answer) -> Document | None:
+def _report_in(answer: Answer) -> ServiceDocument | None:
     """One may also follow the start of an answer that went wrong."""
-    if isinstance(answer.sink, Document):
+    if isinstance(answer.sink, ServiceDocument):
         return answer.sink if answer.sink.is_report else None
-    document = Document()
-    with suppress(Setback):
+    document = ServiceDocument()
+    with suppress(CheckError):
         document.write(answer.body)
         if not document.is_report and not answer.is_html and (at := answer.body.find(b"ExceptionReport")) > 0:
-            document = Document()
+            document = ServiceDocument()
             document.write(answer.body[answer.body.rfind(b"<", 0, at) :])
     return document if document.is_report else None
 
 
-def advertising_notes(visit: Visit, document: Document) -> Notes:
+def advertising_notes(visit: Visit, document: ServiceDocument) -> Notes:
     """The address is never contacted, nor even looked up."""
     try:
-        address = Address.parse(document.advertises)
+        address = ParsedUrl.parse(document.advertises)
         visit.network.guard.vet_written(address.hostname, address.port)
-    except Setback as setback:
-        if setback.reason is Reason.PRIVATE_ADDRESS:
+    except CheckError as check_error:
+        if check_error.reason is Reason.PRIVATE_ADDRESS:
             return (f"Its capabilities send clients to a private address: {document.advertises[:200]}",)
     return ()
 
@@ -106,16 +108,16 @@ def _by_version(endpoint: str, service: Protocol, versions: Sequence[str]) -> It
     return (ogc.request_url(endpoint, request | {"version": version} if version else request) for version in versions)
 
 
-def _capabilities_in(answer: Answer, service: Protocol) -> Document:
+def _capabilities_in(answer: Answer, service: Protocol) -> ServiceDocument:
     if report := report_in(answer):
         raise complaint(report.message, Reason.SERVICE_ERROR)
     document = insist_on_success(answer).sink
-    if not isinstance(document, Document):
-        raise Setback(Reason.SERVICE_ERROR, "It answers with a web page, not with capabilities.")
+    if not isinstance(document, ServiceDocument):
+        raise CheckError(Reason.SERVICE_ERROR, "It answers with a web page, not with capabilities.")
     if document.service is None:
         raise complaint(answer.text[:200].strip() or "Its answer is empty.", Reason.SERVICE_ERROR)
     if document.service not in (service, ""):
-        raise Setback(Reason.SERVICE_ERROR, f"It answers as {document.service.upper()}, not as {service.upper()}.")
+        raise CheckError(Reason.SERVICE_ERROR, f"It answers as {document.service.upper()}, not as {service.upper()}.")
     if not document.is_whole():
-        raise Setback(Reason.SERVICE_ERROR, "Its capabilities document is cut short or garbled.")
+        raise CheckError(Reason.SERVICE_ERROR, "Its capabilities document is cut short or garbled.")
     return document

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from lxml import etree
 
+from linkhealth.domain.enums import OGC_PROTOCOLS, Protocol
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import OGC_PROTOCOLS, Protocol
-from linkhealth.net.setbacks import Setback
+from linkhealth.net.errors import CheckError
 
 MOST_BYTES = 300_000_000
 MOST_DEPTH = 200
@@ -58,7 +58,7 @@ def short_name(name: str) -> str:
     return name.replace("__", ":", 1).rpartition(":")[2]
 
 
-class Document:
+class ServiceDocument:
     """A sink for the network layer, and a target for lxml, which then builds no tree."""
 
     def __init__(self, wanted: Collection[str] = ()) -> None:
@@ -102,13 +102,13 @@ class Document:
         if piece and not self._ended:
             self._since_element += len(piece)
             if self._since_element > 9_000_000:  # the parser would hold it all, and gives up at 10 MB
-                raise Setback(Reason.TOO_LARGE, "One text, tag or comment in it is larger than 9 MB.")
+                raise CheckError(Reason.TOO_LARGE, "One text, tag or comment in it is larger than 9 MB.")
             try:
                 self._parser.feed(piece)
             except etree.XMLSyntaxError:
-                raise Setback(Reason.SERVICE_ERROR, "Its answer is not XML.") from None
+                raise CheckError(Reason.SERVICE_ERROR, "Its answer is not XML.") from None
             except UnicodeDecodeError:
-                raise Setback(Reason.BAD_RESPONSE, "Its XML holds characters that do not exist.") from None
+                raise CheckError(Reason.BAD_RESPONSE, "Its XML holds characters that do not exist.") from None
 
     # lxml calls the rest.
 
@@ -120,7 +120,7 @@ class Document:
         if len(path) == 1:
             self._start_root(tag, name, attributes)
         elif len(path) > MOST_DEPTH:
-            raise Setback(Reason.TOO_LARGE, f"It is nested more than {MOST_DEPTH} deep.")
+            raise CheckError(Reason.TOO_LARGE, f"It is nested more than {MOST_DEPTH} deep.")
         if name in _WITH_TEXT:
             self._text = ""
         elif name in _LAYERS:
@@ -152,7 +152,7 @@ class Document:
 
     def _learn(self, tag: str) -> str:
         if len(self._local_names) >= _MOST_NAMES:
-            raise Setback(Reason.TOO_LARGE, f"It uses more than {_MOST_NAMES:,} different names.")
+            raise CheckError(Reason.TOO_LARGE, f"It uses more than {_MOST_NAMES:,} different names.")
         return self._local_names.setdefault(tag, re.split("[}:]", tag)[-1])
 
     def _start_root(self, tag: str, name: str, attributes: dict[str, str]) -> None:

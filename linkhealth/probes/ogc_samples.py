@@ -1,22 +1,21 @@
 """The tiny requests that show whether a layer has its data."""
 
+from linkhealth.detect import formats, phrases
 from linkhealth.domain import ogc
+from linkhealth.domain.enums import Protocol
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Protocol
-from linkhealth.net import phrases
+from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import Answer, Ask
-from linkhealth.net.robots import Heed
-from linkhealth.net.setbacks import Setback
+from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
-from linkhealth.probes import formats
-from linkhealth.probes.findings import complaint
 from linkhealth.probes.ogc_capabilities import VERSIONS, report_in
-from linkhealth.probes.ogc_document import METRES_PER_PIXEL, Box, Document, Layer, Scales
+from linkhealth.probes.ogc_document import METRES_PER_PIXEL, Box, Layer, Scales, ServiceDocument
+from linkhealth.probes.results import complaint
 
 CAN_BE_ASKED = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WPS)  # for the others, the list is final
 HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS)
 
-_SAMPLE = Ask(limit=16_384, heed=Heed.NAMING_US)
+_SAMPLE = Ask(limit=16_384, robots_policy=RobotsPolicy.NAMING_US)
 _BLAMING_THE_SERVER = {"noapplicablecode", "operationprocessingfailed", "internalerror", "internalservererror"}
 _ANSWERS = (
     b"FeatureCollection",
@@ -31,8 +30,8 @@ _METRES_PER_DEGREE = 111_320
 _WORLD = (-180.0, -90.0, 180.0, 90.0)
 
 
-async def sample(visit: Visit, endpoint: str, service: Protocol, document: Document, layer: Layer) -> None:
-    """Returns if it works. Only a Setback of `layer_error` blames the layer; others say that nothing was proved."""
+async def sample(visit: Visit, endpoint: str, service: Protocol, document: ServiceDocument, layer: Layer) -> None:
+    """Returns if it works. Only a CheckError of `layer_error` blames the layer; others say that nothing was proved."""
     version = document.version or VERSIONS[service][0]
     request: dict[str, object] = {"service": service.upper(), "version": version}
     if service is Protocol.WMS:
@@ -54,13 +53,13 @@ def _judge(answer: Answer, service: Protocol) -> None:
         blames_us = phrases.OUR_REQUEST.found_in(report.message) and not phrases.DATA_IS_LOST.found_in(report.message)
         raise complaint(report.message, Reason.LAYER_ERROR if blames_server and not blames_us else Reason.CLIENT_ERROR)
     if answer.reason:
-        raise Setback(Reason.LAYER_ERROR if answer.status == 500 else answer.reason)
+        raise CheckError(Reason.LAYER_ERROR if answer.status == 500 else answer.reason)
     if service is Protocol.WMS:
         works = not formats.is_text(answer.body)
     else:
         works = not answer.is_html and any(root in answer.body for root in _ANSWERS)
     if not works:
-        raise Setback(Reason.WRONG_CONTENT)
+        raise CheckError(Reason.WRONG_CONTENT)
 
 
 def _get_map(layer: Layer, version: str, offered: list[str]) -> dict[str, object]:

@@ -7,17 +7,16 @@ from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from linkhealth.detect import formats, phrases
+from linkhealth.detect.html_page import HtmlPage
+from linkhealth.detect.walls import says_gone
 from linkhealth.domain.reasons import Reason
-from linkhealth.net import phrases
-from linkhealth.net.address import Address
+from linkhealth.net.errors import CheckError, HostPaused
 from linkhealth.net.messages import Answer, Ask
 from linkhealth.net.network import Network
-from linkhealth.net.page import Page
-from linkhealth.net.setbacks import HostResting, Setback
+from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
-from linkhealth.net.walls import says_gone
-from linkhealth.probes import formats
-from linkhealth.probes.findings import Notes, complaint, insist_on_success
+from linkhealth.probes.results import Notes, complaint, insist_on_success
 
 PAGE = Ask("text/html,application/xhtml+xml,*/*;q=0.8")
 
@@ -61,26 +60,26 @@ class Pages:
         if answer.bodiless:
             return ()
         if answer.whole and not answer.body:
-            raise Setback(Reason.EMPTY)
+            raise CheckError(Reason.EMPTY)
         if not answer.is_html and (message := formats.error_message(answer)):
             raise complaint(message, Reason.SOFT_404)
         return await self.judge(visit.way, answer) if _is_shown_as_page(answer) else ()
 
-    async def judge(self, way: list[Address], answer: Answer) -> Notes:
+    async def judge(self, way: list[ParsedUrl], answer: Answer) -> Notes:
         page, asked, arrived = answer.page, way[0], answer.address
         if says_gone(page):
-            raise Setback(Reason.SOFT_404, "The page says that it is gone.")
+            raise CheckError(Reason.SOFT_404, "The page says that it is gone.")
         if arrived.path != asked.path and phrases.GONE_PATH.are_all_of(arrived.path):
-            raise Setback(Reason.SOFT_404, f"It redirects to an error page, {arrived.url}")
+            raise CheckError(Reason.SOFT_404, f"It redirects to an error page, {arrived.url}")
         if answer.whole and page.is_blank:
-            raise Setback(Reason.SOFT_404, "The page is blank.")
+            raise CheckError(Reason.SOFT_404, "The page is blank.")
         if _is_home(asked):
             return ()
         if _is_home(arrived):
             entry = next(address for address in way if address.host == arrived.host)  # as a resolver names it
             decoy = await self._decoy(asked) if _is_home(entry) else None
             if not _is_home(entry) or _is_lost_on_the_way(asked, arrived) or (decoy and decoy.ends_at == arrived.url):
-                raise Setback(Reason.SOFT_404, f"It redirects to the home page, {arrived.url}")
+                raise CheckError(Reason.SOFT_404, f"It redirects to the home page, {arrived.url}")
             return self._doubts(asked)
         # Many sites serve their home page for any path, so that says nothing of what its query or fragment asks for.
         if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(asked.path)):
@@ -89,13 +88,13 @@ class Pages:
         if decoy is None or decoy.ends_at == asked.url or not _is_same(page, [asked.url, arrived.url], decoy):
             return self._doubts(arrived)
         if _is_shell(page) and not _was_moved(asked, arrived, decoy):
-            raise Setback(Reason.NEEDS_BROWSER)
-        raise Setback(Reason.SOFT_404, "The host sends the same page for a made-up address.")
+            raise CheckError(Reason.NEEDS_BROWSER)
+        raise CheckError(Reason.SOFT_404, "The host sends the same page for a made-up address.")
 
-    def _doubts(self, address: Address) -> Notes:
+    def _doubts(self, address: ParsedUrl) -> Notes:
         return (NOT_COMPARED,) if address.origin in self._troubled else ()
 
-    async def _decoy(self, address: Address) -> _Decoy | None:
+    async def _decoy(self, address: ParsedUrl) -> _Decoy | None:
         origin = address.origin
         if origin not in self._decoys:
             async with self._asking.setdefault(origin, asyncio.Lock()):
@@ -108,8 +107,8 @@ class Pages:
         path = f"/linkhealth-check-{secrets.token_hex(6)}"
         try:
             answer = await Visit(self._network).get(origin + path, PAGE, retry=False)
-        except (Setback, HostResting) as trouble:
-            if not isinstance(trouble, Setback) or trouble.silence:
+        except (CheckError, HostPaused) as trouble:
+            if not isinstance(trouble, CheckError) or trouble.no_response:
                 self._troubled.add(origin)
             return None
         if answer.tells_of_trouble:
@@ -125,13 +124,13 @@ def _is_shown_as_page(answer: Answer) -> bool:
     return answer.is_html or (("html" in kind or "text/plain" in kind) and formats.is_text(answer.body))
 
 
-def _is_shell(page: Page) -> bool:
+def _is_shell(page: HtmlPage) -> bool:
     """A script makes its content, so the same source may show anything."""
     has_room_for_it = len(page.text) <= _SHELL_TEXT and not page.heading and page.has_empty_slot
     return page.is_application or (page.has_script and (has_room_for_it or len(page.text) <= _LOADING_TEXT))
 
 
-def _is_home(address: Address) -> bool:
+def _is_home(address: ParsedUrl) -> bool:
     return (
         bool(_HOME_PATH.fullmatch(address.path))
         and all(_IDLE_PARAMETER.fullmatch(pair) for pair in address.query[1:].split("&"))
@@ -139,19 +138,19 @@ def _is_home(address: Address) -> bool:
     )
 
 
-def _is_lost_on_the_way(asked: Address, arrived: Address) -> bool:
+def _is_lost_on_the_way(asked: ParsedUrl, arrived: ParsedUrl) -> bool:
     """Short names and identifiers lead to other sites' home pages on purpose. A deep path does not."""
     steps = [step.lower() for step in asked.path.split("/") if step]
     is_named = any(len(step) > 3 and step in arrived.host for step in steps)
     return len(steps) > 1 and not is_named and not asked.host.endswith(_RESOLVERS)
 
 
-def _was_moved(asked: Address, arrived: Address, decoy: _Decoy) -> bool:
+def _was_moved(asked: ParsedUrl, arrived: ParsedUrl, decoy: _Decoy) -> bool:
     """Sent to the very place that a made-up address is sent to, so no script can still know what was asked for."""
     return arrived.url == decoy.ends_at and not arrived.fragment and not asked.fragment
 
 
-def _is_same(page: Page, urls: list[str], decoy: _Decoy) -> bool:
+def _is_same(page: HtmlPage, urls: list[str], decoy: _Decoy) -> bool:
     echoes = set(_count(" ".join([decoy.path, *urls, *map(unquote, urls)])))
 
     def differing(ours: Counter[str], theirs: Counter[str]) -> tuple[int, int]:
@@ -171,5 +170,5 @@ def _count(text: str) -> Counter[str]:
     return Counter(_WORD.findall(text.casefold()))
 
 
-def _count_headline(page: Page) -> Counter[str]:
+def _count_headline(page: HtmlPage) -> Counter[str]:
     return _count(f"{page.title} {page.heading}")

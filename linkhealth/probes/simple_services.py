@@ -3,20 +3,20 @@
 import re
 from contextlib import suppress
 
+from linkhealth.detect import formats
 from linkhealth.domain import ogc
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
+from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import FIRST_BYTES, Ask
-from linkhealth.net.robots import Heed
-from linkhealth.net.setbacks import Setback
+from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
-from linkhealth.probes import formats
-from linkhealth.probes.findings import Notes, complaint, insist_on_success
-from linkhealth.probes.ogc_document import Document
+from linkhealth.probes.ogc_document import ServiceDocument
+from linkhealth.probes.results import Notes, complaint, insist_on_success
 
-_JSON = Ask("application/json, application/geo+json;q=0.9, */*;q=0.1", heed=Heed.NAMING_US)
-_FEED = Ask("application/atom+xml, application/xml;q=0.9, */*;q=0.1", 32_768, heed=Heed.NAMING_US)
-_START = Ask(limit=FIRST_BYTES, heed=Heed.NAMING_US)
+_JSON = Ask("application/json, application/geo+json;q=0.9, */*;q=0.1", robots_policy=RobotsPolicy.NAMING_US)
+_FEED = Ask("application/atom+xml, application/xml;q=0.9, */*;q=0.1", 32_768, robots_policy=RobotsPolicy.NAMING_US)
+_START = Ask(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NAMING_US)
 
 _API_MEMBERS = {"links", "collections", "conformsTo", "openapi", "features", "processes", "extent", "id", "value"}
 _FEED_ROOTS = ("feed", "entry", "rss", "OpenSearchDescription")
@@ -50,8 +50,8 @@ async def probe_ogcapi(visit: Visit, url: str) -> Notes:
 
 
 async def probe_atom(visit: Visit, url: str) -> Notes:
-    answer, document = insist_on_success(await visit.get(url, _FEED)), Document()
-    with suppress(Setback):
+    answer, document = insist_on_success(await visit.get(url, _FEED)), ServiceDocument()
+    with suppress(CheckError):
         document.write(answer.body)
     if document.root not in _FEED_ROOTS:
         message = formats.error_message(answer)
@@ -62,7 +62,7 @@ async def probe_atom(visit: Visit, url: str) -> Notes:
             raise complaint(message or "Its answer is not a feed.", Reason.SERVICE_ERROR)
         return ("It leads straight to data, not to a feed.",)  # records give a feed's downloads its protocol
     if answer.whole and not document.is_whole():
-        raise Setback(Reason.SERVICE_ERROR, "The feed is cut short or garbled.")
+        raise CheckError(Reason.SERVICE_ERROR, "The feed is cut short or garbled.")
     return ()
 
 
@@ -70,16 +70,16 @@ async def probe_tiles(visit: Visit, template: str) -> Notes:
     is_template = bool(_PLACEHOLDER.search(template))
     try:
         answer = await visit.get(_PLACEHOLDER.sub(_fill, template), _START)
-    except Setback as setback:
-        if setback.reason is not Reason.DNS or not _SUBDOMAIN.search(template):
+    except CheckError as check_error:
+        if check_error.reason is not Reason.DNS or not _SUBDOMAIN.search(template):
             raise
         answer = await visit.get(_PLACEHOLDER.sub(_fill, _SUBDOMAIN.sub("1", template)), _START)  # some are numbered
     if answer.reason and (answer.reason.outcome is not Outcome.FAILED or answer.status >= 500):
-        raise Setback(answer.reason)
+        raise CheckError(answer.reason)
     if answer.reason or not answer.body or formats.error_message(answer):
-        raise Setback(Reason.NO_SAMPLE)
+        raise CheckError(Reason.NO_SAMPLE)
     if answer.is_html and is_template:
-        raise Setback(Reason.WRONG_CONTENT, "A web page comes in place of a tile.")
+        raise CheckError(Reason.WRONG_CONTENT, "A web page comes in place of a tile.")
     return ()
 
 
@@ -102,5 +102,5 @@ def _fill(placeholder: re.Match[str]) -> str:
     if choices := re.fullmatch(r"(\w)-\w|switch:(\w+),.*", name):  # of subdomains
         return choices[1] or choices[2]
     if name not in _FIRST_TILE:
-        raise Setback(Reason.NO_SAMPLE, f"We cannot know what to put for {{{placeholder[1][:50]}}}.")
+        raise CheckError(Reason.NO_SAMPLE, f"We cannot know what to put for {{{placeholder[1][:50]}}}.")
     return _FIRST_TILE[name]

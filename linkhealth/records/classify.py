@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from unicodedata import normalize
 
+from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.records import Link, Record
-from linkhealth.domain.terms import Protocol, Role
 from linkhealth.domain.urls import is_web_or_ftp
-from linkhealth.records.addresses import mail_addresses, starts_like_url, urls_in, without_parameters
 from linkhealth.records.layers import layer_of
-from linkhealth.records.protocols import Address, protocol_of
+from linkhealth.records.protocols import UrlParts, protocol_of
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.roles import role_of
+from linkhealth.records.url_fields import mail_addresses, starts_like_url, urls_in, without_parameters
 
 RULES_VERSION = 1  # raise it when readers or typing change, so that unchanged records are read again
 
@@ -68,7 +68,7 @@ def storable(text: str) -> str:
 
 
 def _typed(raw: RawLink, url: str) -> Link:
-    address = Address.of(url[:LONGEST_URL])
+    address = UrlParts.of(url[:LONGEST_URL])
     # What is cut short is another address, which must not be fetched.
     protocol, protocol_declared = protocol_of(raw, address) if len(url) <= LONGEST_URL else (Protocol.OTHER, False)
     role, role_declared = role_of(raw, address, protocol)

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from linkhealth.domain.terms import Protocol
-from linkhealth.records.protocols import Address, service_named
+from linkhealth.domain.enums import Protocol
+from linkhealth.records.protocols import UrlParts, service_named
 from linkhealth.records.raw import RawLink
 
 _PARAMETERS = {
@@ -35,7 +35,7 @@ class NamedLayer(NamedTuple):
     may_be_title: bool = False  # then it is not missing unless a service once had it
 
 
-def layer_of(link: RawLink, address: Address, protocol: Protocol, protocol_declared: bool) -> NamedLayer:
+def layer_of(link: RawLink, address: UrlParts, protocol: Protocol, protocol_declared: bool) -> NamedLayer:
     """Only services that list layers have one."""
     if protocol not in _PARAMETERS and protocol not in _IN_PATH:
         return NamedLayer()
@@ -50,7 +50,7 @@ def layer_of(link: RawLink, address: Address, protocol: Protocol, protocol_decla
     return NamedLayer()
 
 
-def _in_url(address: Address, protocol: Protocol) -> str:
+def _in_url(address: UrlParts, protocol: Protocol) -> str:
     if protocol in _IN_PATH:
         found = _IN_PATH[protocol].search(address.url.partition("#")[0].partition("?")[0])
         layer = unquote(found[1]) if found else ""

@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linkhealth.domain import ogc
-from linkhealth.domain.terms import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
-from linkhealth.records.addresses import starts_like_web_address
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
 from linkhealth.records.raw import RawLink
+from linkhealth.records.url_fields import starts_like_web_address
 
 
 def _word(pattern: str) -> re.Pattern[str]:
@@ -62,7 +62,7 @@ _FILE = re.compile(
 )
 
 
-class Address(NamedTuple):
+class UrlParts(NamedTuple):
     """The parts of a URL that say what it is."""
 
     url: str
@@ -70,7 +70,7 @@ class Address(NamedTuple):
     query: dict[str, str]
 
     @classmethod
-    def of(cls, url: str) -> "Address":
+    def of(cls, url: str) -> "UrlParts":
         base, mark, _ = url.partition("#")[0].partition("?")
         path = "/" + base.split("//", 1)[-1].partition("/")[2].lower()
         # A viewer may be given a service's URL as a parameter, whose own parameters are not the viewer's.
@@ -82,7 +82,7 @@ def service_named(words: str) -> Protocol | None:
     return next((protocol for protocol, name in _NAMES.items() if name.search(words)), None)
 
 
-def protocol_of(link: RawLink, address: Address) -> tuple[Protocol, bool]:
+def protocol_of(link: RawLink, address: UrlParts) -> tuple[Protocol, bool]:
     """Also returns whether the record declared it."""
     says_transport = bool(link.protocol and _TRANSPORTS.search(link.protocol))
     if address.url[:4].lower() == "ftp:":
@@ -110,13 +110,13 @@ def protocol_of(link: RawLink, address: Address) -> tuple[Protocol, bool]:
     return Protocol.HTTP, says_transport
 
 
-def _could_be(protocol: Protocol, address: Address, shown: Protocol | None) -> bool:
+def _could_be(protocol: Protocol, address: UrlParts, shown: Protocol | None) -> bool:
     if protocol is Protocol.ARCGIS:  # portals also give the name to their pages, and to ArcGIS's OGC services
         return shown is None and ("/rest/" in address.path or address.path.rstrip("/0123456789").endswith("server"))
     return not _FILE.search(address.path)
 
 
-def _shown(address: Address) -> Protocol | None:
+def _shown(address: UrlParts) -> Protocol | None:
     """What the URL leaves no doubt of."""
     path, query = address.path, address.query
     service, request = query.get("service", "").lower(), query.get("request", "").lower()
@@ -135,7 +135,7 @@ def _shown(address: Address) -> Protocol | None:
     return Protocol.OGCAPI if _OGCAPI_PATH.search(path) else None
 
 
-def _likely(link: RawLink, address: Address) -> Protocol | None:
+def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
     """What the URL suggests. A page about a service may have the same address, so the record must not call it one."""
     path, query = address.path, address.query
     is_endpoint = address.url.endswith(("?", "&")) or query.get("request", "").lower() == "getcapabilities"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 
 
 @dataclass(slots=True)

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from linkhealth.domain.terms import Protocol, Role
-from linkhealth.records.protocols import Address
+from linkhealth.domain.enums import Protocol, Role
+from linkhealth.records.protocols import UrlParts
 from linkhealth.records.raw import RawLink
 
 _PLAIN = (Protocol.HTTP, Protocol.FTP, Protocol.OTHER)
@@ -25,7 +25,7 @@ _DOCUMENT = re.compile(r"\.(?:pdf|docx?|odt|rtf|pptx?|s?html?)$")
 _SAYS_DOWNLOAD = re.compile(r"download|t[eé]l[eé]charg|herunterladen|descarg|scaric|pobierz|nedlast|lataa", re.I)
 
 
-def role_of(link: RawLink, address: Address, protocol: Protocol) -> tuple[Role, bool]:
+def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role, bool]:
     """Also returns whether the record declared it."""
     if link.role:
         return link.role, True
@@ -49,13 +49,13 @@ def _role_in(protocol: str) -> Role | None:
     return next((role for role, words in _PROTOCOL_WORDS.items() if words.search(protocol)), None)
 
 
-def _is_web_page(link: RawLink, address: Address) -> bool:
+def _is_web_page(link: RawLink, address: UrlParts) -> bool:
     is_html = _HTML.fullmatch(link.format.strip()) or address.path.endswith((".html", ".htm"))
     leads_to_data = _DATA_FILE.search(address.path) or _SAYS_DOWNLOAD.search(f"{link.name} {link.place} {address.path}")
     return bool(is_html and not leads_to_data)
 
 
-def _by_looks(link: RawLink, address: Address, protocol: Protocol) -> Role:
+def _by_looks(link: RawLink, address: UrlParts, protocol: Protocol) -> Role:
     if protocol is not Protocol.HTTP or _DATA_FILE.search(address.path) or _SAYS_DOWNLOAD.search(link.name):
         return Role.DOWNLOAD
     if "wsdl" in address.query:

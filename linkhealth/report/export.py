@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TextIO
 
-from linkhealth.report.text import spreadsheet_cell
+from linkhealth.domain.text import spreadsheet_cell
 
 
 def write_jsonl(columns: Sequence[str], rows: Iterable[Sequence[object]], out: TextIO) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil, floor
 
 from linkhealth.crawl.plan import HostPlan, Plan
-from linkhealth.report.text import counted, printable
+from linkhealth.domain.text import counted, printable
 from linkhealth.settings import Settings
 
 

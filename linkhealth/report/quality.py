@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from linkhealth.report.text import counted, printable
+from linkhealth.domain.text import counted, printable
 from linkhealth.store.quality import Quality, quality
 
 _MOST_SOURCES = 10

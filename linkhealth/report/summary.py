@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from linkhealth.domain.terms import ROLES, Health, Protocol, Role
+from linkhealth.domain.enums import ROLES, Health, Protocol, Role
+from linkhealth.domain.text import counted, printable
 from linkhealth.report.quality import quality_lines
-from linkhealth.report.text import counted, printable
 from linkhealth.settings import Settings
 from linkhealth.store import overview
 from linkhealth.store.database import Database

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linkhealth.domain.urls import matches_host
-from linkhealth.settings.mail import clean_address
+from linkhealth.settings.mail import clean_email
 from linkhealth.settings.root import Settings
 
 
@@ -38,7 +38,7 @@ def responsible_for(
     of_record = record_contact if source and source.write_to_record_contacts else None
     named = (link_custodian, rule.address if rule else None, of_record, source.custodian if source else None)
     return Responsible(
-        next(filter(None, map(clean_address, named)), None),
+        next(filter(None, map(clean_email, named)), None),
         (rule and rule.public_contact) or (source and source.public_contact) or None,
     )
 

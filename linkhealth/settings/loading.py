@@ -32,11 +32,13 @@ def load_settings(given: Path | str | None = None) -> Settings:
     _refuse_unread_variables(values)
     _override(values)
     try:
-        return Settings.model_validate(values, context={"folder": path and path.parent})
+        settings = Settings.model_validate(values, context={"folder": path and path.parent})
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the first is the better news.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise UsageError(f"The configuration is wrong: {_describe(first)}") from None
+    settings._has_file = path is not None
+    return settings
 
 
 def _read(path: Path) -> dict[str, Any]:

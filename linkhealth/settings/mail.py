@@ -17,7 +17,7 @@ _ADDRESS = re.compile(rf"(?!.*=\?){_ATOM}(?:\.{_ATOM})*@[a-z0-9-]+(?:\.[a-z0-9-]
 _LONGEST_ADDRESS = 254
 
 
-def clean_address(text: str | None) -> str | None:
+def clean_email(text: str | None) -> str | None:
     """The one address in `Name <a@b>`, `mailto:a@b` or `A@B`, in a form that is safe in any header; else None."""
     if not text or text.count("@") != 1 or "\0" in text or len(text) > 2 * _LONGEST_ADDRESS:
         return None
@@ -28,12 +28,12 @@ def clean_address(text: str | None) -> str | None:
 
 
 def _one_address(text: str) -> str:
-    if not (address := clean_address(text)):
+    if not (address := clean_email(text)):
         raise ValueError("should be one mail address, such as links@portal.example")
     return address
 
 
-Address = Annotated[str, AfterValidator(_one_address)]
+EmailAddress = Annotated[str, AfterValidator(_one_address)]
 
 
 def is_loopback(host: str) -> bool:
@@ -50,7 +50,7 @@ class Custodian(Section):
     """A publisher's name as the records have it, in any letter case."""
     host: HostPattern | None = None
     """The host of the links. With `publisher`, both must match."""
-    address: Address
+    address: EmailAddress
     """Who is told when those downloads and services break."""
     public_contact: str | None = None
     """Whom visitors can ask. Badges show it."""
@@ -85,11 +85,11 @@ class Mail(Section):
     """A PEM file of authorities to trust, besides the usual ones. The default is the crawl's."""
     timeout: PositiveFloat = 60
     """Seconds to wait for each answer of the mail server or the webhook."""
-    sender: Address
+    sender: EmailAddress
     """The address that mail comes from."""
     sender_name: str = Field("Link checker", pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$")
     """The name that mail comes from, such as your portal's."""
-    curators: Address | None = None
+    curators: EmailAddress | None = None
     """Gets the curators' digest, and custodians' replies."""
     webhook_url: SecretStr | None = None
     """Gets the events of the curators' digest, as JSON."""

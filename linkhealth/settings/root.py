@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from linkhealth.domain.calendar import Calendar, Clock
 from linkhealth.domain.health import HealthRule
@@ -52,6 +52,7 @@ class Settings(Section):
     hosts: tuple[HostRule, ...] = ()
     custodians: tuple[Custodian, ...] = ()
     sources: tuple[Source, ...] = ()
+    _has_file: bool = PrivateAttr(False)
 
     @field_validator("database_url")
     @classmethod
@@ -74,6 +75,12 @@ class Settings(Section):
             if count > 1:
                 raise ValueError(f"{count} sources are named {name!r}")
         return sources
+
+    @property
+    def is_configured(self) -> bool:
+        """Whether a file, a variable or a program has said how links are to be treated."""
+        of_links = {"own_hosts", "hosts", "sources"} & self.model_fields_set
+        return bool(self._has_file or of_links or {"priority", "cadence_days"} & self.crawl.model_fields_set)
 
     @cached_property
     def calendar(self) -> Calendar:

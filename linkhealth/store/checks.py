@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from linkhealth.domain.enums import Expectation, Outcome, Protocol
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
-from linkhealth.domain.terms import Expectation, Outcome, Protocol
 from linkhealth.domain.verdicts import Evidence, Exchange, Verdict
 from linkhealth.store.database import CHUNK, AnyRow, Database
 from linkhealth.store.schema import checks
@@ -73,4 +73,4 @@ def prune_checks(database: Database, before: datetime) -> int:
         total += deleted
         if deleted < CHUNK:
             return total
-        database.make_way()
+        database.yield_to_writers()

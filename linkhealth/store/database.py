@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from linkhealth.errors import StoreAway, StoreError, UsageError
+from linkhealth.errors import StoreError, StoreUnavailable, UsageError
 from linkhealth.store import dialect
 from linkhealth.store.migrations import is_up_to_date, upgrade
 
@@ -69,7 +69,7 @@ class Database:
             if isinstance(cause, driver.IntegrityError | driver.DataError):  # our bug, not the database's trouble
                 raise
             said = str(cause).strip().partition("\n")[0].rstrip(".")
-            kind = StoreAway if dialect.may_pass(cause) else StoreError
+            kind = StoreUnavailable if dialect.may_pass(cause) else StoreError
             raise kind(f"The database ({self.name}) cannot be used: {said}.") from error
 
     @contextmanager
@@ -83,7 +83,7 @@ class Database:
             yield connection
             connection.commit()
 
-    def make_way(self) -> None:
+    def yield_to_writers(self) -> None:
         """Call between back-to-back transactions. SQLite's waiting writers poll, and would never find a gap."""
         if dialect.is_sqlite(self.engine) and time.monotonic() - self._writing_since > 2:
             time.sleep(0.11)

@@ -33,7 +33,7 @@ _WAIT_FOR_WRITER_SECONDS = 60
 Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER is SQLite's row id
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """An instant, which comes back in UTC. SQLite would drop its offset."""
 
     impl = DateTime(timezone=True)
@@ -116,7 +116,7 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str
         return
     columns = ", ".join(f'"{name}"' for name in rows[0])
     # The drivers take these types as they are, in a fraction of the time.
-    plain = (Integer, Double, Text, Boolean, LargeBinary, *(() if is_sqlite(connection) else (Moment,)))
+    plain = (Integer, Double, Text, Boolean, LargeBinary, *(() if is_sqlite(connection) else (UtcDateTime,)))
     if not all(isinstance(table.c[name].type, plain) for name in rows[0]):
         connection.execute(table.insert(), rows)
     elif is_sqlite(connection):

@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, and_, case, distinct, func, select
 
 from linkhealth.domain.causes import Cause, CauseKind, shared_folder
+from linkhealth.domain.enums import IN_TROUBLE, ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import IN_TROUBLE, ROLES, Health, Role
 from linkhealth.domain.urls import mask
 from linkhealth.store.database import chunked
 from linkhealth.store.desk.dialect import follow_indexes, unindexed

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, func, select
 
+from linkhealth.domain.enums import ROLES, Protocol
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Target
-from linkhealth.domain.terms import ROLES, Protocol
 from linkhealth.domain.urls import host_of
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import insert_many

@@ -9,12 +9,12 @@ from sqlalchemy import Connection, func, select
 from linkhealth.store.dialect import upsert
 from linkhealth.store.schema import origins
 
-_WITNESSES_OFFERED = 200
+_CANARIES_OFFERED = 200
 
 
 class Answered(NamedTuple):
     origin: str
-    lane: str
+    scheme_port: str
     robots: str | None  # None keeps the last copy
 
 
@@ -35,7 +35,7 @@ def robots_with_delay(connection: Connection) -> Iterator[tuple[str, str]]:
     return ((origin, text) for origin, text in connection.execute(with_delay))
 
 
-def recent_origins(connection: Connection, lane: str | None) -> list[str]:
+def recent_origins(connection: Connection, scheme_port: str | None) -> list[str]:
     """Those that answered last."""
-    query = select(origins.c.origin).order_by(origins.c.answered_at.desc()).limit(_WITNESSES_OFFERED)
-    return list(connection.scalars(query.where(origins.c.lane == lane) if lane else query))
+    query = select(origins.c.origin).order_by(origins.c.answered_at.desc()).limit(_CANARIES_OFFERED)
+    return list(connection.scalars(query.where(origins.c.scheme_port == scheme_port) if scheme_port else query))

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, distinct, func, select
 
+from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import ROLES, Health, Role
 from linkhealth.store.database import CHUNK, Database
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, sources, targets
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from sqlalchemy import Connection, bindparam, case, exists, func, select
 
 from linkhealth.domain.cadence import PRIORITY
-from linkhealth.domain.terms import ROLES
+from linkhealth.domain.enums import ROLES
 from linkhealth.domain.urls import url_matcher
 from linkhealth.settings import Settings
 from linkhealth.store.database import CHUNK, Database
@@ -37,13 +37,6 @@ class Policy:
         return PRIORITY if self._priority.match(url) else self._cadence_days
 
 
-def open_database(settings: Settings) -> Database:
-    """The database, migrated, and in step with the settings."""
-    database = Database(settings.database_url)
-    apply_policy(database, settings)
-    return database
-
-
 def apply_policy(database: Database, settings: Settings) -> None:
     with database.read() as connection:
         known = connection.execute(select(*sources.c["id", "name", "policy", "exclude"])).all()
@@ -61,7 +54,7 @@ def apply_policy(database: Database, settings: Settings) -> None:
                 after = _apply_to_chunk(connection, source.id, policy, after, today)
                 if after is None:
                     connection.execute(marked.values(policy=policy.digest))
-            database.make_way()
+            database.yield_to_writers()
 
 
 def _apply_to_chunk(connection: Connection, source_id: int, policy: Policy, after: int, today: int) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, and_, distinct, func, select
 
-from linkhealth.domain.terms import DISTRIBUTION_ROLES, Protocol
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Protocol
 from linkhealth.store.schema import IS_CURRENT, links, records, sources
 
 _UNTYPED = and_(~links.c.role_declared, ~links.c.protocol_declared, links.c.format.is_(None))

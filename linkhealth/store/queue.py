@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, func, or_, select, tuple_
 
 from linkhealth.domain.calendar import Clock
+from linkhealth.domain.enums import Health, Outcome, Protocol
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
-from linkhealth.domain.terms import Health, Outcome, Protocol
 from linkhealth.store.checks import target_from
 from linkhealth.store.database import chunked
 from linkhealth.store.links import has_url
@@ -24,7 +24,7 @@ _HISTORY = (
 _CLOCKS_MAY_DIFFER = timedelta(minutes=5)
 
 
-class Due(NamedTuple):
+class DueTarget(NamedTuple):
     id: int
     target: Target
     job: bytes | None
@@ -78,12 +78,12 @@ def count_by_host(connection: Connection, selection: Selection) -> dict[str, int
 
 def next_page(
     connection: Connection, selection: Selection, host: str, after: tuple[int, int, int] | None, size: int
-) -> list[Due]:
+) -> list[DueTarget]:
     query = _targets(selection).where(targets.c.host == host).order_by(*_ORDER).limit(size)
     return _due(connection, query.where(tuple_(*_ORDER) > after) if after else query)
 
 
-def whole_job(connection: Connection, selection: Selection, job: bytes) -> list[Due]:
+def whole_job(connection: Connection, selection: Selection, job: bytes) -> list[DueTarget]:
     # Asked for apart, or SQLite would walk the index of some other condition.
     ids = connection.scalars(select(targets.c.id).where(targets.c.job == job).order_by(targets.c.id)).all()
     return [due for some in chunked(ids) for due in _due(connection, _targets(selection).where(targets.c.id.in_(some)))]
@@ -123,8 +123,9 @@ def _targets(selection: Selection) -> Select[*tuple[Any, ...]]:
     return select(*_ORDER, *question, *history).where(*selection.conditions())
 
 
-def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Due]:
+def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[DueTarget]:
     rows = connection.execute(query)
     return [
-        Due(row.id, target_from(row), row.job, (row.due_day, row.rank, row.id), *row[-len(_HISTORY) :]) for row in rows
+        DueTarget(row.id, target_from(row), row.job, (row.due_day, row.rank, row.id), *row[-len(_HISTORY) :])
+        for row in rows
     ]

@@ -10,18 +10,18 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from linkhealth.domain.cadence import next_due
 from linkhealth.domain.causes import cause_of
-from linkhealth.domain.health import HealthRule, Standing
+from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
+from linkhealth.domain.health import HealthRule, HealthState
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.targets import Target
-from linkhealth.domain.terms import IN_TROUBLE, Health, Outcome
 from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import insert_many
 from linkhealth.store.schema import checks, first_change_since_ok, targets, transitions
 
-_STANDING = tuple(field.name for field in fields(Standing))
-_standing_values = attrgetter(*_STANDING)
+_STATE_FIELDS = tuple(field.name for field in fields(HealthState))
+_state_values = attrgetter(*_STATE_FIELDS)
 _REPAIR = ("repair_kind", "repair_old", "repair_new")
 _CARRIED = ("health_since", "sampled_at", "layer_was_found", "layer_in_error", "repairs_tried_at", *_REPAIR)
 
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 def store_results(connection: Connection, results: Sequence[Result], rule: HealthRule) -> None:
     """Each target may be named once. Storing a result again changes nothing, so a doubtful commit can be retried."""
-    before = select(*targets.c["id", "cadence_days", *_STANDING, *_CARRIED])
+    before = select(*targets.c["id", "cadence_days", *_STATE_FIELDS, *_CARRIED])
     found = connection.execute(before.where(targets.c.id.in_([result.target_id for result in results])))
     rows = {row.id: row for row in found}
     updates, new_checks, changes = [], [], []
@@ -67,9 +67,9 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
 def _update(row: AnyRow, result: Result, rule: HealthRule) -> dict[str, Any]:
     now, verdict = result.check
     _, cadence_days, health, *rest = row
-    before = Standing(Health(health), *rest[: len(_STANDING) - 1])
+    before = HealthState(Health(health), *rest[: len(_STATE_FIELDS) - 1])
     after = rule.advance(before, verdict.outcome, verdict.reason, now)
-    update = dict(zip(_STANDING + _CARRIED, (*_standing_values(after), *rest[len(_STANDING) - 1 :]), strict=True))
+    update = dict(zip(_STATE_FIELDS + _CARRIED, (*_state_values(after), *rest[len(_STATE_FIELDS) - 1 :]), strict=True))
 
     still_broken = before.health is after.health is Health.BROKEN
     broken_for = now - row.health_since if still_broken else timedelta()

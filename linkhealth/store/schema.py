@@ -25,8 +25,8 @@ from sqlalchemy import (
     true,
 )
 
-from linkhealth.domain.terms import DISTRIBUTION_ROLES, Health
-from linkhealth.store.dialect import Id, Moment
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
+from linkhealth.store.dialect import Id, UtcDateTime
 
 metadata = MetaData()
 
@@ -39,8 +39,8 @@ sources = Table(
     Column("policy", Text, nullable=False, server_default=""),  # a digest of the settings last applied to its links
     Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
     Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise
-    Column("harvested_at", Moment),
-    Column("completed_at", Moment),  # the last harvest known to be complete
+    Column("harvested_at", UtcDateTime),
+    Column("completed_at", UtcDateTime),  # the last harvest known to be complete
     Column("problem", Text),  # why the last harvest was not
 )
 
@@ -56,7 +56,7 @@ records = Table(
     Column("contact", Text),
     Column("landing_page", Text),
     Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
-    Column("withdrawn_at", Moment),
+    Column("withdrawn_at", UtcDateTime),
     Index("records_by_key", "key"),
     Index("records_by_source", "source_id", "id"),
 )
@@ -82,28 +82,28 @@ targets = Table(
     # domain.health.Standing.
     Column("health", Text, nullable=False, server_default=Health.UNCHECKED.value),
     Column("consecutive_failures", Integer, nullable=False, server_default="0"),
-    Column("last_counted_at", Moment),
+    Column("last_counted_at", UtcDateTime),
     Column("undetermined_days", Integer, nullable=False, server_default="0"),
-    Column("last_ok_at", Moment),
-    Column("last_checked_at", Moment),
-    Column("health_since", Moment),  # if broken: when it first was, since it last worked
+    Column("last_ok_at", UtcDateTime),
+    Column("last_checked_at", UtcDateTime),
+    Column("health_since", UtcDateTime),  # if broken: when it first was, since it last worked
     # The last check.
     Column("outcome", Text),
     Column("reason", Text),
     Column("http_status", Integer),
     Column("cause", Text),  # domain.causes.Cause, while it is suspect, failing or broken
-    Column("sampled_at", Moment),
+    Column("sampled_at", UtcDateTime),
     Column("layer_was_found", Boolean, nullable=False, server_default=false()),
     Column("layer_in_error", Boolean, nullable=False, server_default=false()),
     # domain.repairs.Repair, if one has been seen to work.
     Column("repair_kind", Text),
     Column("repair_old", Text),
     Column("repair_new", Text),
-    Column("repairs_tried_at", Moment),
+    Column("repairs_tried_at", UtcDateTime),
     # What is to happen next.
     Column("due_day", Integer, nullable=False, server_default="0"),  # a day of domain.calendar
     Column("requested", Boolean, nullable=False, server_default=false()),  # someone is waiting for a check
-    Column("snoozed_until", Moment),
+    Column("snoozed_until", UtcDateTime),
 )
 IS_ACTIVE = targets.c.active == true()
 IS_REQUESTED = targets.c.requested == true()
@@ -133,11 +133,13 @@ links = Table(
     Column("layer_declared", Boolean, nullable=False),
     Column("custodian", Text),
     Column("layer_may_be_title", Boolean, nullable=False, server_default=false()),
+    Column("raw_url", Text),
+    Column("locator", Text),
     Column("url_hash", BigInteger, nullable=False),  # indexed in place of the URL, which may be too long for that
     # From the settings: store.policy.
     Column("excluded", Boolean, nullable=False),
     Column("cadence_days", Integer, nullable=False),
-    Column("withdrawn_at", Moment),  # also set when its record is withdrawn
+    Column("withdrawn_at", UtcDateTime),  # also set when its record is withdrawn
     Index("links_by_record", "record_id"),
     Index("links_by_target", "target_id"),
     Index("links_by_url", "url_hash"),
@@ -152,7 +154,7 @@ checks = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
-    Column("checked_at", Moment, nullable=False),
+    Column("checked_at", UtcDateTime, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
     Column("http_status", Integer),
@@ -167,7 +169,7 @@ transitions = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
-    Column("changed_at", Moment, nullable=False),
+    Column("changed_at", UtcDateTime, nullable=False),
     Column("old_health", Text, nullable=False),
     Column("new_health", Text, nullable=False),
     Column("reason", Text),
@@ -188,8 +190,8 @@ runs = Table(
     Column("id", Id, primary_key=True),
     Column("kind", Text, nullable=False),  # store.runs.RunKind
     Column("status", Text, nullable=False),  # store.runs.RunStatus
-    Column("started_at", Moment, nullable=False),
-    Column("ended_at", Moment),
+    Column("started_at", UtcDateTime, nullable=False),
+    Column("ended_at", UtcDateTime),
     Column("heartbeat", Double),  # of a live crawler, in seconds of the database's clock
     Column("summary", JSON, nullable=False),
 )
@@ -200,7 +202,7 @@ hosts = Table(
     Column("name", Text, primary_key=True),
     Column("run_id", Id, ForeignKey("runs.id")),  # holds the lease while its heart beats
     Column("not_before", Double),  # when the next holder may start, in seconds of the database's clock
-    Column("paused_until", Moment),
+    Column("paused_until", UtcDateTime),
     Index("hosts_by_run", "run_id"),
 )
 
@@ -208,10 +210,10 @@ origins = Table(
     "origins",
     metadata,
     Column("origin", Text, primary_key=True),  # scheme://name[:port]
-    Column("lane", Text, nullable=False),  # scheme:port
-    Column("answered_at", Moment, nullable=False),
+    Column("lane", Text, nullable=False, key="scheme_port"),  # scheme:port
+    Column("answered_at", UtcDateTime, nullable=False),
     Column("robots", Text),  # the last copy of robots.txt that could be read
-    Index("origins_by_lane", "lane", "answered_at"),
+    Index("origins_by_lane", "scheme_port", "answered_at"),
 )
 
 check_requests = Table(
@@ -220,7 +222,7 @@ check_requests = Table(
     Column("id", Id, primary_key=True),
     Column("host", Text, nullable=False),
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
-    Column("requested_at", Moment, nullable=False),
+    Column("requested_at", UtcDateTime, nullable=False),
     Index("check_requests_by_host", "host", "requested_at"),
 )
 
@@ -231,5 +233,5 @@ moves = Table(  # a curator's word that a site has moved; the crawl verifies it 
     Column("old_prefix", Text, nullable=False),
     Column("new_prefix", Text, nullable=False),
     Column("created_by", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
 )

@@ -6,20 +6,20 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
+from linkhealth.services import actions, queries
+from linkhealth.services.queries import PAGE
+from linkhealth.store.actions import Action, recent_actions
+from linkhealth.store.catalogue import IngestCounts
+from linkhealth.store.changes import CatalogueChange, pending_changes
+from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY, known_moves
 from linkhealth.store.desk import rows, tallies
-from linkhealth.store.desk.actions import Action, recent_actions
-from linkhealth.store.desk.changes import CatalogueChange, pending_changes
-from linkhealth.store.desk.decisions import Proposal, open_proposals
 from linkhealth.store.desk.filters import Words
 from linkhealth.store.desk.freshness import Part
-from linkhealth.store.intake import Tally
-from linkhealth.store.on_demand import MOST_PER_HOST_AND_DAY, known_moves
-from linkhealth.web import asks, readings
-from linkhealth.web.access import TheCurator
-from linkhealth.web.api_shapes import IncidentView, LinkView, MaskedJSON, NewRecords, Page, RecordView
-from linkhealth.web.readings import PAGE
-from linkhealth.web.refusals import known_parameters_only
-from linkhealth.web.site import ChangePlace, RowId, Skipped, TheSite
+from linkhealth.store.proposals import Proposal, open_proposals
+from linkhealth.web.auth import TheCurator
+from linkhealth.web.dependencies import ChangePlace, RowId, Skipped, TheSite
+from linkhealth.web.errors import known_parameters_only
+from linkhealth.web.schemas import IncidentView, LinkView, MaskedJSON, NewRecords, Page, RecordView
 
 router = APIRouter(prefix="/api", default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)])
 Limit = Annotated[int, Query(ge=1, le=500)]
@@ -37,9 +37,9 @@ def openapi(request: Request) -> Any:
 
 
 @router.get("/overview", tags=["Health"])
-def overview(site: TheSite) -> readings.Overview:
+def overview(site: TheSite) -> queries.Overview:
     """Health by source and role, the trend, the work waiting, and the last runs."""
-    return readings.overview(site)
+    return queries.overview(site)
 
 
 @router.get("/publishers", tags=["Health"])
@@ -54,21 +54,21 @@ def publishers(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[t
 @router.get("/incidents", tags=["Health"])
 def incidents(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[IncidentView]:
     """Failing and broken links by cause, ranked by the records affected."""
-    found = readings.incidents(site, limit + 1, after)
+    found = queries.incidents(site, limit + 1, after)
     return _page([IncidentView.of(incident) for incident in found], limit, lambda _: after + limit)
 
 
 @router.get("/links", tags=["Links and records"])
-def links(site: TheSite, query: Annotated[readings.LinkQuery, Query()]) -> Page[rows.LinkRow]:
+def links(site: TheSite, query: Annotated[queries.LinkQuery, Query()]) -> Page[rows.LinkRow]:
     """The current links that match. The views `repairs` and `decisions` are those two queues."""
-    found = readings.links(site, query)
+    found = queries.links(site, query)
     return Page(items=found.links, next=found.next, total=found.total)
 
 
 @router.get("/links/{link_id}", tags=["Links and records"])
 def link(site: TheSite, link_id: RowId, checks: Limit = 30) -> LinkView:
     """One link, with its latest checks and their evidence, advice, actions, and the links that share its target."""
-    return LinkView.of(readings.link_story(site, link_id, checks))
+    return LinkView.of(queries.link_story(site, link_id, checks))
 
 
 @router.get("/records", tags=["Links and records"])
@@ -84,20 +84,20 @@ def find_records(
 @router.get("/records/{record_id}", tags=["Links and records"])
 def one_record(site: TheSite, record_id: RowId, after: Skipped = 0, limit: Limit = PAGE) -> RecordView:
     """One record and its links."""
-    record, its_links = readings.record(site, record_id, limit + 1, after)
+    record, its_links = queries.record(site, record_id, limit + 1, after)
     return RecordView(record, _page(its_links, limit, lambda last: last.id))
 
 
 @router.put("/records", tags=["Links and records"])
-def put_records(site: TheSite, given: NewRecords) -> Tally:
+def put_records(site: TheSite, given: NewRecords) -> IngestCounts:
     """Add or replace these records. Links that a record no longer has are withdrawn; other records are left alone."""
-    return asks.put(site, given.source, [record.raw() for record in given.records])
+    return actions.put(site, given.source, [record.raw() for record in given.records])
 
 
 @router.post("/checks", tags=["Checking"], status_code=202)
-def check(site: TheSite, chosen: asks.Chosen) -> asks.ChecksAsked:
+def check(site: TheSite, chosen: actions.Chosen) -> actions.ChecksAsked:
     """Check links now, at their host's pace. The answer is 429 if all are past their host's daily cap."""
-    asked = asks.check(site, chosen)
+    asked = actions.check(site, chosen)
     if not asked.accepted:
         raise HTTPException(429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours.")
     return asked
@@ -116,13 +116,13 @@ def crawl_state(site: TheSite) -> dict[str, bool]:
 
 
 @router.post("/actions", tags=["Deciding"], status_code=201)
-def act(site: TheSite, who: TheCurator, asked: asks.NewAction) -> Action:
+def act(site: TheSite, who: TheCurator, asked: actions.NewAction) -> Action:
     """Snooze, record a check by hand, accept repairs, or decide."""
-    return asks.act(site, asked, who.name)
+    return actions.act(site, asked, who.name)
 
 
 @router.get("/actions", tags=["Deciding"])
-def actions(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Action]:
+def list_actions(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Action]:
     """What curators have done, newest first."""
     with site.database.read() as connection:
         return _page(recent_actions(connection, limit + 1, after), limit, lambda last: last.id)
@@ -131,7 +131,7 @@ def actions(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Acti
 @router.post("/actions/{action_id}/undo", tags=["Deciding"])
 def undo(site: TheSite, who: TheCurator, action_id: RowId) -> Action:
     """Undo an action, for all its links."""
-    if (action := asks.undo(site, action_id, who.name)) is None:
+    if (action := actions.undo(site, action_id, who.name)) is None:
         raise HTTPException(404, "There is no such action.")
     return action
 
@@ -153,23 +153,23 @@ def proposals(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Pr
 @router.post("/proposals/{proposal_id}/accept", tags=["Deciding"])
 def accept_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> Action | None:
     """Make a proposed address the link's new location."""
-    return asks.settle(site, proposal_id, True, who.name)
+    return actions.settle(site, proposal_id, True, who.name)
 
 
 @router.post("/proposals/{proposal_id}/dismiss", tags=["Deciding"], status_code=204)
 def dismiss_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> None:
     """Turn a proposed address down."""
-    asks.settle(site, proposal_id, False, who.name)
+    actions.settle(site, proposal_id, False, who.name)
 
 
 @router.post("/moves", tags=["Deciding"], status_code=201)
-def add_move(site: TheSite, who: TheCurator, asked: asks.NewMove) -> dict[str, int]:
+def add_move(site: TheSite, who: TheCurator, asked: actions.NewMove) -> dict[str, int]:
     """Say that a site has moved. The next crawl tries that many `targets` at the new prefix."""
-    return {"targets": asks.move(site, asked, who.name)}
+    return {"targets": actions.move(site, asked, who.name)}
 
 
 @router.get("/moves", tags=["Deciding"])
-def moves(site: TheSite) -> list[asks.NewMove]:
+def moves(site: TheSite) -> list[actions.NewMove]:
     """The moves that curators have given, newest first."""
     with site.database.read() as connection:
-        return [asks.NewMove(old_prefix=old, new_prefix=new) for old, new in known_moves(connection)]
+        return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in known_moves(connection)]

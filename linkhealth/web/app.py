@@ -12,16 +12,14 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linkhealth import __version__
-from linkhealth.domain.calendar import Clock
-from linkhealth.settings import Settings
-from linkhealth.store.database import Database
+from linkhealth.services.background import Crawls
+from linkhealth.services.context import Context
 from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
-from linkhealth.web.access import Gate, curator
-from linkhealth.web.crawls import Crawls
+from linkhealth.web.auth import Authenticator, curator
+from linkhealth.web.dependencies import Site
+from linkhealth.web.errors import add_error_handlers
 from linkhealth.web.keeper import Keeper
-from linkhealth.web.refusals import explain_refusals
 from linkhealth.web.rendering import environment
-from linkhealth.web.site import Site
 
 LARGEST_BODY = 10 * 2**20
 _HEADERS = {
@@ -33,9 +31,9 @@ _HEADERS = {
 }
 
 
-def create_app(database: Database, settings: Settings, *, token: str, clock: Clock | None = None) -> FastAPI:
-    clock = clock or settings.clock()
-    site = Site(database, settings, clock, Keeper(database, settings, clock), Crawls(database, settings, clock))
+def create_app(context: Context, *, token: str) -> FastAPI:
+    database, settings, clock = context.database, context.settings, context.clock
+    site = Site(database, settings, clock, Keeper(database, settings, clock), Crawls(context))
 
     @asynccontextmanager
     async def background_work(_: FastAPI) -> AsyncIterator[None]:
@@ -44,7 +42,7 @@ def create_app(database: Database, settings: Settings, *, token: str, clock: Clo
 
     app = FastAPI(title="linkhealth", version=__version__, openapi_url=None, lifespan=background_work)
     app.state.site = site
-    app.state.gate = Gate(settings.server, token)
+    app.state.authenticator = Authenticator(settings.server, token)
     app.state.templates = environment(settings)
     app.state.notices = URLSafeTimedSerializer(secrets.token_bytes())
 
@@ -60,7 +58,7 @@ def create_app(database: Database, settings: Settings, *, token: str, clock: Clo
     for router in (pages.router, forms.router, mail_pages.curators):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
-    explain_refusals(app)
+    add_error_handlers(app)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_BODY)
     app.add_middleware(_with_default_headers)
     return app

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from linkhealth.domain.terms import Health, Outcome
+from linkhealth.domain.enums import Health, Outcome
 from linkhealth.store.desk.filters import WORST_FIRST
 
 _FEWEST_DAYS = 28

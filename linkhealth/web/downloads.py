@@ -12,13 +12,13 @@ from fastapi.responses import StreamingResponse
 
 from linkhealth.domain.urls import mask
 from linkhealth.report.export import csv_cell
-from linkhealth.store.desk.changes import CatalogueChange, all_pending_changes
+from linkhealth.services.queries import LinkQuery
+from linkhealth.store.changes import CatalogueChange, all_pending_changes
 from linkhealth.store.desk.freshness import Part
 from linkhealth.store.desk.listing import all_links
 from linkhealth.store.desk.rows import LinkRow
-from linkhealth.web.readings import LinkQuery
-from linkhealth.web.refusals import known_parameters_only
-from linkhealth.web.site import TheSite
+from linkhealth.web.dependencies import TheSite
+from linkhealth.web.errors import known_parameters_only
 
 router = APIRouter(default_response_class=StreamingResponse, dependencies=[Depends(known_parameters_only)])
 

@@ -6,26 +6,26 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from pydantic import ConfigDict
 
 from linkhealth.domain.actions import DECISIONS
-from linkhealth.report.text import counted
-from linkhealth.store.on_demand import MOST_PER_HOST_AND_DAY
-from linkhealth.web import asks
-from linkhealth.web.access import TheCurator
+from linkhealth.domain.text import counted
+from linkhealth.services import actions
+from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
+from linkhealth.web.auth import TheCurator
+from linkhealth.web.dependencies import RowId, TheSite
 from linkhealth.web.rendering import go_to
-from linkhealth.web.site import RowId, TheSite
 
 router = APIRouter()
 _WITH_HIDDEN_FIELDS = ConfigDict(extra="ignore")
 
 
-class ChecksForm(asks.Chosen):
+class ChecksForm(actions.Chosen):
     model_config = _WITH_HIDDEN_FIELDS
 
 
-class ActionForm(asks.NewAction):
+class ActionForm(actions.NewAction):
     model_config = _WITH_HIDDEN_FIELDS
 
 
-class MoveForm(asks.NewMove):
+class MoveForm(actions.NewMove):
     model_config = _WITH_HIDDEN_FIELDS
 
 
@@ -38,7 +38,7 @@ Back = Annotated[str, Depends(_back)]
 
 @router.post("/checks")
 def check(request: Request, site: TheSite, back: Back, chosen: Annotated[ChecksForm, Form()]) -> Response:
-    asked = asks.check(site, chosen)
+    asked = actions.check(site, chosen)
     said = []
     if asked.accepted:
         said.append(f"{counted(asked.accepted, 'check')} asked for, at the host's own pace. Reload to see the result.")
@@ -50,14 +50,14 @@ def check(request: Request, site: TheSite, back: Back, chosen: Annotated[ChecksF
 
 @router.post("/actions")
 def act(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[ActionForm, Form()]) -> Response:
-    action = asks.act(site, asked, who.name)
+    action = actions.act(site, asked, who.name)
     sequel = "See the change list under Changes, where" if action.kind in DECISIONS else "Under Changes, in Activity,"
     return go_to(request, back, f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it.")
 
 
 @router.post("/actions/{action_id}/undo")
 def undo(request: Request, site: TheSite, who: TheCurator, back: Back, action_id: RowId) -> Response:
-    if (action := asks.undo(site, action_id, who.name)) is None:
+    if (action := actions.undo(site, action_id, who.name)) is None:
         raise HTTPException(404)
     return go_to(request, back, f"Undone, for {counted(action.size, 'link')}.")
 
@@ -71,13 +71,13 @@ def settle(
     proposal_id: RowId,
     accept: Annotated[bool, Form()] = False,
 ) -> Response:
-    asks.settle(site, proposal_id, accept, who.name)
+    actions.settle(site, proposal_id, accept, who.name)
     return go_to(request, back, "The new address is on the change list." if accept else "The proposal is dismissed.")
 
 
 @router.post("/moves")
 def move(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[MoveForm, Form()]) -> Response:
-    affected = counted(asks.move(site, asked, who.name), "link")
+    affected = counted(actions.move(site, asked, who.name), "link")
     return go_to(request, back, f"The next crawl tries {affected} at the new address. Those that work become repairs.")
 
 

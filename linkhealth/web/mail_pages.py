@@ -9,16 +9,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Depends, Form, HTTPException, Request, Response
 
+from linkhealth.domain.text import counted
 from linkhealth.errors import LinkhealthError
-from linkhealth.mail import curating, custodians
-from linkhealth.mail.notify import notify
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
-from linkhealth.report.text import counted
+from linkhealth.services import custodians, outbox
+from linkhealth.services.notify import notify
 from linkhealth.store.mail.mailroom import signing_key
-from linkhealth.store.mail.notices import resubscribe, unsubscribe, who_unsubscribed
-from linkhealth.web.access import TheCurator
+from linkhealth.store.notifications import resubscribe, unsubscribe, who_unsubscribed
+from linkhealth.web.auth import TheCurator
+from linkhealth.web.dependencies import Site, Skipped, TheSite
 from linkhealth.web.rendering import address, go_to, page
-from linkhealth.web.site import Site, Skipped, TheSite
 
 public = APIRouter()
 curators = APIRouter()  # behind sign-in
@@ -111,13 +111,13 @@ def change_subscription(
 @curators.get("/mail")
 def mail(request: Request, site: TheSite, after: Skipped = 0) -> Response:
     with site.database.read() as connection:
-        return page(request, "mail/outbox.html", shown=curating.overview(connection, site.settings, after))
+        return page(request, "mail/outbox.html", shown=outbox.overview(connection, site.settings, after))
 
 
 @curators.get("/mail/digest")
 def digest(request: Request, site: TheSite, to: str) -> Response:
     with site.database.read() as connection:
-        letter, is_held = curating.waiting_letter(connection, site.settings, to, site.clock())
+        letter, is_held = outbox.waiting_message(connection, site.settings, to, site.clock())
     return page(request, "mail/digest.html", to=to, letter=letter, is_held=is_held)
 
 
@@ -125,14 +125,14 @@ def digest(request: Request, site: TheSite, to: str) -> Response:
 def release(
     request: Request, site: TheSite, curator: TheCurator, later: BackgroundTasks, to: Annotated[str, Form()]
 ) -> Response:
-    released = curating.release(site.database, [to], curator.name)
+    released = outbox.release(site, [to], curator.name)
     later.add_task(_send_released, site)
     return go_to(request, "/mail", f"Released {counted(released, 'digest')}. Sending has begun.")
 
 
 @curators.post("/mail/unsubscribe")
 def stop_mail(request: Request, site: TheSite, curator: TheCurator, to: Annotated[str, Form()] = "") -> Response:
-    custodian = curating.typed_custodian(to)
+    custodian = outbox.validate_email(to)
     with site.database.write() as connection:
         unsubscribe(connection, custodian, site.clock(), curator.name)
     return go_to(request, "/mail", f"{custodian} will get no more mail.")
@@ -140,7 +140,7 @@ def stop_mail(request: Request, site: TheSite, curator: TheCurator, to: Annotate
 
 @curators.post("/mail/resubscribe")
 def resume_mail(request: Request, site: TheSite, to: Annotated[str, Form()]) -> Response:
-    custodian = curating.typed_custodian(to)
+    custodian = outbox.validate_email(to)
     with site.database.write() as connection:
         resubscribe(connection, custodian)
     return go_to(request, "/mail", f"{custodian} will get mail again.")
@@ -148,6 +148,6 @@ def resume_mail(request: Request, site: TheSite, to: Annotated[str, Form()]) -> 
 
 def _send_released(site: Site) -> None:
     try:
-        notify(site.database, site.settings, clock=site.clock, only_released=True)
+        notify(site, only_released=True)
     except LinkhealthError as error:
         _log.warning("Released digests were not sent: %s", error)

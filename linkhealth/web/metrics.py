@@ -9,10 +9,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
+from linkhealth.services import queries
 from linkhealth.store.desk.tallies import Tally
 from linkhealth.store.runs import RunStatus
-from linkhealth.web import readings
-from linkhealth.web.site import TheSite
+from linkhealth.web.dependencies import TheSite
 
 router = APIRouter()
 
@@ -20,12 +20,12 @@ router = APIRouter()
 @router.get("/metrics", tags=["Health"], response_class=PlainTextResponse)
 def metrics(site: TheSite) -> Response:
     """The overview's figures, for Prometheus."""
-    return Response(generate_latest(_Figures(readings.overview(site))), media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(_Figures(queries.overview(site))), media_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass
 class _Figures:
-    overview: readings.Overview
+    overview: queries.Overview
 
     def collect(self) -> Iterator[Metric]:
         seen, status = self.overview, self.overview.status

@@ -6,20 +6,21 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from linkhealth.domain.causes import Cause
-from linkhealth.domain.terms import Protocol, Role
+from linkhealth.domain.enums import Protocol, Role
+from linkhealth.services import queries
+from linkhealth.services.queries import PAGE, TREND_DAYS, LinkQuery
+from linkhealth.store.actions import recent_actions
+from linkhealth.store.changes import pending_changes
+from linkhealth.store.check_requests import known_moves
 from linkhealth.store.desk import rows, tallies
-from linkhealth.store.desk.actions import recent_actions
-from linkhealth.store.desk.changes import pending_changes
-from linkhealth.store.desk.decisions import open_proposals
 from linkhealth.store.desk.filters import View, Words
 from linkhealth.store.desk.freshness import Part
 from linkhealth.store.desk.listing import Sort
-from linkhealth.store.desk.status import source_names
-from linkhealth.store.on_demand import known_moves
-from linkhealth.web import charts, readings
-from linkhealth.web.readings import PAGE, TREND_DAYS, LinkQuery
+from linkhealth.store.proposals import open_proposals
+from linkhealth.store.status import source_names
+from linkhealth.web import charts
+from linkhealth.web.dependencies import ChangePlace, RowId, Skipped, TheSite
 from linkhealth.web.rendering import page
-from linkhealth.web.site import ChangePlace, RowId, Skipped, TheSite
 
 router = APIRouter()
 Place = Annotated[Words | None, Query()]
@@ -27,9 +28,9 @@ Place = Annotated[Words | None, Query()]
 
 @router.get("/")
 def overview(request: Request, site: TheSite) -> Response:
-    found = readings.overview(site)
-    trend = charts.trend(found.trend, readings.today(site))
-    return page(request, "overview.html", overview=found, trend=trend, incidents=readings.incidents(site, 5))
+    found = queries.overview(site)
+    trend = charts.trend(found.trend, queries.today(site))
+    return page(request, "overview.html", overview=found, trend=trend, incidents=queries.incidents(site, 5))
 
 
 @router.get("/publishers")
@@ -42,20 +43,20 @@ def publishers(request: Request, site: TheSite, after: Skipped = 0) -> Response:
 
 @router.get("/incidents")
 def incidents(request: Request, site: TheSite, after: Skipped = 0) -> Response:
-    found, waiting = readings.incidents(site, PAGE + 1, after), readings.work_waiting(site)
+    found, waiting = queries.incidents(site, PAGE + 1, after), queries.work_waiting(site)
     return page(request, "incidents.html", incidents=found[:PAGE], next=found[PAGE:] and after + PAGE, waiting=waiting)
 
 
 @router.get("/incident")
 def incident(request: Request, site: TheSite, cause: Annotated[Words, Query()], after: Place = None) -> Response:
-    found = readings.incident(site, cause)
-    links = readings.links(site, LinkQuery(cause=cause, after=after)) if found else None
+    found = queries.incident(site, cause)
+    links = queries.links(site, LinkQuery(cause=cause, after=after)) if found else None
     return page(request, "incident.html", incident=found, cause=cause, found=links)
 
 
 @router.get("/links")
 def links(request: Request, site: TheSite, query: Annotated[LinkQuery, Query()]) -> Response:
-    found, waiting = readings.links(site, query), readings.work_waiting(site)
+    found, waiting = queries.links(site, query), queries.work_waiting(site)
     is_behind = query.q and not site.keeper.latest(Part.WORDS).is_fresh
     with site.database.read() as connection:
         choices = {"sources": source_names(connection), "roles": list(Role), "protocols": list(Protocol)}
@@ -64,23 +65,23 @@ def links(request: Request, site: TheSite, query: Annotated[LinkQuery, Query()])
 
 @router.get("/links/{link_id}")
 def link(request: Request, site: TheSite, link_id: RowId) -> Response:
-    story = readings.link_story(site, link_id, checks=7)
+    story = queries.link_story(site, link_id, checks=7)
     with site.database.read() as connection:
         outcomes = rows.outcomes_since(connection, story.link.target_id, site.clock() - timedelta(days=TREND_DAYS))
-    days = charts.day_by_day(outcomes, readings.today(site), site.settings.calendar.zone)
+    days = charts.day_by_day(outcomes, queries.today(site), site.settings.calendar.zone)
     cause = story.link.cause and Cause.parse(story.link.cause)
     return page(request, "link.html", story=story, link=story.link, days=days, cause=cause, most=PAGE)
 
 
 @router.get("/records/{record_id}")
 def record(request: Request, site: TheSite, record_id: RowId, after: Skipped = 0) -> Response:
-    found, links = readings.record(site, record_id, PAGE + 1, after)
+    found, links = queries.record(site, record_id, PAGE + 1, after)
     return page(request, "record.html", record=found, links=links[:PAGE], next=links[PAGE:] and links[PAGE - 1].id)
 
 
 @router.get("/repairs")
 def repairs(request: Request, site: TheSite, after: Place = None) -> Response:
-    found = readings.links(site, LinkQuery(view=View.REPAIRS, sort=Sort.HOST, after=after))
+    found = queries.links(site, LinkQuery(view=View.REPAIRS, sort=Sort.HOST, after=after))
     with site.database.read() as connection:
         proposals, moves = open_proposals(connection, PAGE), known_moves(connection)[:10]
     return page(request, "repairs.html", found=found, proposals=proposals, moves=moves)
@@ -88,8 +89,8 @@ def repairs(request: Request, site: TheSite, after: Place = None) -> Response:
 
 @router.get("/decisions")
 def decisions(request: Request, site: TheSite, after: Place = None) -> Response:
-    found = readings.links(site, LinkQuery(view=View.DECISIONS, sort=Sort.LONGEST, after=after, limit=20))
-    return page(request, "decisions.html", found=found, waiting=readings.work_waiting(site))
+    found = queries.links(site, LinkQuery(view=View.DECISIONS, sort=Sort.LONGEST, after=after, limit=20))
+    return page(request, "decisions.html", found=found, waiting=queries.work_waiting(site))
 
 
 @router.get("/changes")

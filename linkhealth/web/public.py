@@ -10,13 +10,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from sqlalchemy import Connection
 
-from linkhealth.domain.public import Badge, PublicHealth
-from linkhealth.records.addresses import without_parameters
-from linkhealth.store.desk.badges import badge_of
+from linkhealth.domain.badges import Badge, PublicHealth
+from linkhealth.records.url_fields import without_parameters
+from linkhealth.store.badges import badge_of
 from linkhealth.store.desk.filters import Words
 from linkhealth.store.desk.freshness import size
+from linkhealth.web.dependencies import Site, TheSite
 from linkhealth.web.rendering import page
-from linkhealth.web.site import Site, TheSite
 
 router = APIRouter(tags=["Public"])
 

@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from linkhealth import __version__
+from linkhealth.domain.text import counted, printable
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
-from linkhealth.report.text import counted, printable
 from linkhealth.settings import Settings
 from linkhealth.store.desk.filters import WORST_FIRST
 from linkhealth.web.charts import stacked

@@ -6,19 +6,17 @@ import sys
 
 import uvicorn
 
-from linkhealth.domain.calendar import Clock
 from linkhealth.errors import UsageError
-from linkhealth.settings import Settings
+from linkhealth.services.context import Context
 from linkhealth.signals import stop_on_signals
-from linkhealth.store.database import Database
 from linkhealth.web.app import create_app
 
 
-def serve(database: Database, settings: Settings, *, port: int | None = None, clock: Clock | None = None) -> None:
+def serve(context: Context, *, port: int | None = None) -> None:
     """Port 0 takes any that is free. The address, and the token if we made it, go to standard error."""
-    server = settings.server
+    server = context.settings.server
     token = server.token.get_secret_value() if server.token else secrets.token_urlsafe(24)
-    app = create_app(database, settings, token=token, clock=clock)
+    app = create_app(context, token=token)
     with _listen(server.host, server.port if port is None else port) as listener:
         host = f"[{server.host}]" if ":" in server.host else server.host
         print(f"Serving at http://{host}:{listener.getsockname()[1]}/ (Ctrl+C stops it).", file=sys.stderr)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from linkhealth.web.access import COOKIE, SESSION_LASTS, Gate, TheCurator
+from linkhealth.web.auth import COOKIE, SESSION_LASTS, Authenticator, TheCurator
 from linkhealth.web.rendering import go_to, page
 
 router = APIRouter()
@@ -18,13 +18,15 @@ def sign_in_page(request: Request, then: str = "/") -> Response:
 
 @router.post("/sign-in")
 def sign_in(request: Request, token: Field = "", name: Field = "", then: Field = "/") -> Response:
-    gate: Gate = request.app.state.gate
-    if not gate.is_token(token):
+    authenticator: Authenticator = request.app.state.authenticator
+    if not authenticator.is_token(token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)
     response = go_to(request, then)
     over_tls = request.headers.get("origin", "").startswith("https:")  # also when a proxy ends the TLS
     seconds = int(SESSION_LASTS.total_seconds())
-    response.set_cookie(COOKIE, gate.new_session(name), seconds, httponly=True, secure=over_tls, samesite="lax")
+    response.set_cookie(
+        COOKIE, authenticator.new_session(name), seconds, httponly=True, secure=over_tls, samesite="lax"
+    )
     return response
 
 

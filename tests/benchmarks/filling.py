@@ -13,16 +13,16 @@ from sqlalchemy import case, literal, null, or_, select, text
 
 from linkhealth.domain.cadence import next_due
 from linkhealth.domain.causes import cause_of
+from linkhealth.domain.enums import ROLES, Health, Outcome, Protocol, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import target_of
-from linkhealth.domain.terms import ROLES, Health, Outcome, Protocol, Role
 from linkhealth.settings.sources import Source
 from linkhealth.store.database import CHUNK
-from linkhealth.store.desk.trend import record_trend
-from linkhealth.store.dialect import Moment, insert_many
+from linkhealth.store.dialect import UtcDateTime, insert_many
 from linkhealth.store.links import _url_hash
 from linkhealth.store.schema import checks, links, records, runs, targets, transitions
 from linkhealth.store.sources import register_source
+from linkhealth.store.trend import record_trend
 
 SOURCES = {"national": 0.55, "regions": 0.3, "research": 0.095, "small": 0.005, "newcomer": 0.05}
 LINKS_PER_RECORD = 4
@@ -159,7 +159,7 @@ class _Filler:
 def _add_history(database, now, days):
     checked = targets.c.last_checked_at.is_not(None)
     for back in range(days, -1, -1):
-        at = literal(now - timedelta(days=back, hours=13), Moment)
+        at = literal(now - timedelta(days=back, hours=13), UtcDateTime)
         as_now = targets.c.health_since <= at if back else checked
         was_due = or_(targets.c.id % 7 == back % 7, targets.c.cause.is_not(None) & as_now) if back else checked
         found = (case((as_now, targets.c.outcome), else_="ok"), case((as_now, targets.c.reason), else_=null()))

@@ -14,7 +14,7 @@ from owslib.iso import MD_Metadata
 from sqlalchemy import text
 
 from tests.benchmarks.timing import scratch_portal, timed
-from tests.harvest.simulated import CKAN_HOME, CKAN_SEARCH, Csw, as_json, ckan_answer
+from tests.sources.simulated import CKAN_HOME, CKAN_SEARCH, Csw, as_json, ckan_answer
 from tests.support.checking import essay
 from tests.support.pycsw import iso_record
 from tests.support.web import Reply, Web

@@ -16,8 +16,8 @@ from pathlib import Path
 import httpx
 from sqlalchemy import select
 
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import Check, target_from
 from linkhealth.store.desk.freshness import Part, refresh, size

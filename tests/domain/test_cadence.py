@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkhealth.domain.cadence import PRIORITY, next_due
-from linkhealth.domain.terms import Outcome
+from linkhealth.domain.enums import Outcome
 
 URL = "https://files.example/a.zip"
 

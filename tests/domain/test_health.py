@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkhealth.domain.calendar import Calendar
-from linkhealth.domain.health import HealthRule, Standing
+from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.health import HealthRule, HealthState
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Health, Outcome
 
 NIGHTS = Calendar(time(22), time(6), ZoneInfo("Europe/Oslo"))
 RULE = HealthRule(NIGHTS)
@@ -29,17 +29,17 @@ def stories(signs):
     return st.lists(st.tuples(gaps, st.sampled_from(signs)), min_size=1, max_size=25)
 
 
-def advance(rule, standing, sign, now):
+def advance(rule, state, sign, now):
     reason = SEEN[sign]
-    return rule.advance(standing, reason.outcome if reason else Outcome.OK, reason, now)
+    return rule.advance(state, reason.outcome if reason else Outcome.OK, reason, now)
 
 
 def live(rule, now, story):
-    standing = Standing()
+    state = HealthState()
     for gap, sign in story:
         now += gap
-        before, standing = standing, advance(rule, standing, sign, now)
-        yield now, sign, before, standing
+        before, state = state, advance(rule, state, sign, now)
+        yield now, sign, before, state
 
 
 @pytest.mark.parametrize(
@@ -76,12 +76,10 @@ def test_one_check_a_night(nights, last_health, count):
     ],
 )
 def test_a_second_failure_needs_a_new_day_and_twelve_hours(first, second, count):
-    standing = Standing()
+    state = HealthState()
     for local in (first, second):
-        standing = advance(
-            RULE, standing, "x", datetime.fromisoformat(local).replace(tzinfo=NIGHTS.zone).astimezone(UTC)
-        )
-    assert standing.consecutive_failures == count
+        state = advance(RULE, state, "x", datetime.fromisoformat(local).replace(tzinfo=NIGHTS.zone).astimezone(UTC))
+    assert state.consecutive_failures == count
 
 
 def test_a_day_with_another_outcome_is_no_day_of_bad_moments():

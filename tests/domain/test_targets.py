@@ -1,8 +1,8 @@
 import pytest
 
+from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.repairs import Repair, RepairKind, candidates, is_lasting
 from linkhealth.domain.targets import target_of
-from linkhealth.domain.terms import Protocol, Role
 from linkhealth.domain.urls import mask, matches_host, url_matcher
 
 

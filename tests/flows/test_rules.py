@@ -9,9 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkhealth.crawl.run import crawl
 from linkhealth.crawl.scope import Scope
-from linkhealth.schedule import await_database, checks_allowed, latest_crawl_start, next_runs, timetable, work_by_shard
+from linkhealth.services.crawl import crawl
+from linkhealth.services.schedule import (
+    await_database,
+    checks_allowed,
+    latest_crawl_start,
+    next_runs,
+    timetable,
+    work_by_shard,
+)
 from linkhealth.store.shards import Work
 from tests.support.programs import LINKHEALTH, free_port
 from tests.support.web import static
@@ -112,9 +119,10 @@ def test_shards_that_start_at_any_time_and_die_share_max_checks_exactly(sizes, m
 def test_a_shards_work_is_what_its_crawl_checks(each_portal, web):
     each_portal.load([web.url("/a.zip", static()) for _ in range(9)])
     settings = each_portal.settings
-    with each_portal.database() as database:
+    with each_portal.context() as context:
+        database = context.database
         before = work_by_shard(database, settings, 3)
-        checked = crawl(database, settings, Scope(shard=(1, 3))).checked
+        checked = crawl(context, Scope(shard=(1, 3))).checked
         assert checked > 0 and before[1] == Work(0, checked)
         assert work_by_shard(database, settings, 3) == [before[0], Work(checked, 0), before[2]]
 
@@ -125,5 +133,5 @@ def test_a_step_waits_for_a_database_that_is_restarting(postgres_portal, postgre
         opening = pool.submit(await_database, postgres_portal.settings)
         is_waiting = not wait([opening], timeout=0.5).done
         postgres.start()
-        opening.result().close()
+        opening.result().database.close()
     assert is_waiting

@@ -5,7 +5,7 @@ import re
 from sqlalchemy import select
 
 from linkhealth.domain.actions import ActionKind
-from linkhealth.store.desk.actions import Step, take
+from linkhealth.store.actions import ActionRequest, take
 from linkhealth.store.links import has_url
 from linkhealth.store.schema import links, metadata, records
 from tests.support.smtp import text_of
@@ -43,7 +43,13 @@ class Office:
         """A curator's step."""
         with self.portal.database() as database, database.write() as connection:
             chosen = connection.scalars(select(links.c.id).where(has_url(url))).all()
-            take(connection, Step(ActionKind(kind), **details), chosen, "a curator", self.portal.settings.clock(day)())
+            take(
+                connection,
+                ActionRequest(ActionKind(kind), **details),
+                chosen,
+                "a curator",
+                self.portal.settings.clock(day)(),
+            )
 
     def describe_records(self, **values):
         """What a CSV catalogue has no column for."""

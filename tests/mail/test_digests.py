@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import event, select
 
-from linkhealth.mail.notify import notify
-from linkhealth.settings.mail import clean_address
+from linkhealth.services.notify import notify
+from linkhealth.settings.mail import clean_email
 from linkhealth.store.schema import targets
 from tests.mail.office import RIVERS, ROADS, A, B, C, D, row, to
 from tests.support.smtp import html_of, text_of
@@ -228,7 +228,7 @@ def test_a_publisher_is_matched_in_any_case_and_spacing(office):
     ],
 )
 def test_addresses_are_taken_as_people_type_them_or_not_at_all(text, address):
-    assert clean_address(text) == address
+    assert clean_email(text) == address
 
 
 def test_the_number_of_queries_does_not_grow_with_the_links(office):
@@ -236,10 +236,10 @@ def test_the_number_of_queries_does_not_grow_with_the_links(office):
         urls = [f"{A}?n={day}-{n}" for n in range(number)]
         office.load(*urls)
         office.break_by(day, *urls)
-        settings, made = office.portal.settings, []
-        with office.portal.database() as database:
-            event.listen(database.engine, "before_cursor_execute", lambda *call: made.append(call[2]))
-            assert notify(database, settings, clock=settings.clock(day)).sent == 2
+        made = []
+        with office.portal.context(day) as context:
+            event.listen(context.database.engine, "before_cursor_execute", lambda *call: made.append(call[2]))
+            assert notify(context).sent == 2
         return len([query for query in made if "mailroom" not in query and query != "BEGIN IMMEDIATE"])
 
     office.portal.configure(mail={"curators": "curators@portal.example"})

@@ -4,7 +4,7 @@ import html
 import re
 from urllib.parse import urlsplit
 
-from linkhealth.mail.custodians import PAGE_SIZE
+from linkhealth.services.custodians import PAGE_SIZE
 from tests.mail.office import CURATORS, RIVERS, ROADS, A, B, C, row, signed_link, to
 from tests.support.browser import chromium
 from tests.support.desk import BEARER, form_key, serving, sign_in, visiting

@@ -3,9 +3,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from linkhealth.net.address import Address
-from linkhealth.net.guard import Guard
-from linkhealth.net.setbacks import Setback
+from linkhealth.net.errors import CheckError
+from linkhealth.net.ssrf import SsrfGuard
+from linkhealth.net.url import ParsedUrl
 from tests.support.checking import said, verdict_on
 from tests.support.programs import free_port
 from tests.support.web import redirect, static
@@ -18,8 +18,8 @@ from tests.support.web import redirect, static
 )
 def test_private_addresses_are_known_in_any_spelling(host):
     """This asks the guard alone, which opens no socket."""
-    with pytest.raises(Setback) as refusal:
-        asyncio.run(Guard([]).resolve(Address.parse(f"http://{host}/").hostname, 80))
+    with pytest.raises(CheckError) as refusal:
+        asyncio.run(SsrfGuard([]).resolve(ParsedUrl.parse(f"http://{host}/").hostname, 80))
     assert (refusal.value.outcome, refusal.value.reason) == ("failed", "private_address")
 
 
@@ -50,6 +50,6 @@ def test_a_private_source_opens_its_own_port_and_no_other(web, portal):
     catalogue = web.host({"/a.csv": static(b"url\nhttps://files.example/a.zip\n")}, private=True)
     other_port = catalogue.rpartition(":")[0] + f":{free_port()}"
     portal.run("ingest", f"{catalogue}/a.csv")
-    guard = Guard([], Address.parse(catalogue))
-    with pytest.raises(Setback, match="not a public address"):
-        guard.vet_written("127.200.0.1", Address.parse(other_port).port)
+    guard = SsrfGuard([], ParsedUrl.parse(catalogue))
+    with pytest.raises(CheckError, match="not a public address"):
+        guard.vet_written("127.200.0.1", ParsedUrl.parse(other_port).port)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkhealth.net.setbacks import Setback
-from linkhealth.probes.ogc_document import Document
+from linkhealth.net.errors import CheckError
+from linkhealth.probes.ogc_document import ServiceDocument
 from tests.support.checking import SERVICE_KINDS, capabilities, exception, page, said, service, verdict_on, xml
 from tests.support.pycsw import iso_record
 from tests.support.web import Reply, redirect
@@ -187,10 +187,10 @@ def test_no_damage_crashes_the_reader(edits):
     text = WHOLE.encode()
     for at, length, put in edits:
         text = text[:at] + put + text[at + length :]
-    document = Document(LAYERS)
+    document = ServiceDocument(LAYERS)
     try:
         document.write(text)
-    except Setback as setback:
+    except CheckError as setback:
         assert setback.reason == "service_error"
     else:
         assert not document.is_whole() or b"</" in text

@@ -2,7 +2,7 @@ import httpx
 import pytest
 from owslib.wms import WebMapService
 
-from linkhealth.probes.ogc_document import Document
+from linkhealth.probes.ogc_document import ServiceDocument
 from tests.support.checking import said, verdict_on
 from tests.support.mapserver import MapServer
 from tests.support.pycsw import iso_record, pycsw
@@ -42,7 +42,7 @@ def test_what_mapserver_does_not_have(mapserver, protocol):
 def test_owslib_reads_the_same_layers(mapserver, version):
     text = httpx.get(f"{mapserver.url}&service=WMS&version={version}&request=GetCapabilities").content
     theirs = WebMapService(mapserver.url, version, xml=text).contents
-    ours = Document(list(theirs))
+    ours = ServiceDocument(list(theirs))
     ours.write(text)
     assert {layer.name: layer.degrees for layer in ours.layers} == {n: it.boundingBoxWGS84 for n, it in theirs.items()}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.records.classify import typed_link, typed_record
 from linkhealth.records.raw import RawLink, RawRecord
 from tests.records.samples import WMS, iso, online, read, types

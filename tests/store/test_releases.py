@@ -16,11 +16,11 @@ import pytest
 from sqlalchemy import MetaData, create_engine, select
 
 from linkhealth import __version__
+from linkhealth.store.check_requests import add_move, request_checks
 from linkhealth.store.copying import all_tables
-from linkhealth.store.desk.decisions import propose_url
 from linkhealth.store.desk.freshness import Part, refresh
-from linkhealth.store.mail.notices import unsubscribe
-from linkhealth.store.on_demand import add_move, request_checks
+from linkhealth.store.notifications import unsubscribe
+from linkhealth.store.proposals import propose_url
 from linkhealth.store.schema import sources
 from tests.support.desk import BEARER, visiting
 from tests.support.portal import Portal

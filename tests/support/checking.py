@@ -3,9 +3,10 @@
 import random
 from html import escape
 
-from linkhealth.crawl.on_the_spot import check_now
+from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.targets import target_of
-from linkhealth.domain.terms import Protocol, Role
+from linkhealth.net import event_loop
+from linkhealth.services.check import check_targets
 from linkhealth.settings import Settings
 from tests.support.portal import QUICK_CRAWL
 from tests.support.web import Reply
@@ -16,7 +17,7 @@ _VOCABULARY = "tide gauge harbour dune cliff estuary sediment buoy chart depth s
 
 def verdict_on(url, role="download", protocol="http", layer=None, hosts=(), **crawl):
     target = target_of(url, Role(role), Protocol(protocol), layer)
-    return check_now(Settings(crawl=QUICK_CRAWL | crawl, hosts=hosts), [target])[target]
+    return event_loop.run(check_targets(Settings(crawl=QUICK_CRAWL | crawl, hosts=hosts), [target]))[target]
 
 
 def said(url, *args, **options):

@@ -4,7 +4,6 @@ import re
 import socket
 import threading
 from contextlib import contextmanager
-from datetime import timedelta
 
 import httpx
 import uvicorn
@@ -19,10 +18,9 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 @contextmanager
 def serving(portal, day=0):
     """Gives the origin of a site whose clock is that many days ahead."""
-    settings = portal.settings
-    with portal.database() as database, socket.create_server(("127.0.0.1", 0)) as listener:
+    with portal.context(day) as context, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = create_app(database, settings, token=TOKEN, clock=lambda: settings.clock()() + timedelta(days=day))
+        app = create_app(context, token=TOKEN)
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, proxy_headers=False, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -2,22 +2,22 @@
 
 import csv
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from click.testing import CliRunner
 from sqlalchemy import select
 
 from linkhealth.cli import main
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Verdict
+from linkhealth.services.context import Context
 from linkhealth.settings import load_settings
 from linkhealth.store.checks import Check, target_from
 from linkhealth.store.links import has_url
-from linkhealth.store.policy import open_database
 from linkhealth.store.results import Result, store_results
+from linkhealth.store.retention import after_run
 from linkhealth.store.schema import links, targets
-from linkhealth.store.upkeep import after_run
 
 COLUMNS = ["record", "title", "url", "role", "protocol", "layer", "format", "custodian"]
 # Test hosts stand in 127.0.0.0/9. The rest of loopback plays the private network.
@@ -41,8 +41,12 @@ class Portal:
     def settings(self):
         return load_settings(self.config)
 
+    def context(self, day=0):
+        """As a command that writes has it, with the clock that many days ahead."""
+        return Context.open(self.settings, writes=True, clock=lambda: datetime.now(UTC) + timedelta(days=day))
+
     def database(self):
-        return open_database(self.settings)
+        return self.context().database
 
     def catalogue(self, rows, name="catalogue", **source):
         """Write a CSV source. A row is a URL, or a dict of columns."""

@@ -9,8 +9,8 @@ import httpx
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Evidence, Exchange, Verdict
 from linkhealth.web import api, downloads, forms, metrics, pages
 from tests.support.desk import BEARER, TOKEN, form_key, sign_in, visiting

@@ -1,6 +1,6 @@
 """Checks and crawls that are asked for through the server."""
 
-from linkhealth.store.on_demand import MOST_PER_HOST_AND_DAY
+from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
 from tests.support.desk import BEARER, visiting
 from tests.support.programs import eventually
 from tests.support.web import static

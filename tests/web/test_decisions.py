@@ -2,10 +2,10 @@
 
 import pytest
 
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.repairs import Repair, RepairKind
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.store.desk.decisions import propose_url
+from linkhealth.store.proposals import propose_url
 from tests.mail.office import row
 from tests.web.test_curating import GOOD, A, B, C, act, break_links, curating, listed
 

@@ -3,9 +3,9 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
-from linkhealth.domain.terms import Outcome
 from linkhealth.domain.verdicts import Verdict
 from tests.support.browser import chromium
 from tests.support.desk import TOKEN, serving

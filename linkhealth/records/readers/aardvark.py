@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawLink, RawRecord

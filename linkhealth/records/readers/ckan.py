@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from linkhealth.domain.terms import Role
-from linkhealth.records.addresses import resolved
+from linkhealth.domain.enums import Role
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.iso import FUNCTIONS
 from linkhealth.records.readers.json_fields import Fields, inner, objects, text
+from linkhealth.records.url_fields import resolved
 
 _RESOURCE_TYPES = {
     "api": Role.SERVICE,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from linkhealth.domain import ogc
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.graph import Graph, is_blank
 

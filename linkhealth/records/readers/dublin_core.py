@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.records.parsing import Element, local_name
 from linkhealth.records.raw import RawLink, RawRecord

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp
-from linkhealth.records.addresses import resolved, starts_like_url
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.json_fields import Fields, inner, objects, text, texts
+from linkhealth.records.url_fields import resolved, starts_like_url
 
 _NAVIGATION = frozenset(
     """self root parent child collection next prev previous first last up alternate canonical conformance profile type

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.records.parsing import Element, local_name, text_at
 from linkhealth.records.raw import RawLink, RawRecord
 

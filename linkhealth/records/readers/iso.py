@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.records.parsing import Element, local_name, text_at
 from linkhealth.records.raw import RawLink, RawRecord
 

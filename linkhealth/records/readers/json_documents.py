@@ -16,7 +16,7 @@ from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.aardvark import is_aardvark, read_aardvark
 from linkhealth.records.readers.ckan import is_ckan, read_ckan
 from linkhealth.records.readers.dcat import read_dcat
-from linkhealth.records.readers.faults import Faults
+from linkhealth.records.readers.errors import ErrorCollector
 from linkhealth.records.readers.features import is_feature_record, read_feature
 from linkhealth.records.readers.graph import TYPE, Graph, term
 from linkhealth.records.readers.json_fields import Fields, inner, objects, text, total_in, total_of_search
@@ -50,15 +50,15 @@ def _line(stream: IO[bytes]) -> bytes:
 
 
 def _read_lines(lines: Iterator[tuple[int, bytes]]) -> Iterator[RawRecord]:
-    faults = Faults()
+    errors = ErrorCollector()
     for number, line in lines:
         if len(line) == LARGEST_RECORD:
             raise InputError(f"line {number} is over {LARGEST_RECORD // MEGABYTE} MB")
         try:
-            yield from faults.watching(read_json_value(parse_json(line)))
+            yield from errors.watching(read_json_value(parse_json(line)))
         except InputError as error:
-            faults.add(f"line {number}", error)
-    faults.raise_any()
+            errors.add(f"line {number}", error)
+    errors.raise_any()
 
 
 def read_json_value(value: Any, base_url: str = "", depth: int = 0) -> Iterator[RawRecord]:
@@ -92,13 +92,13 @@ def _read_list(items: list[Any], base_url: str, depth: int) -> Iterator[RawRecor
     if any("@id" in item and not (is_feature_record(item) or is_ckan(item)) for item in objects(items)):
         yield from _read_linked_data(items, base_url)  # its nodes refer to each other
         return
-    faults = Faults()
+    errors = ErrorCollector()
     for number, item in enumerate(items, 1):
         try:
-            yield from faults.watching(read_json_value(item, base_url, depth + 1))
+            yield from errors.watching(read_json_value(item, base_url, depth + 1))
         except InputError as error:
-            faults.add(f"item {number}", error)
-    faults.raise_any()
+            errors.add(f"item {number}", error)
+    errors.raise_any()
 
 
 def _wrapper(fields: Fields) -> str | None:

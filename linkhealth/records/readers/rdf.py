@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from linkhealth.errors import InputError
-from linkhealth.records.addresses import resolved
 from linkhealth.records.parsing import (
     DEEPEST,
     TOO_DEEP,
@@ -27,6 +26,7 @@ from linkhealth.records.readers.dcat import dataset_nodes, read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term
 from linkhealth.records.readers.keys import keyed_by_content
 from linkhealth.records.readers.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.url_fields import resolved
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _DCAT = "http://www.w3.org/ns/dcat#"

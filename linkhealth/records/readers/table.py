@@ -8,12 +8,12 @@ from io import TextIOWrapper
 from itertools import islice, takewhile
 from typing import IO
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
-from linkhealth.records.addresses import mail_addresses, starts_like_url
 from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
 from linkhealth.records.raw import RawLink, RawRecord
-from linkhealth.records.readers.faults import Faults
+from linkhealth.records.readers.errors import ErrorCollector
+from linkhealth.records.url_fields import mail_addresses, starts_like_url
 
 COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian")
 
@@ -102,12 +102,12 @@ def _find_header(lines: list[str]) -> _Header | None:
 
 
 def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
-    faults, held = Faults(), None
+    errors, held = ErrorCollector(), None
     for number, cells in _rows(lines, header):
         try:
             record = _row(cells, header)
         except InputError as error:
-            faults.add(f"line {number}", error)
+            errors.add(f"line {number}", error)
             continue
         if record is None:
             continue
@@ -120,7 +120,7 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
             held = record
     if held:
         yield held
-    faults.raise_any()
+    errors.raise_any()
 
 
 def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str]]]:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from linkhealth.domain.terms import Role
+from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
 from linkhealth.markup import LINK, parse_html
-from linkhealth.records.addresses import resolved
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.dcat import read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term
 from linkhealth.records.readers.rdf import add_json
+from linkhealth.records.url_fields import resolved
 
 _VALUE_ATTRIBUTES = ("content", "href", "src", "resource", "data", "value")
 _LONGEST_NAME = 300

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, exists, literal, select
 
+from linkhealth.domain.enums import IN_TROUBLE, ROLES, Health, Protocol, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import IN_TROUBLE, ROLES, Health, Protocol, Role
+from linkhealth.domain.search_terms import search_terms
 from linkhealth.domain.urls import fold_host, host_of
-from linkhealth.domain.words import words_of
 from linkhealth.settings import Settings
 from linkhealth.store.desk import schema as desk
-from linkhealth.store.desk.decisions import is_long_broken
 from linkhealth.store.desk.dialect import full_text
 from linkhealth.store.links import has_url
+from linkhealth.store.proposals import is_long_broken
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, records, sources, targets
 
 WORST_FIRST = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE, Health.UNCHECKED, Health.HEALTHY)
@@ -179,7 +179,7 @@ def _search(connection: Connection, criteria: Criteria, text: str) -> None:
         criteria.conditions.append(has_url(text))
         criteria.routes.append(Route("url", has_url(text), (links.c.id,), _FROM_LINKS))
         return
-    whole = words_of(text)[:_MOST_WORDS]
+    whole = search_terms(text)[:_MOST_WORDS]
     if not whole:
         criteria.only()
         return

@@ -18,10 +18,10 @@ from linkhealth.settings import Settings
 from linkhealth.store.database import Database
 from linkhealth.store.desk.filters import Absent, LinkFilter
 from linkhealth.store.desk.schema import actions, summaries
-from linkhealth.store.desk.search import index_words
 from linkhealth.store.desk.tallies import count_health, count_quality, count_work, healths_without
 from linkhealth.store.dialect import upsert
 from linkhealth.store.schema import checks, links, sources, transitions
+from linkhealth.store.search import index_words
 
 _EDITS = "edits"
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, literal, select, tuple_
 
-from linkhealth.domain.terms import Health
+from linkhealth.domain.enums import Health
 from linkhealth.settings import Settings
 from linkhealth.store.database import CHUNK, Database
 from linkhealth.store.desk.dialect import follow_indexes, unindexed
@@ -21,13 +21,13 @@ from linkhealth.store.desk.filters import WORST_FIRST, Absent, Criteria, LinkFil
 from linkhealth.store.desk.places import Place
 from linkhealth.store.desk.rows import LinkRow, link_rows
 from linkhealth.store.desk.schema import HAS_STANDING
-from linkhealth.store.dialect import Moment
+from linkhealth.store.dialect import UtcDateTime
 from linkhealth.store.schema import links, targets, transitions
 
 FEW = 12_000  # links that can be read and sorted for one page
 _BULK = (Health.UNCHECKED, Health.HEALTHY)
 _ONE_ADDRESS = ("url", "target")  # however many links have it, they share a health or two, which a walk must find
-_NO_TIME = literal(datetime(1970, 1, 1, tzinfo=UTC), Moment)
+_NO_TIME = literal(datetime(1970, 1, 1, tzinfo=UTC), UtcDateTime)
 
 
 class Sort(StrEnum):
@@ -166,8 +166,8 @@ def _route_through(
     """The index of the sort. But to find a filter's links among a mass of healthy ones, that of the filter."""
     if absent and health in absent.healths:
         later = (transitions.c.id > absent.last_transition, transitions.c.new_health == health)
-        arrivals = targets.c.id.in_(select(transitions.c.target_id).where(*later))
-        return Route(sort, arrivals, (_KEYS[sort], targets.c.id, links.c.id))
+        batch = targets.c.id.in_(select(transitions.c.target_id).where(*later))
+        return Route(sort, batch, (_KEYS[sort], targets.c.id, links.c.id))
     if health in _BULK and criteria.routes and not _is_within(connection, Route("", has_health(health)), few):
         route = criteria.routes[0]
         if route.name != "host":

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, String, literal
 
-from linkhealth.domain.terms import Health
+from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
-from linkhealth.store.dialect import Moment
+from linkhealth.store.dialect import UtcDateTime
 
 _UNUSABLE = "That is not a place in this list. Start again from its first page."
 
@@ -40,8 +40,8 @@ class Place(NamedTuple):
 
 
 def _value(column: ColumnElement[Any], value: Any) -> ColumnElement[Any]:
-    if isinstance(column.type, Moment):
-        return literal(datetime.fromisoformat(value).astimezone(UTC), Moment)
+    if isinstance(column.type, UtcDateTime):
+        return literal(datetime.fromisoformat(value).astimezone(UTC), UtcDateTime)
     if isinstance(column.type, String):
         if not str(value).isprintable():
             raise ValueError(value)

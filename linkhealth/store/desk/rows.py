@@ -7,9 +7,9 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.enums import Health, Outcome, Protocol, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
-from linkhealth.domain.terms import Health, Outcome, Protocol, Role
 from linkhealth.store.checks import repair_from
 from linkhealth.store.database import AnyRow
 from linkhealth.store.desk.schema import LATEST_DECISION, actions, is_checked_by_hand

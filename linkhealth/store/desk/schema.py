@@ -22,8 +22,8 @@ from sqlalchemy import (
 )
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
-from linkhealth.domain.terms import Health
-from linkhealth.store.dialect import Id, Moment
+from linkhealth.domain.enums import Health
+from linkhealth.store.dialect import Id, UtcDateTime
 from linkhealth.store.schema import links, metadata, records, targets, transitions
 
 actions = Table(  # one step of a curator, which is undone as one
@@ -34,11 +34,11 @@ actions = Table(  # one step of a curator, which is undone as one
     Column("subject", Text, nullable=False),  # a link's URL or an incident, in words
     Column("size", Integer, nullable=False),  # in links
     Column("note", Text, nullable=False),
-    Column("until", Moment),  # when a snooze or a check by hand runs out
+    Column("until", UtcDateTime),  # when a snooze or a check by hand runs out
     Column("taken_by", Text, nullable=False),
-    Column("taken_at", Moment, nullable=False),
+    Column("taken_at", UtcDateTime, nullable=False),
     Column("undone_by", Text),
-    Column("undone_at", Moment),
+    Column("undone_at", UtcDateTime),
 )
 
 action_links = Table(
@@ -49,7 +49,7 @@ action_links = Table(
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
     Column("new_url", Text),
     Column("new_layer", Text),
-    Column("ended_at", Moment),  # of a retirement: when its record was withdrawn
+    Column("ended_at", UtcDateTime),  # of a retirement: when its record was withdrawn
     Index("action_links_by_link", "link_id", "action_id"),
     Index("action_links_by_target", "target_id", "action_id"),
 )
@@ -62,9 +62,9 @@ proposals = Table(  # a custodian's word on where a link now is
     Column("url", Text, nullable=False),
     Column("note", Text, nullable=False),
     Column("proposed_by", Text, nullable=False),
-    Column("proposed_at", Moment, nullable=False),
+    Column("proposed_at", UtcDateTime, nullable=False),
     Column("settled_by", Text),
-    Column("settled_at", Moment),
+    Column("settled_at", UtcDateTime),
     Column("action_id", Id, ForeignKey("actions.id")),  # the decision that settled it
     Index("proposals_by_link", "link_id"),
 )
@@ -84,7 +84,7 @@ summaries = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("stamp", Text, nullable=False),  # of the data that it was worked out from
-    Column("made_at", Moment, nullable=False),
+    Column("made_at", UtcDateTime, nullable=False),
     Column("figures", JSON, nullable=False),
 )
 
@@ -103,7 +103,7 @@ ranked_incidents = Table(  # store.incidents.Incident
     Column("position", Integer, primary_key=True, autoincrement=False),
     *(Column(name, Text, nullable=False) for name in ("cause", "place", "reason", "role", "example")),
     *(Column(name, Integer, nullable=False) for name in ("records", "links", "targets", "broken", "repairable")),
-    Column("since", Moment, nullable=False),
+    Column("since", UtcDateTime, nullable=False),
     Index("ranked_incidents_by_cause", "cause"),
 )
 

@@ -11,8 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, Table, func, select
 
 from linkhealth.domain.causes import Cause
+from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.terms import ROLES, Health, Role
 from linkhealth.settings import Settings
 from linkhealth.store import overview
 from linkhealth.store.database import AnyRow, Database

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.causes import Cause, CauseKind, shared_folder
-from linkhealth.domain.terms import IN_TROUBLE, Health
+from linkhealth.domain.enums import IN_TROUBLE, Health
 from linkhealth.store.database import AnyRow
 from linkhealth.store.desk.dialect import follow_indexes, unindexed
 from linkhealth.store.desk.schema import HAS_STANDING

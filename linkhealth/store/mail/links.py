@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, IN_TROUBLE, Health, Outcome, Role
 from linkhealth.domain.repairs import Repair, RepairKind
-from linkhealth.domain.terms import DISTRIBUTION_ROLES, IN_TROUBLE, Health, Outcome, Role
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import check_from
 from linkhealth.store.database import chunked

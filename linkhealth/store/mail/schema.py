@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, false
 
-from linkhealth.store.dialect import Id, Moment
+from linkhealth.store.dialect import Id, UtcDateTime
 from linkhealth.store.schema import metadata
 
 # A row stands for a message, not for its text: that is written as it goes, so it is never out of date.
@@ -14,14 +14,14 @@ outbox = Table(
     Column("message_id", Text, nullable=False),
     Column("items", JSON, nullable=False),  # the keys of what it is about, until it is sent
     Column("size", Integer, nullable=False),  # how many those are
-    Column("queued_at", Moment, nullable=False),
+    Column("queued_at", UtcDateTime, nullable=False),
     Column("released_by", Text),
     Column("attempts", Integer, nullable=False, server_default="0"),
-    Column("attempted_at", Moment),
+    Column("attempted_at", UtcDateTime),
     Column("in_doubt", Boolean, nullable=False, server_default=false()),  # it may have arrived
     Column("refused", Boolean, nullable=False, server_default=false()),
     Column("error", Text),
-    Column("sent_at", Moment),
+    Column("sent_at", UtcDateTime),
     Index("outbox_by_recipient", "recipient", "sent_at"),
 )
 IS_WAITING = outbox.c.sent_at.is_(None)
@@ -32,8 +32,8 @@ custodian_notices = Table(  # kept until the custodian has been told of the reco
     metadata,
     Column("address", Text, primary_key=True),
     Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
-    Column("last_ok_at", Moment),  # the target's, at the time: any other value means that it has worked since
-    Column("told_at", Moment, nullable=False),  # the last time
+    Column("last_ok_at", UtcDateTime),  # the target's, at the time: any other value means that it has worked since
+    Column("told_at", UtcDateTime, nullable=False),  # the last time
     Column("reminders", Integer, nullable=False),
 )
 
@@ -49,7 +49,7 @@ unsubscribed = Table(
     "unsubscribed",
     metadata,
     Column("address", Text, primary_key=True),
-    Column("unsubscribed_at", Moment, nullable=False),
+    Column("unsubscribed_at", UtcDateTime, nullable=False),
     Column("unsubscribed_by", Text),  # a curator; null for the custodian
 )
 

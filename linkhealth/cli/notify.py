@@ -1,0 +1,82 @@
+"""`linkhealth notify`."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, simulate_day_option, warn
+
+if TYPE_CHECKING:
+    from linkhealth.services.notify import MailSummary
+
+_RULE = "=" * 72
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print what would go, and change nothing.")
+@click.option(
+    "--release",
+    "released",
+    metavar="ADDRESS",
+    multiple=True,
+    help="Release this custodian's digest, as --dry-run shows it, or with 'all' every one. It can be repeated.",
+)
+@simulate_day_option
+@config_option
+def notify(dry_run: bool, released: Sequence[str], simulate_day: int | None) -> None:
+    """Send the mail that is due.
+
+    A custodian gets at most one digest a day, and only when there is news or a reminder is due. Mail that cannot go
+    now waits for the next run.
+    """
+    from linkhealth.services.notify import notify
+    from linkhealth.services.outbox import hold_what_is_due, release
+
+    if dry_run and released:
+        raise click.UsageError("--release sends mail, so it cannot be part of a dry run.")
+    context = connect(load(), writes=not dry_run, simulate_day=simulate_day)
+    if released:
+        hold_what_is_due(context)
+        release(context, released, "command line")
+    summary = notify(context, dry_run=dry_run)
+    if dry_run:
+        _show(summary)
+    _report(summary, dry_run)
+    if summary.problem:
+        raise click.exceptions.Exit(PARTLY_DONE)
+
+
+def _show(summary: "MailSummary") -> None:
+    for message in summary.messages:
+        click.echo(f"{_RULE}\n{message}")
+    for message in summary.held_messages:
+        click.echo(f"{_RULE}\nHeld until a curator releases it\n{message}")
+    if summary.payload:
+        click.echo(f"{_RULE}\nTo the webhook\n\n{json.dumps(summary.payload, indent=2)}")
+
+
+def _report(summary: "MailSummary", dry_run: bool) -> None:
+    from linkhealth.domain.text import counted
+
+    if not summary.configured:
+        shown = " With one, the mail above would go." if summary.messages else ""
+        warn(f"The configuration has no [mail] section, so nothing is sent.{shown}")
+        return
+    verb, number = ("Would send", len(summary.messages)) if dry_run else ("Sent", summary.sent)
+    news = [f"{verb} {counted(number, 'message')}."]
+    if summary.posted:
+        news.append(f"Posted {counted(summary.posted, 'event')} to the webhook.")
+    if summary.held:
+        news.append(f"Held for a curator to release: {summary.held:,}.")
+    if summary.waiting:
+        news.append(f"Left for a later run: {summary.waiting:,}.")
+    if summary.without_custodian:
+        news.append(f"Broken links with no custodian: {summary.without_custodian:,}.")
+    warn(" ".join(news))
+    for refusal in summary.refusals:
+        if refusal not in (summary.problem or ""):
+            warn(refusal)
+    if summary.problem:
+        warn(f"Error: {summary.problem}")

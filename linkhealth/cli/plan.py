@@ -1,0 +1,15 @@
+"""`linkhealth plan`."""
+
+import click
+
+from linkhealth.cli.common import config_option, connect, load
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(1), default=15, show_default=True, help="How many hosts to list.")
+@config_option
+def plan(limit: int) -> None:
+    """Say what is due tonight, and how long each busy host will take."""
+    from linkhealth.services import reports
+
+    click.echo("\n".join(reports.plan(connect(load()), limit)))

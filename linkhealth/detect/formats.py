@@ -1,0 +1,115 @@
+"""What a URL's extension promises, and what the first bytes of an answer are."""
+
+import codecs
+import json
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+import puremagic
+
+from linkhealth.detect import phrases
+from linkhealth.detect.walls import states_gone
+from linkhealth.net.messages import Answer
+
+PICTURES = frozenset("png jpg jpeg gif webp bmp tif tiff jp2 avif ico".split())
+BINARY = PICTURES | frozenset(
+    """zip gz tgz bz2 xz zst 7z rar tar z pdf docx xlsx pptx odt ods odp epub kmz gpkg shp shx dbf mdb accdb sqlite
+    mbtiles pmtiles fgb pbf parquet geoparquet nc nc4 cdf hdf hdf5 h5 he5 grib grib2 grb grb2 laz ecw sid
+    dwg dgn lpk lpkx mpk mpkx slpk tpk vtpk qgz sav sas7bdat mp3 mp4 wav avi mov exe""".split()
+)
+# Text formats, and those that are binary or text as their maker pleases.
+_ANY_BYTES = frozenset(
+    """csv tsv txt dat asc xyz json geojson topojson jsonl ndjson jsonld xml gml kml gpx osm rdf ttl n3 nt xsd sld
+    svg dxf e00 mif tab prj wkt ics sql yaml yml rtf doc xls ppt las img mat fits dta rds rdata""".split()
+)
+_UNMISTAKABLE = frozenset({"zip", "pdf", "png", "gif", "gz", "7z", "csv", "json", "geojson", "xml", "gml"})
+_ERROR_FIELDS = frozenset(
+    """error errors exception success ok status statuscode status_code code errorcode error_code message msg detail
+    details description error_description reason title type instance timestamp time path url help id requestid
+    request_id traceid trace_id trace stack stacktrace messages""".split()
+)
+_NOT_IN_TEXT = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # the WHATWG's binary data bytes
+_XML_ERROR = re.compile(
+    rb"\s*(?:<\?.*?\?>\s*|<!.*?>\s*)*+<(?:\w+:)?(?:(?:Service)?ExceptionReport|(?:[Aa]pi|Service)?[Ee]rror)[\s>]", re.S
+)
+# THREDDS puts a dataset's file name after each of its services, of which only fileServer sends the file.
+_VIEW_OF_DATASET = re.compile(r"/thredds/(?:iso|ncml|uddc|ncss|dodsC|dap4|cdmremote|catalog)/")
+_LONGEST_MESSAGE = 200
+
+
+def file_name(path: str) -> str:
+    return unquote(path.rpartition("/")[2].partition(";")[0]).strip()
+
+
+def promised_extension(path: str) -> str | None:
+    _, dot, extension = file_name(path).lower().rpartition(".")
+    is_promise = dot and (extension in BINARY or extension in _ANY_BYTES) and not _VIEW_OF_DATASET.search(path)
+    return extension if is_promise else None
+
+
+def is_text(head: bytes) -> bool:
+    return not _NOT_IN_TEXT.search(head) and b"%PDF-" not in head[:1024]
+
+
+def other_format(head: bytes, extension: str) -> str | None:
+    """The name of the binary format that it has, if that is plainly not the one promised."""
+    if extension not in _UNMISTAKABLE or is_text(head):
+        return None
+    known = _signatures(head[:8])
+    if not known or f".{extension}" in known:
+        return None
+    return known.get(".zip") or next(iter(known.values()))
+
+
+@lru_cache(1000)
+def _signatures(start: bytes) -> dict[str, str]:
+    try:
+        return {found.extension: found.name for found in puremagic.magic_string(start) if len(found.byte_match) > 2}
+    except (puremagic.PureError, ValueError):
+        return {}
+
+
+def error_message(answer: Answer) -> str | None:
+    """Its text, if the whole answer is an error document rather than data."""
+    head = answer.body.removeprefix(codecs.BOM_UTF8)
+    if _XML_ERROR.match(head):
+        return " ".join(re.sub(r"<[^<>]*>", " ", answer.text[:2000]).split())[:_LONGEST_MESSAGE] or "An error report."
+    if not answer.whole or not is_text(head):
+        return None
+    text = answer.text.lstrip("\ufeff").strip()
+    if text.startswith("{"):
+        return " ".join(text.split())[:_LONGEST_MESSAGE] if is_json_error(json_object(answer)) else None
+    first, *more = text.splitlines() or [""]
+    is_table = more and re.search(r"[,;\t|]", first)
+    if len(text) > _LONGEST_MESSAGE or is_table or text.startswith(("[", "<")):
+        return None
+    is_message = states_gone(first) or phrases.GONE_HEADLINE.are_all_of(first) or re.match(r"(?i)error:|404$", first)
+    return " ".join(text.split()) if is_message else None
+
+
+def json_object(answer: Answer) -> dict[str, object] | None:
+    try:
+        value = json.loads(answer.text.lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def is_json_error(document: dict[str, object] | None) -> bool:
+    """Data may have a field named "error" too, so the document must hold nothing but the talk of errors."""
+    if not document:
+        return False
+    fields = {name.lower(): value for name, value in document.items()}
+    if fields.get("error") is True and "message" in fields:
+        return True
+    if any(value for name, value in fields.items() if name not in _ERROR_FIELDS):
+        return False
+    status = str(fields.get("status") or fields.get("statuscode") or ("message" in fields and fields.get("code")))
+    said = " ".join(str(fields.get(name, "")) for name in ("message", "detail", "description")).strip()
+    error = fields.get("error") or fields.get("errors") or fields.get("exception")
+    return bool(
+        isinstance(error, str | dict | list) or error is True or fields.get("success") is False
+        or re.fullmatch(r"error|fail\w*|[45]\d\d|not_?found", status, re.I)
+        or phrases.GONE.found_in(said) or phrases.GONE_HEADLINE.are_all_of(said)
+    )  # fmt: skip

@@ -1,0 +1,93 @@
+"""Bot walls and sign-in flows. They imitate empty files, missing pages and outages, so they are looked for first."""
+
+import re
+
+from linkhealth.detect import phrases
+from linkhealth.detect.html_page import HtmlPage
+from linkhealth.domain.reasons import Reason
+from linkhealth.net.errors import CheckError
+from linkhealth.net.messages import Answer
+from linkhealth.net.url import ParsedUrl
+
+# In characters of a page's own text.
+_A_FEW_PARAGRAPHS = 3000
+_LITTLE_ELSE = 1200
+_A_FORM_AND_ITS_HELP = 600
+_SHORT = 400
+_NEXT_TO_NOTHING = 60
+
+
+def wall_in(answer: Answer) -> CheckError | None:
+    for header, name in phrases.WALL_HEADERS.items():
+        if header in answer.headers:
+            return _blocked(name)
+    if not answer.is_html or answer.is_part_of_page or answer.status == 401 or "location" in answer.headers:
+        return None
+    page = answer.page
+    if page.prose_length > _A_FEW_PARAGRAPHS:
+        return None
+    if maker := _bot_wall(answer):
+        return _blocked(maker)
+    # An error page may have the site's login box, and a missing page any wall's scripts.
+    if _is_sign_in(page, is_error_page=answer.status >= 400 and answer.status != 403) and not says_gone(page):
+        return CheckError(Reason.NEEDS_LOGIN, "It shows a sign-in page.")
+    return None
+
+
+def leads_to_sign_in(address: ParsedUrl) -> bool:
+    place = address.path + address.query + address.fragment
+    return phrases.SIGN_IN_URL.found_in(place) and not phrases.PASSIVE_SIGN_IN_URL.found_in(place)
+
+
+def says_gone(page: HtmlPage) -> bool:
+    """Whether it is short, and says that it is gone or parked. The shorter it is, the less plainly it need say so."""
+    if page.prose_length > _A_FEW_PARAGRAPHS:
+        return False
+    if any(map(phrases.GONE_HEADLINE.are_all_of, page.headlines)):
+        return True
+    if any(phrases.GONE.are_all_of(line.strip("!.")) for line in page.headlines):
+        return True
+    is_short = page.prose_length <= _SHORT
+    if is_short and {"404", "410"} & set(page.headlines[:2]):
+        return True
+    said = [page.title, page.heading] if page.prose_length <= _LITTLE_ELSE else []
+    return any(map(states_gone, [*said, page.text[: 2 * _SHORT]] if is_short else said))
+
+
+def states_gone(text: str) -> bool:
+    """A question or a condition states nothing: "If the file does not exist, write to us"."""
+    sentences = re.split(r"(?<=[.!?])\s+", text)
+    stated = " ".join(s for s in sentences if not (s.endswith("?") or phrases.CONDITION.found_in(s)))
+    return phrases.GONE.found_in(stated) or phrases.PARKED.found_in(stated)
+
+
+def _bot_wall(answer: Answer) -> str | None:
+    page = answer.page
+    if page.asks_message or page.prose_length > _LITTLE_ELSE:  # a contact form may have a captcha
+        return None
+    for name, words in phrases.WALL_WORDS.items():
+        if words.found_in(page.title) or words.found_in(page.text[:_A_FEW_PARAGRAPHS]):
+            return name
+    if answer.status in (404, 410):
+        return None
+    is_bare = not page.title and len(page.all_text) <= _NEXT_TO_NOTHING
+    scripts = [*phrases.WALL_SCRIPTS.items(), *(phrases.GUARD_SCRIPTS.items() if is_bare else ())]
+    if maker := next((name for name, script in scripts if script.found_in(answer.text)), None):
+        return maker
+    asks_nothing_else = all("captcha" in name.lower() for name in page.typed_fields)
+    if page.prose_length <= _A_FORM_AND_ITS_HELP and asks_nothing_else:
+        return "a captcha" if page.typed_fields or phrases.CAPTCHA_WIDGET.found_in(answer.text) else None
+    return None
+
+
+def _is_sign_in(page: HtmlPage, is_error_page: bool) -> bool:
+    if "SAMLRequest" in page.fields:
+        return True
+    is_short = page.prose_length <= _A_FORM_AND_ITS_HELP and not is_error_page
+    if any(map(phrases.SIGN_IN_HEADLINE.are_all_of, page.headlines)):
+        return page.asks_password or (is_short and bool(page.typed_fields or page.has_script or not page.text))
+    return page.asks_password and is_short and not page.has_login_box
+
+
+def _blocked(name: str) -> CheckError:
+    return CheckError(Reason.BLOCKED, f"A bot wall ({name}) stands before it.")

@@ -1,0 +1,82 @@
+"""One host's pace. Every request to it, whatever it is for, takes its turn here."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+_MOST_SLOWED = 16
+_RECOVERY = 0.8  # of the slowing, after each clean answer
+_LONGEST_FIRST_DELAY_SECONDS = 60
+_LEAST_SLOWED_DELAY = 0.005  # so that a delay of 0 can be doubled too
+
+
+class RateLimiter:
+    def __init__(self, delay: float, concurrency: int, sharers: Callable[[], int] = lambda: 1) -> None:
+        """`sharers` says how many processes may be using this pace at the moment."""
+        self._delay = delay
+        self._concurrency = concurrency
+        self._sharers = sharers
+        self._slowed = 1.0
+        self._next_start = 0.0
+        self._in_flight = 0
+        self._alone = False
+        self._line = asyncio.Lock()  # first come, first served
+        self._landed = asyncio.Event()
+        self._last_landing = 0.0
+
+    @property
+    def delay(self) -> float:
+        return max(self._delay * self._slowed, _LEAST_SLOWED_DELAY * (self._slowed - 1)) * self._sharers()
+
+    @property
+    def seconds_to_wait(self) -> float:
+        return max(self._next_start - time.monotonic(), 0)
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._in_flight else time.monotonic() - self._last_landing
+
+    @asynccontextmanager
+    async def turn(self, alone: bool = False) -> AsyncIterator[None]:
+        """`alone`: with nothing else in flight to this host."""
+        async with self._line:
+            while True:
+                if self._in_flight and (alone or self._alone or self._in_flight >= self._concurrency):
+                    self._landed.clear()
+                    await self._landed.wait()
+                elif wait := self.seconds_to_wait:
+                    await asyncio.sleep(max(wait, 0.001))  # timers round to milliseconds, and less would spin
+                else:
+                    break
+            self._in_flight += 1
+            self._alone = alone
+            self.note_start()
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._last_landing = time.monotonic()
+            self._landed.set()
+
+    async def line_is_empty(self) -> None:
+        """Wait until those who are waiting now have had their turn."""
+        async with self._line:
+            pass
+
+    def note_start(self) -> None:
+        self.pause(self.delay)
+
+    def pause(self, seconds: float) -> None:
+        self._next_start = max(self._next_start, time.monotonic() + seconds)
+
+    def at_least(self, delay: float) -> None:
+        self._delay = max(self._delay, delay)
+        self.pause(min(delay, _LONGEST_FIRST_DELAY_SECONDS))  # or reading robots.txt might use up a night's only turn
+
+    def slow_down(self) -> None:
+        self._slowed = min(self._slowed * 2, _MOST_SLOWED)
+        self.note_start()
+
+    def recover(self) -> None:
+        self._slowed = max(self._slowed * _RECOVERY, 1)

@@ -1,0 +1,59 @@
+"""A URL as a browser would send it."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote_to_bytes
+
+from ada_url import URL, join_url
+
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.urls import fold_host
+from linkhealth.net.errors import CheckError
+
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+_LONGEST_URL = 60_000
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedUrl:
+    scheme: str
+    authority: str  # the Host header
+    hostname: str  # without the brackets of an IPv6 address
+    port: int
+    path: str
+    query: str  # with its question mark
+    fragment: str
+    credentials: bytes | None  # user:password
+    host: str  # the name under which it is paced
+
+    @classmethod
+    def parse(cls, url: str, base: "ParsedUrl | None" = None) -> "ParsedUrl":
+        try:
+            parsed = URL(join_url(base.url, url) if base else url)
+        except ValueError:
+            raise CheckError(Reason.MALFORMED_URL, f"The redirect leads to {url[:200]}" if base else "") from None
+        scheme, hostname, user = parsed.protocol[:-1], parsed.hostname, parsed.username
+        if scheme not in _DEFAULT_PORTS:
+            raise CheckError(Reason.UNSUPPORTED_SCHEME, f"It leads to a {scheme[:30]}: address.")
+        if len(url) > _LONGEST_URL or len(hostname) > 254:
+            raise CheckError(Reason.MALFORMED_URL, "It is too long.")
+        port = int(parsed.port or _DEFAULT_PORTS[scheme])
+        credentials = unquote_to_bytes(f"{user}:{parsed.password}") if user else None
+        place = parsed.pathname, parsed.search, parsed.hash
+        return cls(scheme, parsed.host, hostname.strip("[]"), port, *place, credentials, fold_host(hostname))
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def url(self) -> str:
+        """Without credentials or fragment."""
+        return self.origin + self.path + self.query
+
+    @property
+    def scheme_port(self) -> str:
+        """What a firewall of ours might block as a whole."""
+        return f"{self.scheme}:{self.port}"
+
+    def at(self, path: str) -> "ParsedUrl":
+        return ParsedUrl.parse(self.origin + path)

@@ -1,0 +1,50 @@
+"""Checks a few links at once, and stores nothing."""
+
+import asyncio
+from collections.abc import Sequence
+
+from linkhealth.domain.enums import Role
+from linkhealth.domain.records import Link
+from linkhealth.domain.targets import Target
+from linkhealth.domain.verdicts import Verdict
+from linkhealth.errors import UsageError
+from linkhealth.net.errors import Deferred
+from linkhealth.net.network import Network
+from linkhealth.probes.prober import Prober
+from linkhealth.probes.results import ProbeInput
+from linkhealth.records.classify import typed_link
+from linkhealth.settings import Settings
+
+_MAX_CONCURRENT_JOBS = 100
+
+
+async def check_urls(
+    settings: Settings, urls: Sequence[str], role: str | None = None, protocol: str = "", layer: str = ""
+) -> list[tuple[Link, Verdict | Deferred]]:
+    """Each URL as a typed link, with its verdict or the reason why it could not be checked now."""
+    links = [typed_link(url, Role(role) if role else None, protocol, layer) for url in urls]
+    if layer and not all(link.layer for link in links):
+        raise UsageError("--layer needs a service. Say which kind it is with --protocol.")
+    found = await check_targets(settings, [link.target for link in links])
+    return [(link, found[link.target]) for link in links]
+
+
+async def check_targets(settings: Settings, targets: Sequence[Target]) -> dict[Target, Verdict | Deferred]:
+    found: dict[Target, Verdict | Deferred] = {}
+    jobs: dict[object, list[ProbeInput]] = {}
+    for target in dict.fromkeys(targets):
+        jobs.setdefault(target.job or target, []).append(ProbeInput(target))
+    slots = asyncio.Semaphore(_MAX_CONCURRENT_JOBS)
+
+    async def do(prober: Prober, job: list[ProbeInput]) -> None:
+        try:
+            async with slots:
+                async for index, probe_result in prober.probe_results(job):
+                    found[job[index].target] = probe_result.verdict
+        except Deferred as why:
+            found.update({probe_input.target: why for probe_input in job if probe_input.target not in found})
+
+    async with Network(settings) as network:
+        prober = Prober(network)
+        await asyncio.gather(*(do(prober, job) for job in jobs.values()))
+    return found

@@ -1,0 +1,153 @@
+"""The crawl, as commands, flows and pages call it."""
+
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import datetime
+
+from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler, CrawlOptions
+from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope, shard_of
+from linkhealth.crawl.writer import CrawlWriter
+from linkhealth.errors import UsageError
+from linkhealth.gc_tuning import relaxed_gc
+from linkhealth.logs import RequestLog
+from linkhealth.net import event_loop
+from linkhealth.progress import Progress, no_progress
+from linkhealth.services.context import Context
+from linkhealth.settings import Settings
+from linkhealth.store import queue
+from linkhealth.store.check_requests import mark_requested
+from linkhealth.store.database import Database
+from linkhealth.store.leases import live_crawls, paused_hosts
+from linkhealth.store.retention import after_run
+from linkhealth.store.runs import RunKind, recorded_run
+from linkhealth.store.sources import source_id
+
+MOST_TARGETS_WITHOUT_CONTACT = 1000
+MOST_HOSTS_AT_ONCE = 1000
+MANUAL_SOURCE = "manual"  # holds the URLs that were checked though no record has them
+
+_KINDS = {CrawlKind.CONFIRM: RunKind.CONFIRM, CrawlKind.REQUESTED: RunKind.ON_DEMAND}
+
+
+def crawl(
+    context: Context,
+    scope: Scope = Scope(),  # noqa: B008 (it is frozen)
+    *,
+    progress: Progress = no_progress,
+    stop: threading.Event | None = None,
+) -> CrawlSummary:
+    """Check what the scope selects, storing results as they come. At a limit or at `stop`, the rest stays due."""
+    database, settings, clock, began = context.database, context.settings, context.clock, time.monotonic()
+    selection, counts = select_work(context, scope)
+    seconds, limit_name = _time_allowed(settings, scope, clock())
+    options = CrawlOptions(
+        selection, counts, _hosts_at_once(settings), began + seconds, limit_name, stop or threading.Event(), progress
+    )
+    with recorded_run(database, _KINDS.get(scope.kind, RunKind.CRAWL), clock) as run, ExitStack() as stack:
+        stack.enter_context(relaxed_gc())
+        writer = stack.enter_context(closing(CrawlWriter(database, settings, clock, run.id)))
+        log_path = settings.crawl.request_log
+        request_log = stack.enter_context(closing(RequestLog(log_path, run.id))) if log_path else None
+        summary = event_loop.run(Crawler(settings, writer, options, request_log).run())
+        _count_the_rest(database, selection, counts, summary)
+        summary.seconds = time.monotonic() - began
+        run.problem = summary.problem
+        run.summary = {"checked": summary.checked, "requests": summary.requests}
+        run.summary |= {outcome.value: count for outcome, count in summary.outcomes.items()}
+        run.summary |= {"left_due": summary.left_due, "stopped_by": summary.stopped_by, "shard": scope.shard}
+        if not summary.was_interrupted:
+            after_run(database, settings, clock())
+    return summary
+
+
+def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[str, int]]:
+    """The scope's targets, and how many each host has. Raises UsageError if they may not be crawled."""
+    selection = _selection(context, scope)
+    with context.database.read() as connection:
+        counts = queue.count_by_host(connection, selection)
+    _insist_on_contact(context.settings, sum(counts.values()))
+    if scope.shard:
+        counts = {host: n for host, n in counts.items() if shard_of(host, scope.shard[1]) == scope.shard[0]}
+    return selection, counts
+
+
+def request_urls(context: Context, urls: Sequence[str]) -> Scope:
+    """Ask for these URLs to be checked now. One that no record has is given a record of its own."""
+    from linkhealth.records.raw import RawLink, RawRecord
+    from linkhealth.services.ingest import put_records
+
+    database = context.database
+    ids: list[int] = []
+    for url in map(str.strip, urls):
+        if not (found := _targets_of(database, url)):
+            put_records(context, MANUAL_SOURCE, [RawRecord(url, url, [RawLink(url, "--only")])])
+            found = _targets_of(database, url)
+        if all(found.values()):
+            raise UsageError(f"{url} is excluded in the settings." if found else f"{url} is not one URL.")
+        ids += found
+    with database.write() as connection:
+        mark_requested(connection, ids)
+    return Scope(CrawlKind.REQUESTED, target_ids=ids)
+
+
+def _count_the_rest(
+    database: Database, selection: queue.Selection, counts: dict[str, int], summary: CrawlSummary
+) -> None:
+    if (rest := sum(counts.values()) - summary.checked) > 0:
+        with database.read() as connection:
+            left = {host: n for host, n in queue.count_by_host(connection, selection).items() if host in counts}
+            summary.paused_hosts = len(paused_hosts(connection, selection.clock()) & left.keys())
+        summary.left_due = sum(left.values())
+        summary.checked_by_others = max(rest - summary.left_due, 0)
+
+
+def _targets_of(database: Database, url: str) -> dict[int, bool]:
+    with database.read() as connection:
+        return queue.targets_of_url(connection, url)
+
+
+def _selection(context: Context, scope: Scope) -> queue.Selection:
+    database, settings, clock, now = context.database, context.settings, context.clock, context.clock()
+    with database.read() as connection:  # what a crawl beside us has checked already is not checked again
+        since = min([now, *(live.started_at for live in live_crawls(connection) if live.kind is RunKind.CRAWL)])
+    selection = queue.Selection(clock, since, ids=scope.target_ids, requested=scope.kind is CrawlKind.REQUESTED)
+    if scope.source:
+        selection = replace(selection, source_id=source_id(database, scope.source))
+    today = settings.calendar.day(now)
+    if scope.kind is CrawlKind.CONFIRM:
+        return replace(selection, troubled_since=settings.calendar.opening(today))
+    return replace(selection, due_by=today) if scope.kind is CrawlKind.DUE else selection
+
+
+def _insist_on_contact(settings: Settings, total: int) -> None:
+    if min(total, settings.crawl.max_checks or total) > MOST_TARGETS_WITHOUT_CONTACT and not settings.identity.contact:
+        raise UsageError(
+            f"A crawl of {total:,} targets needs a contact, so that the hosts' owners can reach you. "
+            "Set contact under [identity], or LINKHEALTH_IDENTITY__CONTACT."
+        )
+
+
+def _time_allowed(settings: Settings, scope: Scope, now: datetime) -> tuple[float, str]:
+    limits = [(settings.crawl.max_minutes * 60, "max_minutes")]
+    if scope.within_window:
+        left = settings.calendar.closing(settings.calendar.day(now)) - now
+        limits.append((left.total_seconds() - GRACE_SECONDS, "the window"))
+    return min(limits)
+
+
+def _hosts_at_once(settings: Settings) -> int:
+    """As many as the limit on open files allows, once it is raised as far as we need and may."""
+    sockets_per_host, spare = settings.crawl.host_concurrency + 2, 200
+    files = MOST_HOSTS_AT_ONCE * sockets_per_host + spare
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = (files if n == resource.RLIM_INFINITY else n for n in resource.getrlimit(resource.RLIMIT_NOFILE))
+        files = min(files, hard)
+        if soft < files:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    return max((files - spare) // sockets_per_host, 4)

@@ -1,0 +1,19 @@
+"""Fetches a source's records from wherever they are."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from linkhealth.domain.urls import is_web_or_ftp
+from linkhealth.settings import Settings
+from linkhealth.settings.sources import Source
+from linkhealth.sources.events import HarvestEvent
+from linkhealth.sources.files import harvest_files
+
+
+def harvest(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
+    """The harvest is complete only if it yields no Gap and raises no InputError."""
+    if is_web_or_ftp(source.location):
+        from linkhealth.sources.live import harvest_url  # files need no network stack
+
+        return harvest_url(source, settings)
+    return harvest_files(Path(source.location))

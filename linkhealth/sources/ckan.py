@@ -1,0 +1,86 @@
+"""CKAN portals, through the action `package_search`."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from linkhealth.errors import InputError
+from linkhealth.records.readers import records_in_json
+from linkhealth.records.readers.json_fields import inner, objects, text
+from linkhealth.sources.client import Client, Request
+from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
+from linkhealth.sources.offset_paginator import OffsetPage, OffsetPaginator, PageEntry, RefusedError
+from linkhealth.sources.urls import below, with_query
+
+_JSON = "application/json"
+_OWN_PARAMETERS = ("q", "fq", "include_private", "include_drafts", "ext_bbox")
+_FACETS = ("organization", "groups", "tags", "res_format", "license_id")
+_PAGE_FIELDS = {"organization": "organization", "group": "groups", "dataset": "name"}
+PORTAL_PAGE = re.compile(r"/(organization|group|dataset)(?:/([^/]+))?/?$")
+
+
+def search_url(root: str, rows: int) -> str:
+    return with_query(below(root, "api/3/action/package_search"), {"rows": rows})
+
+
+def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
+    client.credentials.send_token_bare()
+    search = with_query(search_url(root, 0), _query(client))
+    try:
+        total = _page(client, root, search, 0, 0, False).total
+    except RefusedError as error:
+        raise InputError(f"CKAN's search failed: {error}") from None
+    yield RecordTotal(total)
+    sweep = OffsetPaginator(partial(_page, client, root, search), total)
+    yield from sweep.records()
+    if sweep.shortfall:
+        yield HarvestError(sweep.shortfall)
+    if client.source.token and not _is_member(client, root):
+        yield HarvestError(
+            "its token opens no organisation's private datasets, so it may have expired; renew or remove it"
+        )
+
+
+def _is_member(client: Client, root: str) -> bool:
+    """CKAN does not refuse a bad token. It shows the public part, which would pass for the whole."""
+    url = below(root, "api/3/action/organization_list_for_user?permission=read")
+    return any(answer.get("result") for answer in objects(client.fetch(Request(url, _JSON)).json))
+
+
+def _query(client: Client) -> dict[str, str]:
+    """The source's filter, and the search or page that its location names."""
+    location = urlsplit(client.location)
+    wanted = [(name, value) for name, value in parse_qsl(location.query) if name in _OWN_PARAMETERS + _FACETS]
+    if (page := PORTAL_PAGE.search(location.path)) and page[2]:
+        wanted.append((_PAGE_FIELDS[page[1]], unquote(page[2])))
+    query = {"include_private": "true"} if client.credentials else {}
+    terms = []
+    for name, value in [*wanted, *client.source.filter.items()]:
+        if name == "fq":
+            terms.append(f"+({value})" if not value.startswith(("-", "+")) else value)
+        elif name in _OWN_PARAMETERS:
+            query[name] = value
+        else:
+            terms.append('+{}:"{}"'.format(name, re.sub(r'(["\\])', r"\\\1", value)))
+    return query | ({"fq": " ".join(terms)} if terms else {})
+
+
+def _page(client: Client, root: str, search: str, offset: int, size: int, backwards: bool) -> OffsetPage:
+    """The usual order is by the time of the last change, so it shifts while we read. An id never changes."""
+    paging = {"sort": "id desc" if backwards else "id asc", "start": offset, "rows": size}
+    fetched = client.fetch(Request(with_query(search, paging), _JSON))
+    client.insist_on_credentials(fetched.url)
+    try:
+        answer = next(iter(objects(fetched.json)), {})
+        result = inner(answer, "result")
+        total, packages = text(result, "count"), result.get("results")
+        if answer.get("success") is False or not (total.isdecimal() and len(total) < 16 and isinstance(packages, list)):
+            raise InputError(text(inner(answer, "error"), "message", "__type") or "its answer is not a search result")
+        entries = [PageEntry(text(p, "id", "name"), list(records_in_json(p, "CKAN", root))) for p in objects(packages)]
+    except InputError as error:
+        raise RefusedError(str(error)) from None
+    for package, entry in zip(objects(packages), entries, strict=True):
+        for record in entry.records:
+            record.landing_page = below(root, f"dataset/{text(package, 'name', 'id')}")
+    return OffsetPage(entries, int(total))

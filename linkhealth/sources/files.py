@@ -1,0 +1,118 @@
+"""Files, folders and archives."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from linkhealth.errors import InputError
+from linkhealth.records.parsing import MEGABYTE, EmptyError, look_ahead
+from linkhealth.records.raw import RawRecord
+from linkhealth.records.readers import read_records
+from linkhealth.sources.archives import Unpacker, is_archive
+from linkhealth.sources.events import Document, HarvestError, HarvestEvent
+from linkhealth.sources.ignore import excuses, is_hidden, is_stray, promises_records
+
+_LARGEST_DIGESTED = MEGABYTE // 8  # what is read from a file at first, and all of most single records
+
+
+def harvest_files(location: Path) -> Iterator[HarvestEvent]:
+    """A large document streams from its file, so read each one before asking for the next."""
+    if os.path.isdir(location):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        return _folder(str(location), "", set())
+    if not os.path.lexists(location):
+        raise InputError(f"{location} does not exist")
+    return _file(str(location), location.name, alone=True)
+
+
+def _folder(path: str, prefix: str, visited: set[str]) -> Iterator[HarvestEvent]:
+    if (real := os.path.realpath(path)) in visited:  # by way of a symbolic link
+        return
+    visited.add(real)
+    try:
+        with os.scandir(path) as listing:
+            entries = sorted((entry.name, _kind(entry)) for entry in listing)
+    except OSError as error:
+        yield HarvestError(f"{_shown(prefix or path)}: {_cause(error)}")
+        return
+    if prefix and all(is_hidden(name) for name, _ in entries):
+        yield Document(_shown(prefix), None, _emptiness)
+    for name, kind in entries:
+        if kind == "folder" and not is_hidden(name):
+            yield from _folder(f"{path}/{name}", f"{prefix}{name}/", visited)
+        elif kind == "file" and not is_stray(name):
+            yield from _file(f"{path}/{name}", prefix + name, alone=False)
+
+
+def _kind(entry: os.DirEntry[str]) -> str:
+    """A link that leads nowhere counts as a file, so that opening it says what is wrong."""
+    try:
+        if entry.is_dir():
+            return "folder"
+        return "file" if entry.is_file() or not entry.stat() else "device"
+    except OSError:
+        return "file"
+
+
+def _emptiness() -> Iterator[RawRecord]:
+    raise EmptyError("it is empty")
+
+
+def _file(path: str, name: str, alone: bool) -> Iterator[HarvestEvent]:
+    name = _shown(name)
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123 (a Path for each file would slow a large folder)
+            yield from _contents(file, name, alone, Unpacker(file), 0)
+    except OSError as error:
+        yield HarvestError(f"{name}: {_cause(error)}")
+
+
+def _contents(stream: IO[bytes], name: str, alone: bool, unpacker: Unpacker, depth: int) -> Iterator[HarvestEvent]:
+    try:
+        head, stream = look_ahead(stream, _LARGEST_DIGESTED)
+        if not is_archive(head):
+            digest = sha256(head).digest() if isinstance(stream, BytesIO) else None
+            yield Document(name, digest, partial(_read, stream, name, alone))
+            return
+        member = None
+        for member, open_member in unpacker.members(head, stream, depth):
+            inner = (member if alone else f"{name}/{member}") if member else name.removesuffix(".gz")
+            if (alone and not member) or not is_stray(member or inner):
+                try:
+                    yield from _contents(open_member(), _shown(inner), alone and not member, unpacker, depth + 1)
+                except InputError as error:
+                    yield HarvestError(f"{_shown(inner)}: {error}")
+        if member is None:
+            yield Document(name, None, _emptiness)
+    except InputError as error:
+        yield HarvestError(f"{name}: {error}")
+
+
+def _read(stream: IO[bytes], name: str, alone: bool) -> Iterator[RawRecord]:
+    found = False
+    try:
+        for record in read_records(stream, name):
+            found = True
+            yield record
+    except OSError as error:
+        raise InputError(_cause(error)) from None
+    except InputError as error:
+        if isinstance(error, EmptyError) and (alone or promises_records(name)):
+            raise InputError(str(error)) from None
+        if alone or found or not excuses(name, error):
+            raise
+    else:
+        if not found:
+            raise EmptyError("it holds no records")
+
+
+def _cause(error: OSError) -> str:
+    return f"it cannot be read ({error.strerror or error})"
+
+
+def _shown(name: str) -> str:
+    """A file's name need not be valid text."""
+    return name.encode(errors="backslashreplace").decode()

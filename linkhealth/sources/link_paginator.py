@@ -1,0 +1,128 @@
+"""Follows links from page to page: DCAT, data.json, OGC API and STAC."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from linkhealth.domain import ogc
+from linkhealth.domain.reasons import Reason
+from linkhealth.errors import InputError
+from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
+from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
+from linkhealth.sources.offset_paginator import MOST_IN_VAIN
+from linkhealth.sources.record_pages import RecordPage, read_page
+from linkhealth.sources.urls import with_query, without_query
+
+_MOST_PASSES = 3
+_USUAL_CAP = 10_000  # Elasticsearch's, on paging and on the total alike
+_NAMES_FOR_INSIDE = (Reason.PRIVATE_ADDRESS, Reason.DNS)
+
+
+def fetch_next(client: Client, request: Request, last_url: str) -> Fetched:
+    """Behind a proxy, a server may link to itself by a name or port that only works inside."""
+    last, onward = parsed(last_url), parsed(request.url)
+    if onward.origin == last.origin:
+        return client.fetch(request)
+    is_same_list = onward.path.rstrip("/").rpartition("/")[2] == last.path.rstrip("/").rpartition("/")[2]
+    if is_same_list and (onward.query or request.content):
+        return client.fetch(replace(request, url=last.origin + last.path + onward.query))
+    try:
+        return client.fetch(request)
+    except FetchError as error:
+        if error.reason not in _NAMES_FOR_INSIDE or onward.path == last.path:
+            raise
+        try:
+            return client.fetch(replace(request, url=last.origin + onward.path + onward.query))
+        except FetchError:
+            raise error from None
+
+
+class LinkPaginator:
+    """It is whole if it ends by itself, and brings as many distinct records as it ever said that it has."""
+
+    def __init__(self, client: Client, start: Request) -> None:
+        self._client = client
+        self._start = start
+        self._seen: set[int] = set()  # hashes, which are smaller
+        self._given: set[int] = set()  # by content, as one page may only mention what another describes
+        self._total: int | None = None
+        self._doubt = ""  # about this pass
+        self._overlaps = False
+
+    def finds(self, first: Fetched) -> Iterator[HarvestEvent]:
+        for _ in range(_MOST_PASSES):  # pages that overlap have no fixed order, so another pass may bring the rest
+            before = len(self._seen)
+            yield from self._pass(first)
+            if not (self._overlaps and self._is_short) or self._doubt or len(self._seen) == before:
+                break
+            first = self._client.fetch(self._start)
+        if problem := self._problem():
+            yield HarvestError(problem if self._start.url in problem else f"{self._start.url}: {problem}")
+
+    @property
+    def _is_short(self) -> bool:
+        return self._total is not None and len(self._seen) < self._total
+
+    def _problem(self) -> str:
+        count = len(self._seen)
+        if self._is_short:
+            return f"only {count:,} of its {self._total:,} records came" + (self._doubt and f" ({self._doubt})")
+        if count == _USUAL_CAP:
+            return f"it gave exactly {count:,} records, which may be a limit; read it in parts, with filters"
+        if self._total is None or count > self._total:  # then the total proves nothing
+            return self._doubt or ("its pages overlap, so some records may be on none" if self._overlaps else "")
+        return ""
+
+    def _pass(self, fetched: Fetched) -> Iterator[HarvestEvent]:
+        request, in_vain, numbered = self._start, 0, False
+        asked: set[int] = {hash((request.url, None, ()))}
+        passed: set[int] = set()
+        while True:
+            try:
+                page = read_page(fetched, request)
+            except InputError as error:
+                self._doubt = f"{fetched.url}: {error}"
+                return
+            marks = {hash(record.key) for record in page.records}
+            is_news = not passed.issuperset(marks)
+            if numbered and not is_news:
+                return
+            passed |= marks
+            yield from self._take(page, fetched.url)
+            in_vain = 0 if is_news else in_vain + 1
+            numbered |= len(asked) == 1 and not page.next and self._total is None
+            if not (following := page.next or (_next_by_number(fetched.url) if numbered else None)):
+                return
+            if not is_news and self._total is not None and not self._is_short:
+                return  # some servers always offer another page
+            mark = hash((following.url, following.content, tuple(following.headers.items())))
+            if mark in asked or in_vain >= MOST_IN_VAIN:
+                self._doubt = "its pages lead round in a circle" if mark in asked else "its pages bring nothing new"
+                return
+            asked.add(mark)
+            try:
+                request, fetched = following, fetch_next(self._client, following, fetched.url)
+            except FetchError as error:
+                if not (numbered and error.reason is Reason.NOT_FOUND):
+                    self._doubt = str(error)
+                return
+
+    def _take(self, page: RecordPage, url: str) -> Iterator[HarvestEvent]:
+        if page.total is not None and page.total > (self._total or -1):
+            self._total = page.total
+            yield RecordTotal(page.total)
+        if page.problem:
+            yield HarvestError(f"{url}: {page.problem}")
+        contents = {hash(repr(record)): record for record in page.records}
+        for mark, record in contents.items():
+            if mark not in self._given:
+                self._given.add(mark)
+                self._seen.add(hash(record.key))
+                yield record
+            elif record.links and all(link.place != "endpointURL" for link in record.links):
+                self._overlaps = True  # unlike a mention, or a service that many pages describe
+
+
+def _next_by_number(url: str) -> Request | None:
+    """Some lists, such as CKAN's dcat.json, have pages but no links: one asks for more until nothing new comes."""
+    number = ogc.parameters(url).get("page", "1" if without_query(url).endswith("/dcat.json") else "")
+    return Request(with_query(url, {"page": int(number) + 1})) if number.isdecimal() and len(number) < 10 else None

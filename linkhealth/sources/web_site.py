@@ -1,0 +1,202 @@
+"""A source that is only a web site: each page is a record."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NoReturn
+
+from linkhealth.domain.enums import Role
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.urls import url_matcher
+from linkhealth.errors import InputError
+from linkhealth.net.errors import CheckError
+from linkhealth.net.messages import Answer, Ask
+from linkhealth.net.url import ParsedUrl
+from linkhealth.records.readers.web_page import WebPage, read_web_page
+from linkhealth.records.url_fields import without_parameters
+from linkhealth.sources.client import Client, FetchError, parsed
+from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, RecordTotal
+from linkhealth.sources.offset_paginator import MOST_IN_VAIN
+from linkhealth.sources.sitemaps import listed_pages
+
+LARGEST_WEB_PAGE = 5_000_000
+
+_PAGE = Ask("text/html, application/xhtml+xml, */*;q=0.1", LARGEST_WEB_PAGE)
+_SURELY_A_PAGE = re.compile(r"(?:/|\.x?html?)$", re.I)
+_FILE = re.compile(
+    r"\.(?:zip|7z|rar|tar|t?gz|bz2|xz|csv|tsv|txt|xlsx?|od[stp]|docx?|pptx?|pdf|rtf|epub|xml|rdf|ttl|rss|atom|ics"
+    r"|(?:geo)?json|jsonld|gml|km[lz]|gpx|gpkg|shp|dxf|dwg|tiff?|jp2|nc|hdf5?|h5|la[sz]|parquet|sqlite"
+    r"|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|mov|avi|webm|wav|css|js|exe|msi|dmg|iso)$",
+    re.I,
+)
+_NOTICE = re.compile(
+    r"^\W*(?:maintenance|error)\W*$|(?:under|undergoing|down for|closed for|scheduled) maintenance|maintenance mode"
+    r"|(?:temporarily|service) unavailable|be back (?:soon|shortly)|internal server error|bad gateway"
+    r"|\bfatal error\b|(?:unexpected|critical|database) error|an error (?:has )?occurred|something went wrong"
+    r"|error establishing a database|welcome to nginx|wartungs(?:arbeiten|modus)|en (?:cours de )?maintenance"
+    r"|en mantenimiento|in manutenzione|em manutenção|in onderhoud",
+    re.I,
+)
+_SHORT = 600  # characters of a page's text
+_FEW_LINKS = 3
+_SAME_IN_A_ROW = 5  # pages at different paths, before we doubt them
+_WAY_OUT = "if it is a web site, set web_site = true"
+
+
+def harvest_site(
+    client: Client, start: str, sitemap: str | None = None, answers_anything: bool = False
+) -> Iterator[HarvestEvent]:
+    """`answers_anything`: it gives a page even at an address that it cannot have."""
+    client.insist_on_credentials(start)
+    crawl = _Crawl(client, start)
+    first = None if sitemap else crawl.open_at(start)
+    for listed in listed_pages(client, crawl.start, sitemap):
+        if not isinstance(listed, str):
+            yield listed
+        elif not crawl.add(listed):
+            break
+    # A catalogue that is down may show one page, at every address. So the first counts only once there is a second.
+    for find in crawl.pages(first):
+        if isinstance(find, WebPage):
+            yield from [first.record, find.record] if first else [find.record]
+            first = None
+        else:
+            yield find
+    if first:
+        links = [link for link in first.record.links if link.role is not Role.THUMBNAIL]
+        is_thin = len(links) < _FEW_LINKS and not any(link.role is None or _FILE.search(link.url) for link in links)
+        if not links:
+            raise InputError("it shows just one page, with no links; it may be down, or need a browser")
+        if (is_thin or answers_anything) and not client.source.web_site:
+            raise InputError(f"it shows just one page, as a catalogue may that is down or needs a browser; {_WAY_OUT}")
+        yield first.record
+
+
+class _Crawl:
+    def __init__(self, client: Client, start: str) -> None:
+        self.start = start
+        self._client = client
+        self._home = parsed(start)
+        self._excluded = url_matcher(client.source.exclude)
+        self._waiting: deque[str] = deque()
+        self._known: set[str] = set()  # every page that was or will be asked for
+        self._read: set[str] = set()  # where those requests ended
+        self._is_full = False
+
+    def open_at(self, url: str) -> WebPage:
+        """Wherever this leads is the site."""
+        answer = self._get(url)
+        if not answer:
+            raise InputError("it is not a web page")
+        self.start, self._home = answer.address.url, answer.address
+        self._client.insist_on_credentials(self.start)
+        self._known.add(self._name(answer.address))
+        page = self._page(answer)
+        assert page
+        return page
+
+    def add(self, url: str) -> bool:
+        """Returns whether there is room for more."""
+        try:
+            address = ParsedUrl.parse(url)
+        except CheckError:
+            return True
+        name = self._name(address)
+        is_ours = self._has(address) and not _FILE.search(address.path) and not self._excluded.match(name)
+        if is_ours and name not in self._known and self._client.may_crawl(name):
+            self._is_full |= len(self._known) >= self._client.source.max_pages
+            if not self._is_full:
+                self._known.add(name)
+                self._waiting.append(name)
+        return not self._is_full
+
+    def pages(self, first: WebPage | None) -> Iterator[WebPage | HarvestError | HarvestWarning | RecordTotal]:
+        self._follow(first)
+        failures, last_shown = 0, ("", "")
+        alike: set[str] = set()
+        while self._waiting and failures < MOST_IN_VAIN:
+            yield RecordTotal(len(self._known))
+            url = self._waiting.popleft()
+            try:
+                page = self._visit(url)
+            except InputError as error:
+                failures += 1
+                yield HarvestError(str(error))
+                continue
+            failures = 0
+            if page and not (page.text or page.record.links):
+                yield HarvestWarning(f"{url}: it is blank")
+            elif page and not (first and _is_same(page, first)):
+                shown = page.record.title, page.text
+                alike = alike | {parsed(url).path} if shown == last_shown and page.text else set()
+                last_shown = shown
+                if len(alike) == _SAME_IN_A_ROW:
+                    yield HarvestError(f"{url}: it shows the same as the pages before it, as a site may that is down")
+                self._follow(page)
+                yield page
+        if self._is_full:
+            yield HarvestError(
+                f"it has more than {self._client.source.max_pages:,} pages; raise max_pages, or exclude some"
+            )
+
+    def _follow(self, page: WebPage | None) -> None:
+        for url in page.onward if page else ():
+            self.add(url)
+
+    def _visit(self, url: str) -> WebPage | None:
+        """None if there is no page of this site, for us, at that address."""
+        if url in self._read:
+            return None
+        try:
+            answer = self._get(url)
+        except FetchError as error:
+            if error.is_lasting or not self._has(parsed(error.url)):
+                return None
+            if error.status != 403:
+                raise
+            self._get(self.start)  # which tells a private page from a site that has begun to block us
+            return None
+        return self._page(answer) if answer and self._has(answer.address) else None
+
+    def _get(self, url: str) -> Answer | None:
+        """None for a file. Asking with a sink lets us hang up on one, but cuts a long page short."""
+        ask = _PAGE if _SURELY_A_PAGE.search(parsed(url).path) else replace(_PAGE, sink=_hang_up)
+        try:
+            answer = self._client.get(url, ask)
+        except FetchError as error:
+            if error.reason is Reason.WRONG_CONTENT:
+                return None
+            raise
+        if answer.is_html and not answer.whole and ask.sink:
+            answer = self._client.get(url, _PAGE)
+        return answer if answer.is_html else None
+
+    def _page(self, answer: Answer) -> WebPage | None:
+        url = self._name(answer.address)
+        if url in self._read:
+            return None
+        self._read.add(url)
+        if not answer.whole:
+            raise InputError(f"{url}: it is cut short, or larger than {LARGEST_WEB_PAGE // 1_000_000} MB")
+        page = read_web_page(answer.markup, url)
+        if len(page.text) <= _SHORT and any(map(_NOTICE.search, (page.record.title, page.text))):
+            raise InputError(f"{url}: it says that it is out of order; try again later")
+        return page
+
+    def _has(self, address: ParsedUrl) -> bool:
+        is_usual = {address.scheme_port, self._home.scheme_port} <= {"http:80", "https:443"}
+        return address.host == self._home.host and (is_usual or address.scheme_port == self._home.scheme_port)
+
+    def _name(self, address: ParsedUrl) -> str:
+        """One page has one name, with or without www, and by http or https."""
+        url = self._client.credentials.taken_from(self._home.origin + address.path + address.query)
+        return without_parameters(url, self._client.source.strip_params)
+
+
+def _is_same(page: WebPage, other: WebPage) -> bool:
+    return (page.record.title, page.text) == (other.record.title, other.text) and page.hrefs == other.hrefs
+
+
+def _hang_up() -> NoReturn:
+    raise CheckError(Reason.WRONG_CONTENT)

@@ -1,0 +1,77 @@
+"""What each recipient has been told, and who wants no mail."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from linkhealth.store.database import chunked
+from linkhealth.store.dialect import insert_many, upsert
+from linkhealth.store.mail.schema import curator_notices, custodian_notices, unsubscribed
+from linkhealth.store.outbox import Channel
+
+
+class Notification(NamedTuple):
+    """A custodian knows that a target is broken."""
+
+    last_ok_at: datetime | None
+    told_at: datetime
+    reminders: int
+
+
+class Unsubscribed(NamedTuple):
+    at: datetime
+    by: str | None  # a curator, if it was not the custodian
+
+
+def told_custodians(connection: Connection, address: str | None = None) -> defaultdict[str, dict[int, Notification]]:
+    """By address, then by target."""
+    query = select(*custodian_notices.c["address", "target_id", *Notification._fields])
+    if address is not None:
+        query = query.where(custodian_notices.c.address == address)
+    told: defaultdict[str, dict[int, Notification]] = defaultdict(dict)
+    for to, target_id, *notice in connection.execute(query):
+        told[to][target_id] = Notification(*notice)
+    return told
+
+
+def note_told_custodian(connection: Connection, address: str, notices: Mapping[int, Notification | None]) -> None:
+    """None closes a target's case."""
+    theirs = custodian_notices.delete().where(custodian_notices.c.address == address)
+    for ids in chunked(list(notices)):
+        connection.execute(theirs.where(custodian_notices.c.target_id.in_(ids)))
+    rows = [{"address": address, "target_id": key, **notice._asdict()} for key, notice in notices.items() if notice]
+    insert_many(connection, custodian_notices, rows)
+
+
+def told_curators(connection: Connection, channel: Channel) -> dict[str, str]:
+    """The episode of each event."""
+    query = select(curator_notices.c.event, curator_notices.c.episode).where(curator_notices.c.channel == channel)
+    return dict(connection.execute(query).all())
+
+
+def note_told_curators(connection: Connection, channel: Channel, episodes: Mapping[str, str]) -> None:
+    theirs = curator_notices.delete().where(curator_notices.c.channel == channel)
+    for events in chunked(list(episodes)):
+        connection.execute(theirs.where(curator_notices.c.event.in_(events)))
+    rows = [{"channel": channel.value, "event": event, "episode": episode} for event, episode in episodes.items()]
+    insert_many(connection, curator_notices, rows)
+
+
+def who_unsubscribed(connection: Connection, addresses: Sequence[str] | None = None) -> dict[str, Unsubscribed]:
+    """Newest first."""
+    query = select(unsubscribed).order_by(unsubscribed.c.unsubscribed_at.desc())
+    if addresses is not None:
+        query = query.where(unsubscribed.c.address.in_(addresses))
+    return {address: Unsubscribed(at, by) for address, at, by in connection.execute(query)}
+
+
+def unsubscribe(connection: Connection, address: str, now: datetime, curator: str | None = None) -> None:
+    insert = upsert(connection, unsubscribed).values(address=address, unsubscribed_at=now, unsubscribed_by=curator)
+    connection.execute(insert.on_conflict_do_nothing())
+
+
+def resubscribe(connection: Connection, address: str) -> None:
+    connection.execute(unsubscribed.delete().where(unsubscribed.c.address == address))

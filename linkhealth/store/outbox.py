@@ -1,0 +1,120 @@
+"""Messages that are waiting or sent. A recipient has at most one waiting."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+from uuid import uuid4
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from linkhealth.store.database import chunked
+from linkhealth.store.mail.schema import IS_WAITING, outbox
+
+
+class Channel(StrEnum):
+    """The recipients that are not custodians."""
+
+    CURATORS = "curators"
+    WEBHOOK = "webhook"
+
+
+CHANNELS = tuple(Channel)
+
+
+class OutboxEntry(NamedTuple):
+    id: int
+    recipient: str
+    message_id: str
+    items: list[str]
+    size: int
+    queued_at: datetime
+    released_by: str | None
+    attempts: int
+    attempted_at: datetime | None
+    in_doubt: bool
+    refused: bool
+    error: str | None
+    sent_at: datetime | None
+
+    @property
+    def is_cleared(self) -> bool:
+        """Whether a curator has released it, or it may have arrived already."""
+        return self.in_doubt or self.released_by is not None
+
+    @property
+    def limited_to(self) -> frozenset[str] | None:
+        """A cleared message may shrink but not grow. No curator saw the rest, and mailboxes drop a second copy."""
+        return frozenset(self.items) if self.is_cleared else None
+
+
+_ALL = select(*outbox.c[OutboxEntry._fields])
+
+
+def waiting(connection: Connection, recipient: str | None = None) -> dict[str, OutboxEntry]:
+    """By recipient, oldest first."""
+    query = _ALL.where(IS_WAITING) if recipient is None else _ALL.where(IS_WAITING, outbox.c.recipient == recipient)
+    return {row.recipient: OutboxEntry(*row) for row in connection.execute(query.order_by(outbox.c.id))}
+
+
+def recently_sent(connection: Connection, limit: int) -> list[OutboxEntry]:
+    query = _ALL.where(~IS_WAITING).order_by(outbox.c.sent_at.desc(), outbox.c.id.desc()).limit(limit)
+    return [OutboxEntry(*row) for row in connection.execute(query)]
+
+
+def last_sent(connection: Connection) -> dict[str, datetime]:
+    latest = select(outbox.c.recipient, func.max(outbox.c.sent_at)).where(~IS_WAITING).group_by(outbox.c.recipient)
+    return dict(connection.execute(latest).all())
+
+
+def queue(connection: Connection, due: Mapping[str, Sequence[str]], sender: str, now: datetime) -> None:
+    """Bring these recipients' waiting messages in line with the items that are due. No items, no message."""
+    before, domain = waiting(connection), sender.partition("@")[2]
+    obsolete, changed, new = [], [], []
+    for recipient, items in due.items():
+        row, about = before.get(recipient), {"items": items, "size": len(items)}
+        if row and items and (row.limited_to is None or row.limited_to.issuperset(items)):
+            if not row.is_cleared and row.items != items:
+                changed.append({"row": row.id, **about})
+            continue
+        if row:
+            obsolete.append(row.id)
+        if items:
+            new.append({"recipient": recipient, "message_id": f"<{uuid4().hex}@{domain}>", "queued_at": now, **about})
+    for ids in chunked(obsolete):
+        connection.execute(outbox.delete().where(outbox.c.id.in_(ids)))
+    if changed:
+        connection.execute(outbox.update().where(outbox.c.id == bindparam("row")), changed)
+    if new:
+        connection.execute(outbox.insert(), new)
+
+
+def release(connection: Connection, who: str, addresses: Collection[str] | None = None) -> int:
+    """Let the waiting digests of these custodians go, or those of all. Returns how many they are."""
+    held = [IS_WAITING, outbox.c.released_by.is_(None), outbox.c.recipient.not_in(CHANNELS)]
+    if addresses is not None:
+        held.append(outbox.c.recipient.in_(addresses))
+    return connection.execute(outbox.update().where(*held).values(released_by=who)).rowcount
+
+
+def begin_attempt(connection: Connection, message: OutboxEntry, items: Sequence[str], now: datetime) -> None:
+    """From here until its outcome is stored, nobody can know whether it has arrived."""
+    _set(connection, message, items=items, attempts=message.attempts + 1, attempted_at=now, in_doubt=True)
+
+
+def mark_sent(connection: Connection, message: OutboxEntry, size: int, now: datetime) -> None:
+    _set(connection, message, items=[], size=size, sent_at=now, in_doubt=False, refused=False, error=None)
+
+
+def mark_not_sent(connection: Connection, message: OutboxEntry, error: str, *, refused: bool, in_doubt: bool) -> None:
+    _set(connection, message, error=error, refused=refused, in_doubt=in_doubt or message.in_doubt)
+
+
+def cancel_attempt(connection: Connection, message: OutboxEntry, error: str) -> None:
+    """The server never saw it."""
+    as_before = {"attempts": message.attempts, "attempted_at": message.attempted_at, "in_doubt": message.in_doubt}
+    _set(connection, message, error=message.error if message.refused else error, **as_before)
+
+
+def _set(connection: Connection, message: OutboxEntry, **values: object) -> None:
+    connection.execute(outbox.update().where(outbox.c.id == message.id).values(values))

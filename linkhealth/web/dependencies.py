@@ -1,0 +1,36 @@
+"""What every route works with."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from linkhealth.services.background import Crawls
+from linkhealth.services.context import Context
+from linkhealth.web.keeper import Keeper
+
+LARGEST_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Site(Context):
+    keeper: Keeper
+    crawls: Crawls
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+TheSite = Annotated[Site, Depends(_site)]
+RowId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+Skipped = Annotated[int, Query(ge=0, le=2**31 - 1, description="The `next` of the page before.")]
+
+
+async def _change_place(after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0") -> tuple[int, int]:
+    action_id, link_id = after.split("-")
+    return int(action_id), int(link_id)
+
+
+ChangePlace = Annotated[tuple[int, int], Depends(_change_place)]

@@ -1,0 +1,140 @@
+"""What the API takes and gives, beyond the store's own rows."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, Self, TypeVar
+
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from linkhealth.domain.causes import CauseKind
+from linkhealth.domain.enums import Outcome, Protocol, Role
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.urls import mask
+from linkhealth.domain.verdicts import Evidence
+from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.services.actions import Strict
+from linkhealth.services.queries import LinkStory
+from linkhealth.store.actions import Action
+from linkhealth.store.checks import Check
+from linkhealth.store.desk.rows import Change, LinkRow, RecordRow
+from linkhealth.store.incidents import Incident
+from linkhealth.store.proposals import Proposal
+
+Item = TypeVar("Item")
+
+
+class MaskedJSON(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return super().render(_masked(content))
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_masked(inner) for inner in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="Send it as `after` for the next page. It is null on the last.")
+    total: int | None = Field(None, description="Null where it would take long to count.")
+
+
+@dataclass(frozen=True)
+class IncidentView:
+    cause: str
+    kind: CauseKind
+    headline: str
+    where: str
+    reason: Reason
+    explanation: str
+    advice: str
+    role: Role
+    records: int
+    links: int
+    repairable: int
+    since: datetime
+
+    @classmethod
+    def of(cls, incident: Incident) -> Self:
+        cause, reason = incident.cause, incident.reason
+        counts = (incident.records, incident.links, incident.repairable)
+        why = (reason, reason.explanation, reason.advice)
+        return cls(str(cause), cause.kind, cause.headline, incident.where, *why, incident.role, *counts, incident.since)
+
+
+@dataclass(frozen=True)
+class CheckView:
+    checked_at: datetime
+    outcome: Outcome
+    reason: Reason | None
+    detail: str
+    notes: tuple[str, ...]
+    evidence: Evidence
+
+    @classmethod
+    def of(cls, check: Check) -> Self:
+        verdict = check.verdict
+        return cls(check.checked_at, verdict.outcome, verdict.reason, verdict.detail, verdict.notes, verdict.evidence)
+
+
+@dataclass(frozen=True)
+class LinkView:
+    link: LinkRow
+    explanation: str | None
+    advice: str | None
+    checks: list[CheckView]
+    changes_of_health: list[Change]
+    actions: list[Action]
+    proposals: list[Proposal]
+    same_target: list[LinkRow]
+
+    @classmethod
+    def of(cls, story: LinkStory) -> Self:
+        reason = story.link.reason
+        why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
+        checks, actions = [CheckView.of(check) for check in story.checks], [action for action, _ in story.actions]
+        return cls(story.link, *why, checks, story.changes_of_health, actions, story.proposals, story.same_target)
+
+
+@dataclass(frozen=True)
+class RecordView:
+    record: RecordRow
+    links: Page[LinkRow]
+
+
+class NewLink(Strict):
+    """What is left out is inferred from the URL."""
+
+    url: str = Field(min_length=1)
+    role: Role | None = None
+    protocol: Protocol | None = None
+    layer: str | None = None
+    format: str | None = None
+    name: str | None = None
+    custodian: str | None = None
+
+    def raw(self) -> RawLink:
+        said = self.model_dump(exclude={"url", "role"}, exclude_none=True, mode="json")
+        return RawLink(self.url, "links", self.role, name_is_title=True, by_curator=True, **said)
+
+
+class NewRecord(Strict):
+    record: str = Field(pattern=r"[^\s\x00]", description="The catalogue's own identifier.")
+    title: str | None = None
+    publisher: str | None = None
+    contact: str | None = None
+    landing_page: str | None = None
+    links: list[NewLink]
+
+    def raw(self) -> RawRecord:
+        said = self.model_dump(exclude={"record", "links"}, exclude_none=True)
+        return RawRecord(self.record, links=[link.raw() for link in self.links], **said)
+
+
+class NewRecords(Strict):
+    source: str = Field(max_length=200, pattern=r"^[^\s\x00]([^\x00]*[^\s\x00])?$")
+    records: list[NewRecord]

@@ -1,0 +1,49 @@
+from dataclasses import dataclass, field
+
+import pytest
+
+from linkhealth.errors import InputError
+from linkhealth.records.raw import RawRecord
+from linkhealth.sources import harvest
+from linkhealth.sources.events import HarvestError
+
+
+@dataclass
+class Crop:
+    records: list = field(default_factory=list)
+    problems: list = field(default_factory=list)
+
+    @property
+    def keys(self):
+        return sorted(record.key for record in self.records)
+
+    @property
+    def whole(self):
+        """The keys of a harvest that must be complete."""
+        assert self.problems == []
+        return self.keys
+
+    @property
+    def problem(self):
+        assert self.problems, "it passed for complete"
+        return " | ".join(self.problems)
+
+
+@pytest.fixture
+def reap(portal):
+    """Harvest a source with these settings."""
+
+    def run(location, **source):
+        portal.configure(sources=[{"name": "live", "location": location, **source}])
+        settings, crop = portal.settings, Crop()
+        try:
+            for find in harvest(settings.sources[0], settings):
+                if isinstance(find, HarvestError):
+                    crop.problems.append(find.problem)
+                elif isinstance(find, RawRecord):
+                    crop.records.append(find)
+        except InputError as error:
+            crop.problems.append(str(error))
+        return crop
+
+    return run
