@@ -36,3 +36,4 @@ class Record:
     publisher: str | None = None
     contact: str | None = None  # a mail address
     landing_page: str | None = None
+    file: str | None = None  # its path within the source, such as dump.zip/roads.xml; None if an API gave it

@@ -1,9 +1,9 @@
-"""What can be told from a URL's text alone."""
+"""Splits, edits, matches and masks URLs as text. An edit leaves every other byte of the URL as it is."""
 
 import re
-from collections.abc import Iterable
-from fnmatch import translate
-from urllib.parse import unquote
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase, translate
+from urllib.parse import quote, unquote, unquote_plus, urlencode
 
 from ada_url import URL
 
@@ -27,13 +27,89 @@ _SECRET = re.compile(
 )
 # A code may as well be a country's, so its value decides.
 _CODE = re.compile(r"([?&;#][\w.-]{0,40}code=|%(?:3F|26)[\w.-]{0,40}code%3D)((?:(?!%26)[^&\s#'\"<>])+)", re.I)
+_ZOOM_PLACEHOLDER = re.compile(r"(?:\{|%7B)(?:z|zoom|level|tilematrix|q|quadkey)(?:\}|%7D)", re.I)
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
 def is_web_or_ftp(url: str) -> bool:
-    """Whether it is safe to show as a link."""
+    """Whether the URL starts with http://, https:// or ftp://, and so is safe to show as a link."""
     return bool(_WEB.match(url))
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def without_query(url: str) -> str:
+    """The URL with neither its query nor its fragment."""
+    return without_fragment(url).partition("?")[0]
+
+
+def fragment_of(url: str) -> str:
+    return url.partition("#")[2]
+
+
+def query_of(url: str) -> str:
+    return without_fragment(url).partition("?")[2]
+
+
+def path_of(url: str) -> str:
+    """The URL's path, starting with a slash. The URL may be malformed, or lack its scheme."""
+    return "/" + without_query(url).split("//", 1)[-1].partition("/")[2]
+
+
+def last_segment(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def below(url: str, path: str) -> str:
+    """The URL of a path under this URL, with no query of the latter's."""
+    return f"{without_query(url).rstrip('/')}/{path}"
+
+
+def pairs_of(url: str) -> list[str]:
+    """The `name=value` pairs of the URL's query, as they are written."""
+    return [pair for pair in query_of(url).split("&") if pair]
+
+
+def pair_name(pair: str) -> str:
+    return pair.partition("=")[0]
+
+
+def pair_value(pair: str) -> str:
+    return pair.partition("=")[2]
+
+
+def with_pairs(url: str, pairs: Sequence[str]) -> str:
+    """The URL with these pairs as its whole query."""
+    query = "&".join(pairs)
+    return without_query(url) + (query and f"?{query}") + url[len(without_fragment(url)) :]
+
+
+def encoded_query(values: Mapping[str, object]) -> str:
+    return urlencode(values, safe=":,/", quote_via=quote)
+
+
+def with_query(url: str, values: Mapping[str, object]) -> str:
+    """The URL with these parameters, which replace any of the same name."""
+    kept = [pair for pair in pairs_of(url) if unquote_plus(pair_name(pair)) not in values]
+    return with_pairs(url, [*kept, encoded_query(values)] if values else kept)
+
+
+def without_parameters(url: str, patterns: Sequence[str]) -> str:
+    """The URL without the parameters whose names match a pattern, in any letter case."""
+
+    def matches(name: str) -> bool:
+        return bool(name) and any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
+
+    pairs = query_of(url).split("&")
+    kept = [pair for pair in pairs if not matches(unquote_plus(pair_name(pair)))]
+    return url if kept == pairs else with_pairs(url, kept)
+
+
+def is_tile_template(url: str) -> bool:
+    return bool(_ZOOM_PLACEHOLDER.search(url))
 
 
 def fold_host(hostname: str) -> str:
@@ -58,7 +134,7 @@ def mask(text: str) -> str:
 
 
 def is_opaque(value: str) -> bool:
-    """Whether it looks random: long, and either unbroken or forever changing between digits, capitals and the rest."""
+    """Whether a value looks random: long, and either unbroken or often changing between digits and letter cases."""
     runs = [len(run) for run in _RUN.findall(value)]
     changes = len(_WORD.findall(value)) - len(runs)
     return sum(runs) >= 16 and (max(runs) >= 32 or changes >= sum(runs) / 4)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from linkhealth.domain.urls import below, with_query
 from linkhealth.errors import InputError
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.readers.json_fields import inner, objects, text
 from linkhealth.sources.client import Client, Request
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import OffsetPage, OffsetPaginator, PageEntry, RefusedError
-from linkhealth.sources.urls import below, with_query
 
 _JSON = "application/json"
 _OWN_PARAMETERS = ("q", "fq", "include_private", "include_drafts", "ext_bbox")

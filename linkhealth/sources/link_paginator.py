@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from linkhealth.domain import ogc
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.urls import with_query, without_query
 from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import MOST_IN_VAIN
 from linkhealth.sources.record_pages import RecordPage, read_page
-from linkhealth.sources.urls import with_query, without_query
 
 _MOST_PASSES = 3
 _USUAL_CAP = 10_000  # Elasticsearch's, on paging and on the total alike

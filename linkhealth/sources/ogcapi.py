@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from linkhealth.domain import ogc
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.urls import below, with_query, without_query
 from linkhealth.errors import InputError
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.readers.features import is_feature_record
@@ -16,7 +17,6 @@ from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.link_paginator import LinkPaginator, fetch_next
 from linkhealth.sources.offset_paginator import MOST_IN_VAIN, PAGE_SIZE
 from linkhealth.sources.record_pages import links_in, next_in_links
-from linkhealth.sources.urls import below, with_query, without_query
 
 _JSON = "application/json, application/geo+json"
 _BRANCHES = ("child", "item", "ogc-catalog")

@@ -13,6 +13,7 @@ from httpx import Headers
 from selectolax.lexbor import LexborHTMLParser
 
 from linkhealth.domain import ogc
+from linkhealth.domain.urls import below, pairs_of, with_pairs, with_query, without_query
 from linkhealth.errors import InputError
 from linkhealth.records.readers.syntax import HEAD, Syntax, syntax_of
 from linkhealth.sources import ckan
@@ -22,7 +23,6 @@ from linkhealth.sources.files import harvest_files
 from linkhealth.sources.link_paginator import LinkPaginator
 from linkhealth.sources.ogcapi import harvest_ogc_api, is_ogc_api
 from linkhealth.sources.record_pages import next_in_headers, read_page
-from linkhealth.sources.urls import below, pairs_of, with_pairs, with_query, without_query
 from linkhealth.sources.web_site import harvest_site
 
 Harvest = Iterator[HarvestEvent]
