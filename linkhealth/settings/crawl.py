@@ -1,4 +1,4 @@
-"""Who we say we are, how we visit, and how visits move health."""
+"""The settings of the crawler's identity, its requests, and the health rule."""
 
 import re
 from datetime import time

@@ -1,4 +1,4 @@
-"""Who answers for a link."""
+"""Finds the custodian of a link in the settings."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +22,7 @@ def responsible_for(
     link_custodian: str | None = None,
     record_contact: str | None = None,
 ) -> Responsible:
-    """The most particular wins: the CSV row, the first matching [[custodians]], the record, then the source.
+    """The most specific custodian wins: the CSV row, the first matching [[custodians]], the record, then the source.
 
     Text that is not one mail address is passed over.
     """

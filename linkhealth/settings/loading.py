@@ -5,16 +5,14 @@ import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from linkhealth.errors import UsageError
-from linkhealth.settings.root import Settings
-from linkhealth.settings.section import Section
+from linkhealth.settings.root import PREFIX, Settings, sections
 
-PREFIX = "LINKHEALTH_"
 PATH_VARIABLE = PREFIX + "CONFIG"
 DEFAULT_PATH = Path("linkhealth.toml")
 _SECRETS = ("database_url", "server.token", "mail.smtp_url", "mail.password", "mail.webhook_url")
@@ -30,11 +28,14 @@ def load_settings(given: Path | str | None = None) -> Settings:
     path = config_path(given)
     values = _read(path) if path else {}
     _refuse_unread_variables(values)
-    _override(values)
+    if any(name.startswith(PREFIX) and name != PATH_VARIABLE for name in os.environ):
+        from linkhealth.settings.environment import with_variables  # pydantic-settings is slow to import
+
+        values = with_variables(values)
     try:
         settings = Settings.model_validate(values, context={"folder": path and path.parent})
     except ValidationError as error:
-        # A misspelt key also shows as a missing one, and the first is the better news.
+        # A misspelt key also shows as a missing one, and the misspelling is the more useful message.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise UsageError(f"The configuration is wrong: {_describe(first)}") from None
     settings._has_file = path is not None
@@ -62,21 +63,6 @@ def _refuse_unread_variables(values: dict[str, Any]) -> None:
             raise UsageError(f"The configuration is wrong: {key} cannot hold ${{…}}. Leave it out, and set {variable}.")
 
 
-def _override(values: dict[str, Any]) -> None:
-    """LINKHEALTH_CRAWL__HOST_DELAY sets host_delay in [crawl]. A list is written as in TOML."""
-    for variable, text in os.environ.items():
-        if not variable.startswith(PREFIX) or variable == PATH_VARIABLE:
-            continue
-        *sections, key = variable.removeprefix(PREFIX).lower().split("__")
-        try:
-            table: Any = values
-            for section in sections:
-                table = table[int(section)] if isinstance(table, list) else table.setdefault(section, {})
-            table[key] = tomllib.loads(f"list = {text}")["list"] if text.startswith("[") else text
-        except (ValueError, TypeError, IndexError, AttributeError):
-            raise UsageError(f"{variable} names no setting, or holds a list that is not valid TOML.") from None
-
-
 def _describe(problem: ErrorDetails) -> str:
     steps = [step for step in problem["loc"] if isinstance(step, int) or "[" not in step]  # drops a union's arms
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
@@ -88,22 +74,22 @@ def _describe(problem: ErrorDetails) -> str:
         return f"{key} should be a list, in square brackets."
     if problem["type"] != "extra_forbidden":
         return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
-    homes = _homes()
-    if places := homes.get(str(steps[-1])):
+    places_by_key = _places_by_key()
+    if places := places_by_key.get(str(steps[-1])):
         return f"{key} is in the wrong section; it belongs {' or '.join(places)}."
-    close = get_close_matches(str(steps[-1]), homes, n=1)
-    variable = PREFIX + "__".join(map(str, steps)).upper()
-    said = f"the variable {variable} names no setting." if variable in os.environ else f"there is no setting {key}."
-    return said + (f" Did you mean {close[0]}?" if close else "")
+    close = get_close_matches(str(steps[-1]), places_by_key, n=1)
+    prefix = PREFIX + "__".join(map(str, steps)).upper() + "__"
+    variable = next((name for name in os.environ if f"{name}__".startswith(prefix)), None)
+    message = f"the variable {variable} names no setting." if variable else f"there is no setting {key}."
+    return message + (f" Did you mean {close[0]}?" if close else "")
 
 
-def _homes() -> dict[str, list[str]]:
-    """Where each key may go."""
-    homes = {key: ["at the top, before any section"] for key in Settings.model_fields}
-    for name, field in Settings.model_fields.items():
-        section, *rest = get_args(field.annotation) or (field.annotation,)
-        if isinstance(section, type) and issubclass(section, Section):
-            for key in section.model_fields:
-                variable = f"{PREFIX}{name}__{key}".upper()
-                homes.setdefault(key, []).append(f"under [[{name}]]" if ... in rest else f"under [{name}] ({variable})")
-    return homes
+def _places_by_key() -> dict[str, list[str]]:
+    """Where in the file each key may be written."""
+    places = {key: ["at the top, before any section"] for key in Settings.model_fields}
+    for name, section in sections().items():
+        repeats = get_origin(Settings.model_fields[name].annotation) is tuple
+        for key in section.model_fields:
+            variable = f"{PREFIX}{name}__{key}".upper()
+            places.setdefault(key, []).append(f"under [[{name}]]" if repeats else f"under [{name}] ({variable})")
+    return places

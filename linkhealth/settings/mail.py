@@ -1,4 +1,4 @@
-"""Whom to tell, and through which server."""
+"""The settings of mail: its recipients and its server."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,9 +1,10 @@
-"""The configuration as a whole, and the answers that take several of its parts."""
+"""The configuration as a whole, and the values that are derived from several of its sections."""
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
@@ -19,12 +20,13 @@ from linkhealth.settings.section import HostPattern, Section, beside_config
 from linkhealth.settings.server import Server
 from linkhealth.settings.sources import Source
 
+PREFIX = "LINKHEALTH_"  # of environment variables
 _SQLITE = "sqlite:///"
 _ANY_HOST = HostRule.model_construct(pattern="*")
 
 
 def engine_url(url: str, folder: Path = Path()) -> str:
-    """As SQLAlchemy wants it. A SQLite file is looked for in the folder."""
+    """The database URL in SQLAlchemy's form. A relative SQLite path starts at `folder`."""
     if url.startswith(_SQLITE):
         return _SQLITE + str((folder / Path(url.removeprefix(_SQLITE)).expanduser()).resolve())
     scheme, _, rest = url.partition("://")
@@ -97,7 +99,7 @@ class Settings(Section):
         return lambda: datetime.now(UTC) + ahead
 
     def source(self, name: str) -> Source | None:
-        """None for a source that was given on the command line or through the API."""
+        """The configured source of that name. One that was given on the command line or through the API has none."""
         return next((source for source in self.sources if source.name == name), None)
 
     def host_rule(self, host: str) -> HostRule:
@@ -112,3 +114,9 @@ class Settings(Section):
 
     def is_own_host(self, host: str) -> bool:
         return any(matches_host(pattern, host) for pattern in self.own_hosts)
+
+
+def sections() -> dict[str, type[Section]]:
+    """The model of each [section] and [[section]], by name."""
+    models = {name: (*get_args(field.annotation), field.annotation)[0] for name, field in Settings.model_fields.items()}
+    return {name: model for name, model in models.items() if isinstance(model, type) and issubclass(model, Section)}

@@ -18,12 +18,6 @@ def beside_config(path: Path | str, info: ValidationInfo) -> Path:
     return folder / Path(path).expanduser()
 
 
-def _mail_address(text: str) -> str:
-    if not re.fullmatch(r"[^\s@<>,;]+@[^\s@<>,;]+", text):
-        raise ValueError("should be one mail address, such as links@portal.example")
-    return text
-
-
 def _host_pattern(text: str) -> str:
     if not re.fullmatch(r"[\w.*-]+|\[[0-9a-fA-F:]+\]", text):
         raise ValueError("should be a host name such as data.example.org or *.example.org, with no scheme or port")
@@ -31,6 +25,5 @@ def _host_pattern(text: str) -> str:
 
 
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
-MailAddress = Annotated[str, AfterValidator(_mail_address)]
 HostPattern = Annotated[str, AfterValidator(_host_pattern)]
 Days = Annotated[int, Field(gt=0, le=36_500)]  # a century is as good as for ever, and still a date

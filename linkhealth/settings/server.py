@@ -1,4 +1,4 @@
-"""The curator's pages, the API and the badges."""
+"""The settings of the web server: the curator's pages, the API and the badges."""
 
 import re
 from ipaddress import IPv4Network, IPv6Network

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator, model_validator
 
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
-from linkhealth.settings.section import Days, MailAddress, Section, beside_config
+from linkhealth.settings.mail import EmailAddress
+from linkhealth.settings.section import Days, Section, beside_config
 
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
@@ -16,7 +17,7 @@ class Source(Section):
     """Its records are stored under this name, so keep it when the location changes."""
     location: str = Field(min_length=1)
     """A file, a folder or a URL. Its kind is recognised."""
-    custodian: MailAddress | None = None
+    custodian: EmailAddress | None = None
     """Who is told when its downloads and services break."""
     public_contact: str | None = None
     """Whom visitors can ask. Badges show it."""
