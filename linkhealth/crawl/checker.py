@@ -88,7 +88,7 @@ class Checker:
                         await self._network.robots(ParsedUrl.parse(job[0].target.url))
                 under_way.create_task(do(job))
                 await asyncio.sleep(0)  # lets it join the line
-                await rate_limiter.line_is_empty()
+                await rate_limiter.wait_for_queue()
         return any_ok
 
     async def _check(self, job: Sequence[DueTarget]) -> bool:
@@ -97,12 +97,12 @@ class Checker:
             ProbeInput(due.target, due.sampled_at, due.layer_in_error, due.layer_was_found, due.reason) for due in job
         ]
         with self._leaving_due(job):
-            async for index, probe_result in self._prober.probe_results(probe_inputs):
-                any_ok |= probe_result.verdict.outcome is Outcome.OK
-                if needs_repair_search(job[index], probe_result.verdict, self._clock()):
-                    to_repair.append((job[index], probe_result))
+            async for index, result in self._prober.check(probe_inputs):
+                any_ok |= result.verdict.outcome is Outcome.OK
+                if needs_repair_search(job[index], result.verdict, self._clock()):
+                    to_repair.append((job[index], result))
                 else:
-                    self._report(job[index], probe_result)
+                    self._report(job[index], result)
         if to_repair:
             await self._search_repairs(to_repair)
         return any_ok
@@ -113,15 +113,15 @@ class Checker:
             if self.moves is None:
                 self.moves = await self._writer.read(known_moves)
             with self._leaving_due([due for due, _ in failed]), suppress(Deferred):
-                verdicts = [(due.target, probe_result.verdict) for due, probe_result in failed]
+                verdicts = [(due.target, result.verdict) for due, result in failed]
                 repairs = await find_repairs(self._prober, verdicts, self.moves or [])
         finally:  # the verdicts stand, however the search ends
-            for due, probe_result in failed:
+            for due, result in failed:
                 repair = (repairs or {}).get(due.target)
-                self._report(due, probe_result.amended(repair=repair), repairs_tried=repairs is not None)
+                self._report(due, result.amended(repair=repair), repairs_tried=repairs is not None)
 
-    def _report(self, due: DueTarget, probe_result: ProbeResult, repairs_tried: bool = False) -> None:
-        self._found(Result(due.id, due.target, Check(self._clock(), probe_result.verdict), repairs_tried), probe_result)
+    def _report(self, due: DueTarget, result: ProbeResult, repairs_tried: bool = False) -> None:
+        self._found(Result(due.id, due.target, Check(self._clock(), result.verdict), repairs_tried), result)
 
     @contextmanager
     def _leaving_due(self, job: Sequence[DueTarget]) -> Iterator[None]:

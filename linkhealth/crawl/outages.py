@@ -44,9 +44,9 @@ class OutageGuard:
     def is_full(self) -> bool:
         return len(self._held) >= _MOST_HELD
 
-    def answered(self, address: ParsedUrl, begun: float) -> None:
-        self._working_ports.add(address.scheme_port)
-        self._latest[address.host] = max(begun, self._latest.get(address.host, 0))
+    def answered(self, url: ParsedUrl, begun: float) -> None:
+        self._working_ports.add(url.scheme_port)
+        self._latest[url.host] = max(begun, self._latest.get(url.host, 0))
         if len(self._latest) > 2:
             del self._latest[min(self._latest, key=self._latest.__getitem__)]
 
@@ -75,12 +75,12 @@ class OutageGuard:
         self.release_cleared()
         final, begun = final or self.is_full, time.monotonic()
         if any(not self._network_worked(no_response) for no_response, _ in self._held):
-            asked, answered = await self._ask(network, await canaries(None))
+            pinged, answered = await self._ping_canaries(network, await canaries(None))
             self._rest_until = time.monotonic() + _CANARY_INTERVAL_SECONDS
             silent_hosts = set().union(*self._silent_hosts.values())
             if not answered and not any(at > begun for at in self._latest.values()):
                 never_answered = not self._latest and len(silent_hosts) >= SILENT_HOSTS_FOR_OUTAGE
-                if asked >= SILENT_CANARIES_FOR_OUTAGE or never_answered:
+                if pinged >= SILENT_CANARIES_FOR_OUTAGE or never_answered:
                     self.problem = "our own network seems to be down, as no host answers"
                     self.network_is_down, self._held = True, []
                     return
@@ -96,22 +96,22 @@ class OutageGuard:
         blocked = set()
         for scheme_port in {no_response.scheme_port for no_response, _ in self._held} - self._working_ports:
             if scheme_port and len(self._silent_hosts[scheme_port]) >= SILENT_HOSTS_FOR_BLOCKED_PORT:
-                await self._ask(network, await canaries(scheme_port))
+                await self._ping_canaries(network, await canaries(scheme_port))
                 if scheme_port not in self._working_ports:
                     blocked.add(scheme_port)
                     self.problem = "our own network seems to block {} on port {}".format(*scheme_port.split(":"))
         return blocked
 
-    async def _ask(self, network: Network, origins: list[str]) -> tuple[int, bool]:
+    async def _ping_canaries(self, network: Network, origins: list[str]) -> tuple[int, bool]:
         """How many were asked, and whether any answered. One is asked first, as one is nearly always enough."""
         silent = set().union(*self._silent_hosts.values())
-        by_host = {address.host: address for address in map(ParsedUrl.parse, origins)}
+        by_host = {url.host: url for url in map(ParsedUrl.parse, origins)}
         shuffled = random.sample(list(by_host.values()), len(by_host))  # so that the chore goes round
-        chosen = sorted(shuffled, key=lambda address: address.host in silent)[:CANARIES]
+        chosen = sorted(shuffled, key=lambda url: url.host in silent)[:CANARIES]
         answers: list[bool | None] = []
         for some in (chosen[:1], chosen[1:]):
             if not any(answers):
-                answers += await asyncio.gather(*(_answers(network, address) for address in some))
+                answers += await asyncio.gather(*(_answers(network, url) for url in some))
         return sum(answer is not None for answer in answers), any(answers)
 
     def _is_cleared(self, no_response: NoResponse) -> bool:
@@ -121,9 +121,9 @@ class OutageGuard:
         return any(host != no_response.host and begun > no_response.at for host, begun in self._latest.items())
 
 
-async def _answers(network: Network, address: ParsedUrl) -> bool | None:
+async def _answers(network: Network, url: ParsedUrl) -> bool | None:
     """None if it may not be asked."""
     try:
-        return await network.ping(address) is None
+        return await network.ping(url) is None
     except (CheckError, Deferred):
         return None

@@ -41,8 +41,8 @@ async def find_repairs(
         ]
         if open_targets and is_lasting(repair.url(url)):
             job = [ProbeInput(_repaired(target, repair)) for target in open_targets]
-            async for index, probe_result in prober.probe_results(job):
-                if probe_result.verdict.outcome is Outcome.OK:
+            async for index, result in prober.check(job):
+                if result.verdict.outcome is Outcome.OK:
                     found[open_targets[index]] = repair
     return found
 

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import puremagic
 
 from linkhealth.detect import phrases
+from linkhealth.detect.response import SniffedResponse
 from linkhealth.detect.walls import states_gone
-from linkhealth.net.messages import Answer
 
 PICTURES = frozenset("png jpg jpeg gif webp bmp tif tiff jp2 avif ico".split())
 BINARY = PICTURES | frozenset(
@@ -70,16 +70,16 @@ def _signatures(start: bytes) -> dict[str, str]:
         return {}
 
 
-def error_message(answer: Answer) -> str | None:
+def error_message(response: SniffedResponse) -> str | None:
     """Its text, if the whole answer is an error document rather than data."""
-    head = answer.body.removeprefix(codecs.BOM_UTF8)
+    head = response.content.removeprefix(codecs.BOM_UTF8)
     if _XML_ERROR.match(head):
-        return " ".join(re.sub(r"<[^<>]*>", " ", answer.text[:2000]).split())[:_LONGEST_MESSAGE] or "An error report."
-    if not answer.whole or not is_text(head):
+        return " ".join(re.sub(r"<[^<>]*>", " ", response.text[:2000]).split())[:_LONGEST_MESSAGE] or "An error report."
+    if not response.is_whole or not is_text(head):
         return None
-    text = answer.text.lstrip("\ufeff").strip()
+    text = response.text.lstrip("\ufeff").strip()
     if text.startswith("{"):
-        return " ".join(text.split())[:_LONGEST_MESSAGE] if is_json_error(json_object(answer)) else None
+        return " ".join(text.split())[:_LONGEST_MESSAGE] if is_json_error(json_object(response)) else None
     first, *more = text.splitlines() or [""]
     is_table = more and re.search(r"[,;\t|]", first)
     if len(text) > _LONGEST_MESSAGE or is_table or text.startswith(("[", "<")):
@@ -88,9 +88,9 @@ def error_message(answer: Answer) -> str | None:
     return " ".join(text.split()) if is_message else None
 
 
-def json_object(answer: Answer) -> dict[str, object] | None:
+def json_object(response: SniffedResponse) -> dict[str, object] | None:
     try:
-        value = json.loads(answer.text.lstrip("\ufeff"))
+        value = json.loads(response.text.lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -4,10 +4,8 @@ import re
 
 from linkhealth.detect import phrases
 from linkhealth.detect.html_page import HtmlPage
+from linkhealth.detect.response import SniffedResponse
 from linkhealth.domain.reasons import Reason
-from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import Answer
-from linkhealth.net.url import ParsedUrl
 
 # In characters of a page's own text.
 _A_FEW_PARAGRAPHS = 3000
@@ -17,30 +15,38 @@ _SHORT = 400
 _NEXT_TO_NOTHING = 60
 
 
-def wall_in(answer: Answer) -> CheckError | None:
+def find_wall(response: SniffedResponse) -> tuple[Reason, str] | None:
+    """The reason and detail, if the response is a bot wall or a sign-in page."""
     for header, name in phrases.WALL_HEADERS.items():
-        if header in answer.headers:
+        if header in response.headers:
             return _blocked(name)
-    if not answer.is_html or answer.is_part_of_page or answer.status == 401 or "location" in answer.headers:
+    if (
+        not response.is_html
+        or response.is_part_of_page
+        or response.status_code == 401
+        or "location" in response.headers
+    ):
         return None
-    page = answer.page
+    page = response.page
     if page.prose_length > _A_FEW_PARAGRAPHS:
         return None
-    if maker := _bot_wall(answer):
+    if maker := _bot_wall(response):
         return _blocked(maker)
     # An error page may have the site's login box, and a missing page any wall's scripts.
-    if _is_sign_in(page, is_error_page=answer.status >= 400 and answer.status != 403) and not says_gone(page):
-        return CheckError(Reason.NEEDS_LOGIN, "It shows a sign-in page.")
+    if _is_sign_in(page, is_error_page=response.status_code >= 400 and response.status_code != 403) and not says_gone(
+        page
+    ):
+        return (Reason.NEEDS_LOGIN, "It shows a sign-in page.")
     return None
 
 
-def leads_to_sign_in(address: ParsedUrl) -> bool:
-    place = address.path + address.query + address.fragment
+def leads_to_sign_in(place: str) -> bool:
+    """`place` is the path, query and fragment of a redirect's target."""
     return phrases.SIGN_IN_URL.found_in(place) and not phrases.PASSIVE_SIGN_IN_URL.found_in(place)
 
 
 def says_gone(page: HtmlPage) -> bool:
-    """Whether it is short, and says that it is gone or parked. The shorter it is, the less plainly it need say so."""
+    """Whether a short page says that it is gone or parked. The shorter the page, the less plainly it need say so."""
     if page.prose_length > _A_FEW_PARAGRAPHS:
         return False
     if any(map(phrases.GONE_HEADLINE.are_all_of, page.headlines)):
@@ -61,22 +67,22 @@ def states_gone(text: str) -> bool:
     return phrases.GONE.found_in(stated) or phrases.PARKED.found_in(stated)
 
 
-def _bot_wall(answer: Answer) -> str | None:
-    page = answer.page
+def _bot_wall(response: SniffedResponse) -> str | None:
+    page = response.page
     if page.asks_message or page.prose_length > _LITTLE_ELSE:  # a contact form may have a captcha
         return None
     for name, words in phrases.WALL_WORDS.items():
         if words.found_in(page.title) or words.found_in(page.text[:_A_FEW_PARAGRAPHS]):
             return name
-    if answer.status in (404, 410):
+    if response.status_code in (404, 410):
         return None
     is_bare = not page.title and len(page.all_text) <= _NEXT_TO_NOTHING
     scripts = [*phrases.WALL_SCRIPTS.items(), *(phrases.GUARD_SCRIPTS.items() if is_bare else ())]
-    if maker := next((name for name, script in scripts if script.found_in(answer.text)), None):
+    if maker := next((name for name, script in scripts if script.found_in(response.text)), None):
         return maker
     asks_nothing_else = all("captcha" in name.lower() for name in page.typed_fields)
     if page.prose_length <= _A_FORM_AND_ITS_HELP and asks_nothing_else:
-        return "a captcha" if page.typed_fields or phrases.CAPTCHA_WIDGET.found_in(answer.text) else None
+        return "a captcha" if page.typed_fields or phrases.CAPTCHA_WIDGET.found_in(response.text) else None
     return None
 
 
@@ -89,5 +95,5 @@ def _is_sign_in(page: HtmlPage, is_error_page: bool) -> bool:
     return page.asks_password and is_short and not page.has_login_box
 
 
-def _blocked(name: str) -> CheckError:
-    return CheckError(Reason.BLOCKED, f"A bot wall ({name}) stands before it.")
+def _blocked(name: str) -> tuple[Reason, str]:
+    return (Reason.BLOCKED, f"A bot wall ({name}) stands before it.")

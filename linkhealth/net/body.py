@@ -9,7 +9,7 @@ from httpx import Headers
 from linkhealth.detect.html_page import looks_like_html
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import FIRST_BYTES, PAGE_BYTES, Ask, Sink
+from linkhealth.net.request import FIRST_BYTES, PAGE_BYTES, RequestOptions, Sink
 
 MOST_ENCODINGS = 2
 _PIECE = 65_536
@@ -18,16 +18,16 @@ _ANY_HEADER = zlib.MAX_WBITS | 32  # gzip's or zlib's
 _GZIP_MEMBER = b"\x1f\x8b"
 
 
-class Body:
-    def __init__(self, ask: Ask, status: int, headers: Headers) -> None:
+class BodyReader:
+    def __init__(self, options: RequestOptions, status: int, headers: Headers) -> None:
         self.head = b""
         self.whole = False
         self.sink: Sink | None = None
-        self._ask = ask
+        self._options = options
         self._succeeded = 200 <= status < 300
         self._content_type = headers.get("content-type", "")
         self._encodings = headers.get("content-encoding", "").lower().replace(",", " ").split()
-        self._limit = ask.limit if self._succeeded else min(ask.limit, PAGE_BYTES)
+        self._limit = options.limit if self._succeeded else min(options.limit, PAGE_BYTES)
         self._size = 0
         self._is_html: bool | None = None
 
@@ -40,24 +40,26 @@ class Body:
     @property
     def has_enough(self) -> bool:
         """Whether it can be judged though the rest never comes."""
-        return not self._succeeded or (not self._ask.sink and len(self.head) >= _ENOUGH_TO_JUDGE)
+        return not self._succeeded or (not self._options.sink and len(self.head) >= _ENOUGH_TO_JUDGE)
 
     async def read(self, stream: AsyncIterable[bytes], deadline: asyncio.Timeout, timeout: float) -> None:
         """Returns early, so that the caller hangs up, once more is coming than was asked for."""
         loop = asyncio.get_running_loop()
-        last_moment = (deadline.when() or 0) + timeout * (self._ask.patience - 1)
+        last_moment = (deadline.when() or 0) + timeout * (self._options.patience - 1)
         inflaters = self._inflaters() if self._succeeded or self._is_decodable else []
         async for raw in stream:
-            if self._ask.patience > 1:
+            if self._options.patience > 1:
                 if loop.time() > last_moment:
-                    raise CheckError(Reason.TOO_LARGE, f"It was still coming after {timeout * self._ask.patience:g} s.")
+                    raise CheckError(
+                        Reason.TOO_LARGE, f"It was still coming after {timeout * self._options.patience:g} s."
+                    )
                 deadline.reschedule(loop.time() + timeout)
             for piece in self._inflated(raw, inflaters):
                 if not self._take(piece):
                     return
                 if self.sink:
                     await asyncio.sleep(0)  # a long document must not hold up other hosts
-        self._settle()
+        self._choose_limit()
         self.whole = all(inflater.is_whole for inflater in inflaters)
         if self.sink and not self.whole:
             raise CheckError(Reason.CONNECTION, "Its compressed stream ends too soon.")
@@ -65,25 +67,25 @@ class Body:
     def _take(self, piece: bytes) -> bool:
         self._size += len(piece)
         if self.sink:
-            self._pour(piece)
+            self._write_to_sink(piece)
             return True
         self.head += piece
         if self._is_html is None and self._size >= min(FIRST_BYTES, self._limit):
-            self._settle()
+            self._choose_limit()
         if self._size > self._limit and not self.sink:
             self.head = self.head[: self._limit]
             return False
         return True
 
-    def _settle(self) -> None:
+    def _choose_limit(self) -> None:
         """The first bytes show what it is, and so how much of it to read."""
         if self.is_html:
-            self._limit = PAGE_BYTES if self._ask.sink else max(self._limit, PAGE_BYTES)
-        elif self._ask.sink and self._succeeded and not self.sink:
-            self.sink = self._ask.sink()
-            self._pour(self.head)
+            self._limit = PAGE_BYTES if self._options.sink else max(self._limit, PAGE_BYTES)
+        elif self._options.sink and self._succeeded and not self.sink:
+            self.sink = self._options.sink()
+            self._write_to_sink(self.head)
 
-    def _pour(self, piece: bytes) -> None:
+    def _write_to_sink(self, piece: bytes) -> None:
         assert self.sink
         if self._size > self._limit:
             raise CheckError(Reason.TOO_LARGE, f"It is larger than {self._limit // 1_000_000} MB.")

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from urllib.parse import unquote
 
 import aioftp
-from httpx import Headers
+import httpx
 
 from linkhealth.detect import phrases
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.error_mapping import translate
 from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import Answer
+from linkhealth.net.request import url_of
+from linkhealth.net.response import Response
 from linkhealth.net.sockets import connect_to_any
 from linkhealth.net.ssrf import SsrfGuard
-from linkhealth.net.url import ParsedUrl
 
 _MOST_LINES = 2000
 _ANY_CODE = ("2xx", "3xx", "4xx", "5xx")
@@ -32,25 +32,26 @@ class _Client(aioftp.Client):
 
 
 async def look_up(
-    address: ParsedUrl, guard: SsrfGuard, timeout: float, password: str, on_answer: Callable[[], None]
-) -> Answer:
-    """Success comes as a bodiless 200, so that probes need not know of FTP."""
-    path = unquote(address.path.partition(";type=")[0], "latin-1").removeprefix("/")  # its bytes, as they are
+    request: httpx.Request, guard: SsrfGuard, timeout: float, password: str, on_response: Callable[[], None]
+) -> Response:
+    """Success is returned as a bodiless 200, so that probes need not know of FTP."""
+    url = url_of(request)
+    path = unquote(url.path.partition(";type=")[0], "latin-1").removeprefix("/")  # keeps the path's bytes
     if "\r" in path or "\n" in path:
         raise CheckError(Reason.MALFORMED_URL, "Its path holds a line break.")
-    if address.credentials and address.credentials.partition(b":")[0] not in (b"anonymous", b"ftp"):
+    if url.credentials and url.credentials.partition(b":")[0] not in (b"anonymous", b"ftp"):
         raise CheckError(Reason.NEEDS_LOGIN, "It names an FTP account, and we only go in anonymously.")
     client = _Client(encoding="latin-1")
     try:
         async with asyncio.timeout(timeout):
-            await connect_to_any(guard, address.hostname, address.port, timeout, client.connect)
-            on_answer()
+            await connect_to_any(guard, url.hostname, url.port, timeout, client.connect)
+            on_response()
             await _log_in(client, password)
             if path:
                 await _find(client, path)
             await client.command("QUIT")
     except aioftp.StatusCodeError as error:
-        on_answer()
+        on_response()
         raise _refusal(error.received_codes[-1], " ".join(error.info)) from None
     except ValueError:
         raise CheckError(Reason.BAD_RESPONSE, "It does not speak FTP.") from None
@@ -58,7 +59,7 @@ async def look_up(
         raise translate(error) from None
     finally:
         client.close()
-    return Answer(address, 200, Headers(), bodiless=True)
+    return Response(request, 200)
 
 
 async def _log_in(client: _Client, password: str) -> None:
@@ -73,7 +74,7 @@ async def _log_in(client: _Client, password: str) -> None:
 
 
 async def _find(client: _Client, path: str) -> None:
-    await client.command("TYPE I", "2xx")  # or SIZE is refused
+    await client.command("TYPE I", "2xx")  # servers refuse SIZE in ASCII mode
     code, said = await client.command(f"SIZE {path}", _ANY_CODE)
     if code == "213" and said[0].strip() != "0":
         return

@@ -7,16 +7,16 @@ from linkhealth.net.url import ParsedUrl
 class Observer:
     """This one remembers nothing and shares no host. A crawl has one that uses the store."""
 
-    def answered(self, address: ParsedUrl, begun: float) -> None:
+    def answered(self, url: ParsedUrl, begun: float) -> None:
         """A request that was begun at this time.monotonic() has got an answer."""
 
-    def exchanged(self, address: ParsedUrl, exchange: Exchange) -> None:
+    def exchanged(self, url: ParsedUrl, exchange: Exchange) -> None:
         """A request has ended, in any way."""
 
-    def read_robots(self, address: ParsedUrl, text: str) -> None:
+    def read_robots(self, url: ParsedUrl, text: str) -> None:
         """A fresh copy of this origin's robots.txt; empty if it has none."""
 
-    async def last_robots(self, address: ParsedUrl) -> str:
+    async def last_robots(self, url: ParsedUrl) -> str:
         return ""
 
     def paused(self, host: str, seconds: float) -> None:

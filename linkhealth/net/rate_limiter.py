@@ -21,9 +21,9 @@ class RateLimiter:
         self._next_start = 0.0
         self._in_flight = 0
         self._alone = False
-        self._line = asyncio.Lock()  # first come, first served
-        self._landed = asyncio.Event()
-        self._last_landing = 0.0
+        self._queue = asyncio.Lock()  # first come, first served
+        self._finished = asyncio.Event()
+        self._last_finish = 0.0
 
     @property
     def delay(self) -> float:
@@ -35,16 +35,16 @@ class RateLimiter:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._in_flight else time.monotonic() - self._last_landing
+        return 0 if self._in_flight else time.monotonic() - self._last_finish
 
     @asynccontextmanager
     async def turn(self, alone: bool = False) -> AsyncIterator[None]:
         """`alone`: with nothing else in flight to this host."""
-        async with self._line:
+        async with self._queue:
             while True:
                 if self._in_flight and (alone or self._alone or self._in_flight >= self._concurrency):
-                    self._landed.clear()
-                    await self._landed.wait()
+                    self._finished.clear()
+                    await self._finished.wait()
                 elif wait := self.seconds_to_wait:
                     await asyncio.sleep(max(wait, 0.001))  # timers round to milliseconds, and less would spin
                 else:
@@ -56,12 +56,12 @@ class RateLimiter:
             yield
         finally:
             self._in_flight -= 1
-            self._last_landing = time.monotonic()
-            self._landed.set()
+            self._last_finish = time.monotonic()
+            self._finished.set()
 
-    async def line_is_empty(self) -> None:
+    async def wait_for_queue(self) -> None:
         """Wait until those who are waiting now have had their turn."""
-        async with self._line:
+        async with self._queue:
             pass
 
     def note_start(self) -> None:

@@ -37,9 +37,9 @@ class Robots:
         asked = (self._rules and self._rules.crawl_delay(AGENT)) or 0
         return min(asked, _LONGEST_DELAY_SECONDS) if asked > 0 else 0
 
-    def allows(self, address: ParsedUrl, robots_policy: RobotsPolicy) -> bool:
+    def allows(self, url: ParsedUrl, robots_policy: RobotsPolicy) -> bool:
         applies = robots_policy is RobotsPolicy.ALL or (robots_policy is RobotsPolicy.NAMING_US and self._names_us)
-        return not (applies and self._rules) or self._rules.can_fetch(address.url, AGENT)
+        return not (applies and self._rules) or self._rules.can_fetch(str(url), AGENT)
 
 
 def _rules_for(agent: str, text: str) -> list[str] | None:

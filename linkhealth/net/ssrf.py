@@ -37,26 +37,26 @@ class SsrfGuard:
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
 
-    def vet_written(self, hostname: str, port: int) -> None:
+    def check_literal(self, hostname: str, port: int) -> None:
         """Refuse a private address that is plain from the URL itself."""
-        written = _written_address(hostname)
-        if written and (hostname, port) not in self._trusted and not self._permits(written):
+        literal = _literal_ip(hostname)
+        if literal and (hostname, port) not in self._trusted and not self._permits(literal):
             raise CheckError(Reason.PRIVATE_ADDRESS, f"{hostname} is not a public address.")
 
     async def resolve(self, hostname: str, port: int) -> list[str]:
         """The addresses that may be connected to. The socket must open to one of these, never to the name."""
-        self.vet_written(hostname, port)
-        written = _written_address(hostname)
-        found = _LOOPBACK if is_localhost(hostname) else [written] if written else await self._look_up(hostname)
+        self.check_literal(hostname, port)
+        literal = _literal_ip(hostname)
+        found = _LOOPBACK if is_localhost(hostname) else [literal] if literal else await self._look_up(hostname)
         permitted = [str(ip) for ip in found if (hostname, port) in self._trusted or self._permits(ip)]
         if not permitted:
             raise _resolves_to_private(hostname)
         return permitted
 
-    async def vet_for_proxy(self, hostname: str, port: int) -> None:
+    async def check_for_proxy(self, hostname: str, port: int) -> None:
         """The proxy picks the address, so all must be permitted. It may also know names that we do not."""
-        self.vet_written(hostname, port)
-        if (hostname, port) in self._trusted or _written_address(hostname):
+        self.check_literal(hostname, port)
+        if (hostname, port) in self._trusted or _literal_ip(hostname):
             return
         try:
             found = await self._look_up(hostname)
@@ -99,7 +99,7 @@ def is_localhost(hostname: str) -> bool:
 
 
 @lru_cache(_MOST_NAMES_KEPT)
-def _written_address(hostname: str) -> IPAddress | None:
+def _literal_ip(hostname: str) -> IPAddress | None:
     if is_localhost(hostname):
         return _LOOPBACK[0]
     try:

@@ -23,7 +23,7 @@ class ParsedUrl:
     query: str  # with its question mark
     fragment: str
     credentials: bytes | None  # user:password
-    host: str  # the name under which it is paced
+    host: str  # the name under which the host is rate-limited
 
     @classmethod
     def parse(cls, url: str, base: "ParsedUrl | None" = None) -> "ParsedUrl":
@@ -47,12 +47,15 @@ class ParsedUrl:
 
     @property
     def url(self) -> str:
-        """Without credentials or fragment."""
+        """The URL's text, without credentials or fragment."""
         return self.origin + self.path + self.query
+
+    def __str__(self) -> str:
+        return self.url
 
     @property
     def scheme_port(self) -> str:
-        """What a firewall of ours might block as a whole."""
+        """The scheme and port, which our own firewall might block for every host."""
         return f"{self.scheme}:{self.port}"
 
     def at(self, path: str) -> "ParsedUrl":

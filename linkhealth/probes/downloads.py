@@ -7,83 +7,85 @@ from linkhealth.detect import formats, phrases
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
-from linkhealth.net.messages import FIRST_BYTES, Answer, Ask
+from linkhealth.net.request import FIRST_BYTES, RequestOptions
+from linkhealth.net.response import Response
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
 from linkhealth.probes.pages import PAGE, Pages
-from linkhealth.probes.results import Notes, complaint, insist_on_success
+from linkhealth.probes.results import Notes, error_from_text, require_success
 
-_RANGED = Ask(limit=FIRST_BYTES, ranged=True)
-_PLAIN = Ask(limit=FIRST_BYTES)
-_HEAD = Ask(limit=FIRST_BYTES, method="HEAD")
+_RANGED = RequestOptions(limit=FIRST_BYTES, ranged=True)
+_PLAIN = RequestOptions(limit=FIRST_BYTES)
 _ENCODINGS = ("content-encoding", "x-goog-stored-content-encoding")
 _NEED_NO_CONFIRMING = (Reason.NEEDS_LOGIN, Reason.THROTTLED)
 
 
 async def probe_download(visit: Visit, url: str, pages: Pages, is_picture: bool = False) -> Notes:
-    address = ParsedUrl.parse(url)
-    answer = insist_on_success(await _first_bytes(visit, url, address))
-    if answer.status == 202:
+    parsed = ParsedUrl.parse(url)
+    response = require_success(await _first_bytes(visit, url, parsed))
+    if response.status_code == 202:
         return ("The file is being built.",)
-    if answer.is_part_of_page:
-        answer = insist_on_success(await visit.get(url, PAGE))
-    if answer.bodiless:
+    if response.is_part_of_page:
+        response = require_success(await visit.get(url, PAGE))
+    if response.is_bodiless:
         return ()
-    extension = formats.promised_extension(address.path)
-    if not answer.is_html:
-        return _judge_bytes(answer, extension, is_picture)
-    if extension in ("xls", "doc") and "html" not in answer.headers.get("content-type", ""):
+    extension = formats.promised_extension(parsed.path)
+    if not response.is_html:
+        return _judge_bytes(response, extension, is_picture)
+    if extension in ("xls", "doc") and "html" not in response.headers.get("content-type", ""):
         return ("It is an HTML export, which office programs open.",)
-    if is_picture or (extension and not _is_viewer_of(answer, formats.file_name(address.path))):
+    if is_picture or (extension and not _is_viewer_of(response, formats.file_name(parsed.path))):
         raise CheckError(Reason.WRONG_CONTENT, "A web page comes in its place.")
-    return (*await pages.judge(visit.way, answer), "It leads to a page, not straight to a file.")
+    return (*await pages.judge(visit.chain, response), "It leads to a page, not straight to a file.")
 
 
-async def _first_bytes(visit: Visit, url: str, address: ParsedUrl) -> Answer:
+async def _first_bytes(visit: Visit, url: str, parsed: ParsedUrl) -> Response:
     """Some servers refuse Range or HEAD, with any status or none, so only a plain GET proves an error."""
-    by_head = visit.network.settings.host_rule(address.host).method == "head"
+    by_head = visit.network.settings.host_rule(parsed.host).method == "head"
     try:
-        first = await visit.get(url, _HEAD if by_head else _RANGED)
-    except CheckError as check_error:
-        if check_error.reason not in (Reason.CONNECTION, Reason.BAD_RESPONSE) or address.scheme == "ftp":
+        first = await (visit.get(url, _PLAIN, method="HEAD") if by_head else visit.get(url, _RANGED))
+    except CheckError as error:
+        if error.reason not in (Reason.CONNECTION, Reason.BAD_RESPONSE) or parsed.scheme == "ftp":
             raise
         try:
             return await visit.get(url, _PLAIN, retry=False)
         except (HostPaused, HostUnreachable):
-            raise check_error from None
+            raise error from None
     looks_wrong = "html" in first.headers.get("content-type", "") or first.headers.get("content-length") == "0"
-    if (first.status == 206 and not first.body) or (by_head and not first.reason and looks_wrong):
+    if (first.status_code == 206 and not first.content) or (by_head and not first.reason and looks_wrong):
         return await visit.get(url, _PLAIN)
     if first.reason is None or first.reason in _NEED_NO_CONFIRMING:
         return first
-    if first.reason.outcome is Outcome.UNDETERMINED and first.address.host in visit.network.paused_hosts:
+    if first.reason.outcome is Outcome.UNDETERMINED and first.parsed_url.host in visit.network.paused_hosts:
         return first
     # A first answer that was retried has used up the retries.
-    return await visit.get(url, _PLAIN, retry=first.reason.outcome is not Outcome.UNDETERMINED and first.status != 500)
+    return await visit.get(
+        url, _PLAIN, retry=first.reason.outcome is not Outcome.UNDETERMINED and first.status_code != 500
+    )
 
 
-def _judge_bytes(answer: Answer, extension: str | None, is_picture: bool) -> Notes:
-    if answer.whole and not answer.body.removeprefix(codecs.BOM_UTF8).strip():
+def _judge_bytes(response: Response, extension: str | None, is_picture: bool) -> Notes:
+    if response.is_whole and not response.content.removeprefix(codecs.BOM_UTF8).strip():
         raise CheckError(Reason.EMPTY)
-    if message := formats.error_message(answer):
-        raise complaint(message, Reason.WRONG_CONTENT)
+    if message := formats.error_message(response):
+        raise error_from_text(message, Reason.WRONG_CONTENT)
     # A server may offer a .gz file as an encoding of its content, which we, or Google's storage, have then unpacked.
-    unpacked = extension in ("gz", "tgz") and any("gzip" in answer.headers.get(name, "") for name in _ENCODINGS)
-    if (is_picture or extension in formats.BINARY) and formats.is_text(answer.body) and not unpacked:
-        if is_picture and b"<svg" in answer.body:
+    unpacked = extension in ("gz", "tgz") and any("gzip" in response.headers.get(name, "") for name in _ENCODINGS)
+    if (is_picture or extension in formats.BINARY) and formats.is_text(response.content) and not unpacked:
+        if is_picture and b"<svg" in response.content:
             return ()
         raise CheckError(
             Reason.WRONG_CONTENT, f"Text comes in place of {f'a .{extension} file' if extension else 'it'}."
         )
-    if extension and not unpacked and (found := formats.other_format(answer.body, extension)):
+    if extension and not unpacked and (found := formats.other_format(response.content, extension)):
         return (f"Its name ends in .{extension}, but its format is: {found}.",)
     return ()
 
 
-def _is_viewer_of(answer: Answer, name: str) -> bool:
+def _is_viewer_of(response: Response, name: str) -> bool:
     """As on a code host or a wiki, which writes a name's underscores as spaces. An error page may name it too."""
     named = re.compile(r"\S*" + "[ _]".join(map(re.escape, re.split("[ _]", name))), re.I)
-    if not named.search(answer.page.title[:500]):
+    if not named.search(response.page.title[:500]):
         return False
-    rest = [named.sub("", line[:500]).strip() for line in answer.page.headlines]
+    rest = [named.sub("", line[:500]).strip() for line in response.page.headlines]
     return not any(phrases.GONE_HEADLINE.are_all_of(line) or phrases.ERROR_WORD.are_all_of(line) for line in rest)

@@ -16,14 +16,14 @@ from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_capabilities import advertising_notes, fetch_capabilities
 from linkhealth.probes.ogc_document import Layer, ServiceDocument, short_name
-from linkhealth.probes.ogc_samples import CAN_BE_ASKED, HAS_DATA_SAMPLED, sample
+from linkhealth.probes.ogc_samples import CAN_BE_SAMPLED, HAS_DATA_SAMPLED, sample
 from linkhealth.probes.results import (
     ONLY_LISTED,
     SAMPLES_PER_RUN,
     ProbeInput,
     ProbeResult,
     error_result,
-    longest_untried_first,
+    least_recently_sampled,
     ok_result,
 )
 
@@ -31,7 +31,7 @@ _MOST_MEMBERS_DRAWN = 20  # a larger group of layers is no tiny request
 
 
 class _Tried(NamedTuple):
-    check_error: CheckError | None
+    error: CheckError | None
     evidence: Evidence
 
 
@@ -47,7 +47,7 @@ async def probe_service(visit: Visit, job: Sequence[ProbeInput]) -> AsyncIterato
             yield index, failed
         return
     service = _Service(visit, first.url, first.protocol, document)
-    for index in longest_untried_first(job):
+    for index in least_recently_sampled(job):
         layer = layers[index]
         yield index, await service.judge(layer, job[index]) if layer else service.works()
 
@@ -60,10 +60,10 @@ def _given_url(job: Sequence[ProbeInput]) -> str | None:
 
 class _Service:
     def __init__(self, visit: Visit, endpoint: str, protocol: Protocol, document: ServiceDocument) -> None:
-        assert visit.answer
+        assert visit.response
         self._visit, self._endpoint, self._protocol, self._document = visit, endpoint, protocol, document
         self._evidence = visit.evidence()
-        self._notes = visit.answer.notes + advertising_notes(visit, document)
+        self._notes = visit.response.notes + advertising_notes(visit, document)
         self._repair = _permanent_move(visit, endpoint)
         self._samples_left = SAMPLES_PER_RUN
         self._tried: dict[str, _Tried] = {}
@@ -83,21 +83,21 @@ class _Service:
             is_listed or probe_input.layer_was_found
         ):
             return self.works(f"“{wanted[:200]}” has never been one of its layers, so it is taken for a title.")
-        probe_result = await self._judge_all(wanted, probe_input.layer_in_error)
-        return probe_result.amended(layer_found=is_listed)
+        result = await self._judge_all(wanted, probe_input.layer_in_error)
+        return result.amended(layer_found=is_listed)
 
     async def _judge_all(self, wanted: str, in_error: bool) -> ProbeResult:
         """A link may name several layers, and the worst of them decides."""
-        probe_results, names = [], [_tidy(wanted)] if self._find(_tidy(wanted)) else _parts(wanted)
+        results, names = [], [_tidy(wanted)] if self._find(_tidy(wanted)) else _parts(wanted)
         had_every_sample = self._samples_left == SAMPLES_PER_RUN
         if len(names) > SAMPLES_PER_RUN:
             random.shuffle(names)  # so that each is sampled some day
         for name in names:
             layer = self._find(name)
-            probe_results.append(await (self._judge_listed(layer, in_error) if layer else self._judge_unlisted(name)))
-            if probe_results[-1].verdict.outcome is not Outcome.OK:
-                return await self._with_new_workspace(probe_results[-1], name) if name == wanted else probe_results[-1]
-        least = min(probe_results, key=lambda probe_result: probe_result.verdict.sampled, default=self.works())
+            results.append(await (self._judge_listed(layer, in_error) if layer else self._judge_unlisted(name)))
+            if results[-1].verdict.outcome is not Outcome.OK:
+                return await self._with_new_workspace(results[-1], name) if name == wanted else results[-1]
+        least = min(results, key=lambda result: result.verdict.sampled, default=self.works())
         if had_every_sample and not self._samples_left:  # it can do no better, and must not stay first in line
             return least.amended(sampled=True)
         return least
@@ -118,51 +118,51 @@ class _Service:
                 return self.works(ONLY_LISTED)
             self._samples_left -= 1
         try:
-            check_error, evidence = await self._try(layer)
+            error, evidence = await self._try(layer)
         except HostPaused:
             if in_error:
                 raise
             return self.works(ONLY_LISTED)
-        if check_error is None:
+        if error is None:
             return self.works(evidence=evidence, sampled=True)
-        if check_error.reason is Reason.LAYER_ERROR or (in_error and check_error.outcome is not Outcome.FAILED):
-            return error_result(check_error, evidence, sampled=True)
+        if error.reason is Reason.LAYER_ERROR or (in_error and error.outcome is not Outcome.FAILED):
+            return error_result(error, evidence, sampled=True)
         if in_error:  # only a good sample clears it
-            still = CheckError(Reason.LAYER_ERROR, f"No request for its data has worked since it failed: {check_error}")
-            still.no_response = check_error.no_response
+            still = CheckError(Reason.LAYER_ERROR, f"No request for its data has worked since it failed: {error}")
+            still.no_response = error.no_response
             return error_result(still, evidence, sampled=True)
-        return self.works(f"The layer is listed. A request for its data proved nothing: {check_error}", sampled=True)
+        return self.works(f"The layer is listed. A request for its data proved nothing: {error}", sampled=True)
 
     async def _judge_unlisted(self, name: str) -> ProbeResult:
         missing = CheckError(Reason.LAYER_MISSING, f"The capabilities do not list “{name[:200]}”.")
-        if self._protocol not in CAN_BE_ASKED:
+        if self._protocol not in CAN_BE_SAMPLED:
             return error_result(missing, self._evidence)
-        check_error, evidence = await self._try(replace(self._document.top, name=name))
-        if check_error is None:
+        error, evidence = await self._try(replace(self._document.top, name=name))
+        if error is None:
             return self.works("The layer is not listed, but it works.", evidence=evidence, sampled=True)
         # A server may hide from strangers the layers that need a login.
-        if check_error.outcome is Outcome.UNDETERMINED or check_error.reason is Reason.NEEDS_LOGIN:
-            return error_result(check_error, evidence)
-        missing.no_response = check_error.no_response
+        if error.outcome is Outcome.UNDETERMINED or error.reason is Reason.NEEDS_LOGIN:
+            return error_result(error, evidence)
+        missing.no_response = error.no_response
         return error_result(missing, evidence)
 
-    async def _with_new_workspace(self, probe_result: ProbeResult, name: str) -> ProbeResult:
+    async def _with_new_workspace(self, result: ProbeResult, name: str) -> ProbeResult:
         """Offer the one layer of the same name in another workspace, if it works."""
         alike = self._by_short_name.get(short_name(name), [])
-        if probe_result.verdict.reason is not Reason.LAYER_MISSING or len(alike) != 1:
-            return probe_result
-        if self._protocol in HAS_DATA_SAMPLED and (await self._try(alike[0])).check_error:
-            return probe_result
+        if result.verdict.reason is not Reason.LAYER_MISSING or len(alike) != 1:
+            return result
+        if self._protocol in HAS_DATA_SAMPLED and (await self._try(alike[0])).error:
+            return result
         repair = Repair(RepairKind.WORKSPACE, name, alike[0].name)
-        return probe_result.amended(repair=repair)
+        return result.amended(repair=repair)
 
     async def _try(self, layer: Layer) -> _Tried:
         if layer.name not in self._tried:
             visit, failure = self._visit.branch(), None
             try:
                 await sample(visit, self._endpoint, self._protocol, self._document, layer)
-            except CheckError as check_error:
-                failure = check_error.with_traceback(None)
+            except CheckError as error:
+                failure = error.with_traceback(None)
             self._tried[layer.name] = _Tried(failure, visit.evidence())
             if failure and (failure.no_response or failure.outcome is Outcome.UNDETERMINED):
                 self._samples_left //= 2  # a struggling server is spared most of the rest
@@ -179,9 +179,9 @@ def _parts(layer: str) -> list[str]:
 
 def _permanent_move(visit: Visit, endpoint: str) -> Repair | None:
     """Only if the redirects changed where the endpoint is, and nothing else."""
-    if not (visit.moved_permanently and visit.asked and visit.answer):
+    if not (visit.moved_permanently and visit.response):
         return None
-    old, asked, arrived = endpoint.partition("?")[0], visit.asked, visit.answer.address
-    if asked.path != ParsedUrl.parse(old).path or asked.query != arrived.query:
+    old, requested, arrived = endpoint.partition("?")[0], visit.chain[0], visit.response.parsed_url
+    if requested.path != ParsedUrl.parse(old).path or requested.query != arrived.query:
         return None
     return redirect_repair(old, arrived.origin + arrived.path)

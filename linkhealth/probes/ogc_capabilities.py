@@ -8,12 +8,13 @@ from linkhealth.domain import ogc
 from linkhealth.domain.enums import Outcome, Protocol
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, HostPaused
-from linkhealth.net.messages import Answer, Ask
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.response import Response
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_document import MOST_BYTES, ServiceDocument
-from linkhealth.probes.results import Notes, complaint, insist_on_success
+from linkhealth.probes.results import Notes, error_from_text, require_success
 
 PATIENCE = 10
 XML = "application/xml, text/xml, */*;q=0.8"
@@ -27,75 +28,75 @@ VERSIONS = {  # the usual one first
     Protocol.WPS: ("1.0.0", "2.0.0"),
 }
 # After these, asking in another way might work.
-_MAYBE_OUR_WORDING = (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR, Reason.SERVICE_ERROR)
+_MAYBE_OUR_REQUEST = (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR, Reason.SERVICE_ERROR)
 
 
 async def fetch_capabilities(
     visit: Visit, endpoint: str, service: Protocol, given_url: str | None, layers: Collection[str]
 ) -> tuple[Visit, ServiceDocument | CheckError]:
     """The document, or else why there is none; and the visit that holds the evidence for that."""
-    ask = Ask(
+    options = RequestOptions(
         XML, MOST_BYTES, robots_policy=RobotsPolicy.NAMING_US, sink=partial(ServiceDocument, layers), patience=PATIENCE
     )
     first_failure = None
-    ways = list(dict.fromkeys(_ways_to_ask(endpoint, service, given_url)))
-    for url in ways:
+    urls = list(dict.fromkeys(_capabilities_urls(endpoint, service, given_url)))
+    for url in urls:
         visit = visit.branch()
         try:
-            return visit, _capabilities_in(await visit.get(url, ask), service)
+            return visit, _capabilities_in(await visit.get(url, options), service)
         except HostPaused:
             if not first_failure:
                 raise
             break
-        except CheckError as check_error:
-            if check_error.reason not in _MAYBE_OUR_WORDING:
+        except CheckError as error:
+            if error.reason not in _MAYBE_OUR_REQUEST:
                 # A barrier at the REST address, which we only guessed at, says nothing of the service.
                 is_guess = first_failure and url == ogc.wmts_rest_url(endpoint)
-                if not (is_guess or (first_failure and check_error.outcome is Outcome.FAILED)):
-                    return visit, check_error
+                if not (is_guess or (first_failure and error.outcome is Outcome.FAILED)):
+                    return visit, error
                 break
-            first_failure = first_failure or (visit, check_error)
-            if "version" in check_error.detail.lower():  # it may insist on an older one
-                ways += [way for way in _by_version(endpoint, service, VERSIONS[service]) if way not in ways]
+            first_failure = first_failure or (visit, error)
+            if "version" in error.detail.lower():  # it may insist on an older one
+                urls += [other for other in _by_version(endpoint, service, VERSIONS[service]) if other not in urls]
     assert first_failure
     return first_failure
 
 
-def report_in(answer: Answer) -> ServiceDocument | None:
+def exception_report(response: Response) -> ServiceDocument | None:
     """The response's exception report, if any. Raises CheckError if its status tells of a barrier or of overload."""
-    report = _report_in(answer)
+    report = _parse_report(response)
     # WFS sends some of its own errors with a 403.
-    is_explained = answer.status == 403 and report and any(code.startswith("Operation") for code in report.codes)
-    if answer.reason and answer.reason.outcome is not Outcome.FAILED and not is_explained:
-        raise CheckError(answer.reason)
+    is_explained = response.status_code == 403 and report and any(code.startswith("Operation") for code in report.codes)
+    if response.reason and response.reason.outcome is not Outcome.FAILED and not is_explained:
+        raise CheckError(response.reason)
     return report
 
 
-def _report_in(answer: Answer) -> ServiceDocument | None:
+def _parse_report(response: Response) -> ServiceDocument | None:
     """One may also follow the start of an answer that went wrong."""
-    if isinstance(answer.sink, ServiceDocument):
-        return answer.sink if answer.sink.is_report else None
+    if isinstance(response.sink, ServiceDocument):
+        return response.sink if response.sink.is_report else None
     document = ServiceDocument()
     with suppress(CheckError):
-        document.write(answer.body)
-        if not document.is_report and not answer.is_html and (at := answer.body.find(b"ExceptionReport")) > 0:
+        document.write(response.content)
+        if not document.is_report and not response.is_html and (at := response.content.find(b"ExceptionReport")) > 0:
             document = ServiceDocument()
-            document.write(answer.body[answer.body.rfind(b"<", 0, at) :])
+            document.write(response.content[response.content.rfind(b"<", 0, at) :])
     return document if document.is_report else None
 
 
 def advertising_notes(visit: Visit, document: ServiceDocument) -> Notes:
     """The address is never contacted, nor even looked up."""
     try:
-        address = ParsedUrl.parse(document.advertises)
-        visit.network.guard.vet_written(address.hostname, address.port)
-    except CheckError as check_error:
-        if check_error.reason is Reason.PRIVATE_ADDRESS:
+        url = ParsedUrl.parse(document.advertises)
+        visit.network.guard.check_literal(url.hostname, url.port)
+    except CheckError as error:
+        if error.reason is Reason.PRIVATE_ADDRESS:
             return (f"Its capabilities send clients to a private address: {document.advertises[:200]}",)
     return ()
 
 
-def _ways_to_ask(endpoint: str, service: Protocol, given_url: str | None) -> Iterator[str]:
+def _capabilities_urls(endpoint: str, service: Protocol, given_url: str | None) -> Iterator[str]:
     if given_url:
         yield given_url
     yield from _by_version(endpoint, service, ["", VERSIONS[service][0]])
@@ -108,14 +109,14 @@ def _by_version(endpoint: str, service: Protocol, versions: Sequence[str]) -> It
     return (ogc.request_url(endpoint, request | {"version": version} if version else request) for version in versions)
 
 
-def _capabilities_in(answer: Answer, service: Protocol) -> ServiceDocument:
-    if report := report_in(answer):
-        raise complaint(report.message, Reason.SERVICE_ERROR)
-    document = insist_on_success(answer).sink
+def _capabilities_in(response: Response, service: Protocol) -> ServiceDocument:
+    if report := exception_report(response):
+        raise error_from_text(report.message, Reason.SERVICE_ERROR)
+    document = require_success(response).sink
     if not isinstance(document, ServiceDocument):
         raise CheckError(Reason.SERVICE_ERROR, "It answers with a web page, not with capabilities.")
     if document.service is None:
-        raise complaint(answer.text[:200].strip() or "Its answer is empty.", Reason.SERVICE_ERROR)
+        raise error_from_text(response.text[:200].strip() or "Its answer is empty.", Reason.SERVICE_ERROR)
     if document.service not in (service, ""):
         raise CheckError(Reason.SERVICE_ERROR, f"It answers as {document.service.upper()}, not as {service.upper()}.")
     if not document.is_whole():

@@ -5,17 +5,18 @@ from linkhealth.domain import ogc
 from linkhealth.domain.enums import Protocol
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import Answer, Ask
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.response import Response
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
-from linkhealth.probes.ogc_capabilities import VERSIONS, report_in
+from linkhealth.probes.ogc_capabilities import VERSIONS, exception_report
 from linkhealth.probes.ogc_document import METRES_PER_PIXEL, Box, Layer, Scales, ServiceDocument
-from linkhealth.probes.results import complaint
+from linkhealth.probes.results import error_from_text
 
-CAN_BE_ASKED = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WPS)  # for the others, the list is final
+CAN_BE_SAMPLED = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WPS)  # for the others, the list is final
 HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS)
 
-_SAMPLE = Ask(limit=16_384, robots_policy=RobotsPolicy.NAMING_US)
+_SAMPLE = RequestOptions(limit=16_384, robots_policy=RobotsPolicy.NAMING_US)
 _BLAMING_THE_SERVER = {"noapplicablecode", "operationprocessingfailed", "internalerror", "internalservererror"}
 _ANSWERS = (
     b"FeatureCollection",
@@ -47,17 +48,19 @@ async def sample(visit: Visit, endpoint: str, service: Protocol, document: Servi
     _judge(await visit.get(ogc.request_url(endpoint, request), _SAMPLE), service)
 
 
-def _judge(answer: Answer, service: Protocol) -> None:
-    if report := report_in(answer):
+def _judge(response: Response, service: Protocol) -> None:
+    if report := exception_report(response):
         blames_server = all(code.lower() in _BLAMING_THE_SERVER for code in report.codes)
         blames_us = phrases.OUR_REQUEST.found_in(report.message) and not phrases.DATA_IS_LOST.found_in(report.message)
-        raise complaint(report.message, Reason.LAYER_ERROR if blames_server and not blames_us else Reason.CLIENT_ERROR)
-    if answer.reason:
-        raise CheckError(Reason.LAYER_ERROR if answer.status == 500 else answer.reason)
+        raise error_from_text(
+            report.message, Reason.LAYER_ERROR if blames_server and not blames_us else Reason.CLIENT_ERROR
+        )
+    if response.reason:
+        raise CheckError(Reason.LAYER_ERROR if response.status_code == 500 else response.reason)
     if service is Protocol.WMS:
-        works = not formats.is_text(answer.body)
+        works = not formats.is_text(response.content)
     else:
-        works = not answer.is_html and any(root in answer.body for root in _ANSWERS)
+        works = not response.is_html and any(root in response.content for root in _ANSWERS)
     if not works:
         raise CheckError(Reason.WRONG_CONTENT)
 

@@ -12,13 +12,14 @@ from linkhealth.detect.html_page import HtmlPage
 from linkhealth.detect.walls import says_gone
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, HostPaused
-from linkhealth.net.messages import Answer, Ask
 from linkhealth.net.network import Network
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.response import Response
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
-from linkhealth.probes.results import Notes, complaint, insist_on_success
+from linkhealth.probes.results import Notes, error_from_text, require_success
 
-PAGE = Ask("text/html,application/xhtml+xml,*/*;q=0.8")
+PAGE = RequestOptions("text/html,application/xhtml+xml,*/*;q=0.8")
 
 NOT_COMPARED = "The host had trouble with a made-up address, so the page was not compared with what that gets."
 
@@ -36,7 +37,7 @@ _MOST_TOKENS = 12  # times, request ids and the like, in which two copies of a p
 
 
 @dataclass(frozen=True, slots=True)
-class _Decoy:
+class _Baseline:
     """What a host sends, with a 200, for an address that cannot exist."""
 
     path: str
@@ -51,77 +52,87 @@ class Pages:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._decoys: dict[str, _Decoy | None] = {}
+        self._baselines: dict[str, _Baseline | None] = {}
         self._troubled: set[str] = set()  # origins that gave no clear answer for it
-        self._asking: dict[str, asyncio.Lock] = {}
+        self._locks: dict[str, asyncio.Lock] = {}
 
     async def probe(self, visit: Visit, url: str) -> Notes:
-        answer = insist_on_success(await visit.get(url, PAGE))
-        if answer.bodiless:
+        response = require_success(await visit.get(url, PAGE))
+        if response.is_bodiless:
             return ()
-        if answer.whole and not answer.body:
+        if response.is_whole and not response.content:
             raise CheckError(Reason.EMPTY)
-        if not answer.is_html and (message := formats.error_message(answer)):
-            raise complaint(message, Reason.SOFT_404)
-        return await self.judge(visit.way, answer) if _is_shown_as_page(answer) else ()
+        if not response.is_html and (message := formats.error_message(response)):
+            raise error_from_text(message, Reason.SOFT_404)
+        return await self.judge(visit.chain, response) if _is_shown_as_page(response) else ()
 
-    async def judge(self, way: list[ParsedUrl], answer: Answer) -> Notes:
-        page, asked, arrived = answer.page, way[0], answer.address
+    async def judge(self, chain: list[ParsedUrl], response: Response) -> Notes:
+        page, requested, arrived = response.page, chain[0], response.parsed_url
         if says_gone(page):
             raise CheckError(Reason.SOFT_404, "The page says that it is gone.")
-        if arrived.path != asked.path and phrases.GONE_PATH.are_all_of(arrived.path):
+        if arrived.path != requested.path and phrases.GONE_PATH.are_all_of(arrived.path):
             raise CheckError(Reason.SOFT_404, f"It redirects to an error page, {arrived.url}")
-        if answer.whole and page.is_blank:
+        if response.is_whole and page.is_blank:
             raise CheckError(Reason.SOFT_404, "The page is blank.")
-        if _is_home(asked):
+        if _is_home(requested):
             return ()
         if _is_home(arrived):
-            entry = next(address for address in way if address.host == arrived.host)  # as a resolver names it
-            decoy = await self._decoy(asked) if _is_home(entry) else None
-            if not _is_home(entry) or _is_lost_on_the_way(asked, arrived) or (decoy and decoy.ends_at == arrived.url):
+            entry = next(url for url in chain if url.host == arrived.host)  # as a resolver names it
+            baseline = await self._baseline(requested) if _is_home(entry) else None
+            if (
+                not _is_home(entry)
+                or _is_lost_on_the_way(requested, arrived)
+                or (baseline and baseline.ends_at == arrived.url)
+            ):
                 raise CheckError(Reason.SOFT_404, f"It redirects to the home page, {arrived.url}")
-            return self._doubts(asked)
+            return self._doubts(requested)
         # Many sites serve their home page for any path, so that says nothing of what its query or fragment asks for.
-        if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(asked.path)):
+        if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(requested.path)):
             return ()
-        decoy = await self._decoy(arrived)
-        if decoy is None or decoy.ends_at == asked.url or not _is_same(page, [asked.url, arrived.url], decoy):
+        baseline = await self._baseline(arrived)
+        if (
+            baseline is None
+            or baseline.ends_at == requested.url
+            or not _is_same(page, [requested.url, arrived.url], baseline)
+        ):
             return self._doubts(arrived)
-        if _is_shell(page) and not _was_moved(asked, arrived, decoy):
+        if _is_shell(page) and not _was_moved(requested, arrived, baseline):
             raise CheckError(Reason.NEEDS_BROWSER)
         raise CheckError(Reason.SOFT_404, "The host sends the same page for a made-up address.")
 
-    def _doubts(self, address: ParsedUrl) -> Notes:
-        return (NOT_COMPARED,) if address.origin in self._troubled else ()
+    def _doubts(self, url: ParsedUrl) -> Notes:
+        return (NOT_COMPARED,) if url.origin in self._troubled else ()
 
-    async def _decoy(self, address: ParsedUrl) -> _Decoy | None:
-        origin = address.origin
-        if origin not in self._decoys:
-            async with self._asking.setdefault(origin, asyncio.Lock()):
-                if origin not in self._decoys:
-                    self._decoys[origin] = await self._ask_for_decoy(origin)
-            self._asking.pop(origin, None)
-        return self._decoys[origin]
+    async def _baseline(self, url: ParsedUrl) -> _Baseline | None:
+        origin = url.origin
+        if origin not in self._baselines:
+            async with self._locks.setdefault(origin, asyncio.Lock()):
+                if origin not in self._baselines:
+                    self._baselines[origin] = await self._fetch_baseline(origin)
+            self._locks.pop(origin, None)
+        return self._baselines[origin]
 
-    async def _ask_for_decoy(self, origin: str) -> _Decoy | None:
+    async def _fetch_baseline(self, origin: str) -> _Baseline | None:
         path = f"/linkhealth-check-{secrets.token_hex(6)}"
         try:
-            answer = await Visit(self._network).get(origin + path, PAGE, retry=False)
+            response = await Visit(self._network).get(origin + path, PAGE, retry=False)
         except (CheckError, HostPaused) as trouble:
             if not isinstance(trouble, CheckError) or trouble.no_response:
                 self._troubled.add(origin)
             return None
-        if answer.tells_of_trouble:
+        if response.is_server_trouble:
             self._troubled.add(origin)
-        if answer.reason or not _is_shown_as_page(answer):
+        if response.reason or not _is_shown_as_page(response):
             return None
-        page = answer.page
-        return _Decoy(path, answer.address.url, _count(page.text), _count_headline(page), frozenset(page.embeds))
+        page = response.page
+        return _Baseline(
+            path, str(response.parsed_url), _count(page.text), _count_headline(page), frozenset(page.embeds)
+        )
 
 
-def _is_shown_as_page(answer: Answer) -> bool:
-    kind = answer.headers.get("content-type", "")
-    return answer.is_html or (("html" in kind or "text/plain" in kind) and formats.is_text(answer.body))
+def _is_shown_as_page(response: Response) -> bool:
+    kind = response.headers.get("content-type", "")
+    return response.is_html or (("html" in kind or "text/plain" in kind) and formats.is_text(response.content))
 
 
 def _is_shell(page: HtmlPage) -> bool:
@@ -130,40 +141,40 @@ def _is_shell(page: HtmlPage) -> bool:
     return page.is_application or (page.has_script and (has_room_for_it or len(page.text) <= _LOADING_TEXT))
 
 
-def _is_home(address: ParsedUrl) -> bool:
+def _is_home(url: ParsedUrl) -> bool:
     return (
-        bool(_HOME_PATH.fullmatch(address.path))
-        and all(_IDLE_PARAMETER.fullmatch(pair) for pair in address.query[1:].split("&"))
-        and len(address.fragment) <= len("#!/")
+        bool(_HOME_PATH.fullmatch(url.path))
+        and all(_IDLE_PARAMETER.fullmatch(pair) for pair in url.query[1:].split("&"))
+        and len(url.fragment) <= len("#!/")
     )
 
 
-def _is_lost_on_the_way(asked: ParsedUrl, arrived: ParsedUrl) -> bool:
+def _is_lost_on_the_way(requested: ParsedUrl, arrived: ParsedUrl) -> bool:
     """Short names and identifiers lead to other sites' home pages on purpose. A deep path does not."""
-    steps = [step.lower() for step in asked.path.split("/") if step]
+    steps = [step.lower() for step in requested.path.split("/") if step]
     is_named = any(len(step) > 3 and step in arrived.host for step in steps)
-    return len(steps) > 1 and not is_named and not asked.host.endswith(_RESOLVERS)
+    return len(steps) > 1 and not is_named and not requested.host.endswith(_RESOLVERS)
 
 
-def _was_moved(asked: ParsedUrl, arrived: ParsedUrl, decoy: _Decoy) -> bool:
+def _was_moved(requested: ParsedUrl, arrived: ParsedUrl, baseline: _Baseline) -> bool:
     """Sent to the very place that a made-up address is sent to, so no script can still know what was asked for."""
-    return arrived.url == decoy.ends_at and not arrived.fragment and not asked.fragment
+    return arrived.url == baseline.ends_at and not arrived.fragment and not requested.fragment
 
 
-def _is_same(page: HtmlPage, urls: list[str], decoy: _Decoy) -> bool:
-    echoes = set(_count(" ".join([decoy.path, *urls, *map(unquote, urls)])))
+def _is_same(page: HtmlPage, urls: list[str], baseline: _Baseline) -> bool:
+    echoes = set(_count(" ".join([baseline.path, *urls, *map(unquote, urls)])))
 
     def differing(ours: Counter[str], theirs: Counter[str]) -> tuple[int, int]:
         odd = [word for word in ((ours - theirs) + (theirs - ours)).elements() if word not in echoes]
         tokens = sum(not word.isalpha() for word in odd)
         return len(odd) - tokens, tokens
 
-    if differing(_count_headline(page), decoy.headline) != (0, 0):
+    if differing(_count_headline(page), baseline.headline) != (0, 0):
         return False
-    words, tokens = differing(_count(page.text), decoy.words)
-    if len(page.text) <= _SHELL_TEXT and set(page.embeds) != decoy.embeds:  # a picture or a frame is all that it has
+    words, tokens = differing(_count(page.text), baseline.words)
+    if len(page.text) <= _SHELL_TEXT and set(page.embeds) != baseline.embeds:  # a picture or a frame is all that it has
         return False
-    return words <= min(decoy.words.total() // 30, 2) and tokens <= _MOST_TOKENS
+    return words <= min(baseline.words.total() // 30, 2) and tokens <= _MOST_TOKENS
 
 
 def _count(text: str) -> Counter[str]:

@@ -28,7 +28,7 @@ class Prober:
         self._network = network
         self._pages = Pages(network)
 
-    def probe_results(self, job: Sequence[ProbeInput]) -> AsyncIterator[tuple[int, ProbeResult]]:
+    def check(self, job: Sequence[ProbeInput]) -> AsyncIterator[tuple[int, ProbeResult]]:
         """A job is one target, or all of one service. Yields indexes with findings; Deferred leaves the rest open."""
         visit, target = Visit(self._network), job[0].target
         if target.protocol in OGC_PROTOCOLS:
@@ -37,17 +37,15 @@ class Prober:
 
     async def _alone(self, visit: Visit, probe_input: ProbeInput) -> AsyncIterator[tuple[int, ProbeResult]]:
         target = probe_input.target
-        probe_result = await conclude(visit, self._probe(visit, target))
-        if (
-            probe_input.last_reason == Reason.SOFT_404 and NOT_COMPARED in probe_result.verdict.notes
-        ):  # so it proves nothing
-            probe_result = error_result(CheckError(Reason.UNAVAILABLE, NOT_COMPARED), probe_result.verdict.evidence)
+        result = await conclude(visit, self._probe(visit, target))
+        if probe_input.last_reason == Reason.SOFT_404 and NOT_COMPARED in result.verdict.notes:  # so it proves nothing
+            result = error_result(CheckError(Reason.UNAVAILABLE, NOT_COMPARED), result.verdict.evidence)
         was_asked_itself = target.protocol is Protocol.HTTP and not is_opendap(target.url)
-        moved = visit.moved_permanently and probe_result.verdict.outcome is Outcome.OK and was_asked_itself
-        if moved and visit.answer:
-            repair = redirect_repair(target.url, visit.answer.address.url + visit.answer.address.fragment)
-            probe_result = probe_result.amended(repair=repair)
-        yield 0, probe_result
+        moved = visit.moved_permanently and result.verdict.outcome is Outcome.OK and was_asked_itself
+        if moved and visit.response:
+            repair = redirect_repair(target.url, str(visit.response.parsed_url) + visit.response.parsed_url.fragment)
+            result = result.amended(repair=repair)
+        yield 0, result
 
     async def _probe(self, visit: Visit, target: Target) -> Notes:
         if target.protocol is Protocol.OTHER:

@@ -12,7 +12,7 @@ from linkhealth.domain.repairs import Repair
 from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Evidence, Verdict
 from linkhealth.net.errors import CheckError, NoResponse
-from linkhealth.net.messages import Answer
+from linkhealth.net.response import Response
 from linkhealth.net.visit import Visit
 
 SAMPLES_PER_RUN = 20  # of one service's listed layers
@@ -42,38 +42,38 @@ class ProbeResult(NamedTuple):
         return self._replace(verdict=replace(self.verdict, **changes))
 
 
-def longest_untried_first(job: Sequence[ProbeInput]) -> list[int]:
+def least_recently_sampled(job: Sequence[ProbeInput]) -> list[int]:
     return sorted(range(len(job)), key=lambda index: job[index].sampled_at or _NEVER)
 
 
 async def conclude(visit: Visit, probe: Awaitable[Notes]) -> ProbeResult:
     try:
         notes = await probe
-    except CheckError as check_error:
-        if check_error.reason is Reason.THROTTLED and visit.answer and not visit.answer.reason:  # only its body said so
-            visit.network.rate_limiter(visit.answer.address.host).slow_down()
-        return error_result(check_error, visit.evidence())
-    return ok_result(notes + (visit.answer.notes if visit.answer else ()), visit.evidence())
+    except CheckError as error:
+        if error.reason is Reason.THROTTLED and visit.response and not visit.response.reason:  # only its body said so
+            visit.network.rate_limiter(visit.response.parsed_url.host).slow_down()
+        return error_result(error, visit.evidence())
+    return ok_result(notes + (visit.response.notes if visit.response else ()), visit.evidence())
 
 
 def ok_result(notes: Notes, evidence: Evidence, *, sampled: bool = False, repair: Repair | None = None) -> ProbeResult:
     return ProbeResult(Verdict(Outcome.OK, None, "", notes, evidence, sampled, repair))
 
 
-def error_result(check_error: CheckError, evidence: Evidence, *, sampled: bool = False) -> ProbeResult:
+def error_result(error: CheckError, evidence: Evidence, *, sampled: bool = False) -> ProbeResult:
     return ProbeResult(
-        Verdict(check_error.outcome, check_error.reason, check_error.detail, (), evidence, sampled),
-        check_error.no_response,
+        Verdict(error.outcome, error.reason, error.detail, (), evidence, sampled),
+        error.no_response,
     )
 
 
-def insist_on_success(answer: Answer) -> Answer:
-    if answer.reason:
-        raise CheckError(answer.reason)
-    return answer
+def require_success(response: Response) -> Response:
+    if response.reason:
+        raise CheckError(response.reason)
+    return response
 
 
-def complaint(message: str, otherwise: Reason) -> CheckError:
+def error_from_text(message: str, otherwise: Reason) -> CheckError:
     """An error document is a failure, unless it asks for a login or tells of a bad moment."""
     if phrases.WANTS_LOGIN.found_in(message) and not phrases.DATA_IS_LOST.found_in(message):
         return CheckError(Reason.NEEDS_LOGIN, message)

@@ -8,15 +8,17 @@ from linkhealth.domain import ogc
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import FIRST_BYTES, Ask
+from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_document import ServiceDocument
-from linkhealth.probes.results import Notes, complaint, insist_on_success
+from linkhealth.probes.results import Notes, error_from_text, require_success
 
-_JSON = Ask("application/json, application/geo+json;q=0.9, */*;q=0.1", robots_policy=RobotsPolicy.NAMING_US)
-_FEED = Ask("application/atom+xml, application/xml;q=0.9, */*;q=0.1", 32_768, robots_policy=RobotsPolicy.NAMING_US)
-_START = Ask(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NAMING_US)
+_JSON = RequestOptions("application/json, application/geo+json;q=0.9, */*;q=0.1", robots_policy=RobotsPolicy.NAMING_US)
+_FEED = RequestOptions(
+    "application/atom+xml, application/xml;q=0.9, */*;q=0.1", 32_768, robots_policy=RobotsPolicy.NAMING_US
+)
+_START = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NAMING_US)
 
 _API_MEMBERS = {"links", "collections", "conformsTo", "openapi", "features", "processes", "extent", "id", "value"}
 _FEED_ROOTS = ("feed", "entry", "rss", "OpenSearchDescription")
@@ -35,33 +37,35 @@ _FIRST_TILE = {
 
 
 async def probe_ogcapi(visit: Visit, url: str) -> Notes:
-    answer = await visit.get(url, _JSON)
-    if (answer.is_html and not answer.reason) or answer.status == 406:  # some look only at the parameter
-        answer = await visit.get(ogc.request_url(url, {"f": "json"}), _JSON)
-    insist_on_success(answer)
-    if not answer.whole and answer.body.lstrip().startswith(b"{"):
+    response = await visit.get(url, _JSON)
+    if (response.is_html and not response.reason) or response.status_code == 406:  # some look only at the parameter
+        response = await visit.get(ogc.request_url(url, {"f": "json"}), _JSON)
+    require_success(response)
+    if not response.is_whole and response.content.lstrip().startswith(b"{"):
         return ()  # a long list of collections
-    document = formats.json_object(answer)
+    document = formats.json_object(response)
     if document and _API_MEMBERS & document.keys() and not formats.is_json_error(document):
         return ()
-    raise complaint(
-        "It answers with a web page, not JSON." if answer.is_html else answer.text[:200], Reason.SERVICE_ERROR
+    raise error_from_text(
+        "It answers with a web page, not JSON." if response.is_html else response.text[:200], Reason.SERVICE_ERROR
     )
 
 
 async def probe_atom(visit: Visit, url: str) -> Notes:
-    answer, document = insist_on_success(await visit.get(url, _FEED)), ServiceDocument()
+    response, document = require_success(await visit.get(url, _FEED)), ServiceDocument()
     with suppress(CheckError):
-        document.write(answer.body)
+        document.write(response.content)
     if document.root not in _FEED_ROOTS:
-        message = formats.error_message(answer)
+        message = formats.error_message(response)
         is_data = (
-            document.root in _DATA_ROOTS or not formats.is_text(answer.body) or answer.body.lstrip().startswith(b"{")
+            document.root in _DATA_ROOTS
+            or not formats.is_text(response.content)
+            or response.content.lstrip().startswith(b"{")
         )
-        if message or answer.is_html or not is_data:
-            raise complaint(message or "Its answer is not a feed.", Reason.SERVICE_ERROR)
+        if message or response.is_html or not is_data:
+            raise error_from_text(message or "Its answer is not a feed.", Reason.SERVICE_ERROR)
         return ("It leads straight to data, not to a feed.",)  # records give a feed's downloads its protocol
-    if answer.whole and not document.is_whole():
+    if response.is_whole and not document.is_whole():
         raise CheckError(Reason.SERVICE_ERROR, "The feed is cut short or garbled.")
     return ()
 
@@ -69,16 +73,16 @@ async def probe_atom(visit: Visit, url: str) -> Notes:
 async def probe_tiles(visit: Visit, template: str) -> Notes:
     is_template = bool(_PLACEHOLDER.search(template))
     try:
-        answer = await visit.get(_PLACEHOLDER.sub(_fill, template), _START)
-    except CheckError as check_error:
-        if check_error.reason is not Reason.DNS or not _SUBDOMAIN.search(template):
+        response = await visit.get(_PLACEHOLDER.sub(_fill, template), _START)
+    except CheckError as error:
+        if error.reason is not Reason.DNS or not _SUBDOMAIN.search(template):
             raise
-        answer = await visit.get(_PLACEHOLDER.sub(_fill, _SUBDOMAIN.sub("1", template)), _START)  # some are numbered
-    if answer.reason and (answer.reason.outcome is not Outcome.FAILED or answer.status >= 500):
-        raise CheckError(answer.reason)
-    if answer.reason or not answer.body or formats.error_message(answer):
+        response = await visit.get(_PLACEHOLDER.sub(_fill, _SUBDOMAIN.sub("1", template)), _START)  # some are numbered
+    if response.reason and (response.reason.outcome is not Outcome.FAILED or response.status_code >= 500):
+        raise CheckError(response.reason)
+    if response.reason or not response.content or formats.error_message(response):
         raise CheckError(Reason.NO_SAMPLE)
-    if answer.is_html and is_template:
+    if response.is_html and is_template:
         raise CheckError(Reason.WRONG_CONTENT, "A web page comes in place of a tile.")
     return ()
 
@@ -91,9 +95,9 @@ def is_opendap(url: str) -> bool:
 async def probe_opendap(visit: Visit, url: str) -> Notes:
     """The bare address is an error, so ask for the dataset's structure."""
     base = url.partition("?")[0]
-    answer = insist_on_success(await visit.get(base + (".dmr" if "/dap4/" in base else ".dds"), _START))
-    if answer.is_html or b"Dataset" not in answer.body:
-        raise complaint("" if answer.is_html else answer.text[:200], Reason.SERVICE_ERROR)
+    response = require_success(await visit.get(base + (".dmr" if "/dap4/" in base else ".dds"), _START))
+    if response.is_html or b"Dataset" not in response.content:
+        raise error_from_text("" if response.is_html else response.text[:200], Reason.SERVICE_ERROR)
     return ()
 
 

@@ -39,8 +39,8 @@ async def check_targets(settings: Settings, targets: Sequence[Target]) -> dict[T
     async def do(prober: Prober, job: list[ProbeInput]) -> None:
         try:
             async with slots:
-                async for index, probe_result in prober.probe_results(job):
-                    found[job[index].target] = probe_result.verdict
+                async for index, result in prober.check(job):
+                    found[job[index].target] = result.verdict
         except Deferred as why:
             found.update({probe_input.target: why for probe_input in job if probe_input.target not in found})
 

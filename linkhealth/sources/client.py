@@ -13,9 +13,10 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
 from linkhealth.net.errors import CheckError, Deferred
-from linkhealth.net.messages import Answer, Ask, Sink
 from linkhealth.net.network import Network
 from linkhealth.net.observer import Observer
+from linkhealth.net.request import RequestOptions, Sink
+from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots, RobotsPolicy
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
@@ -59,22 +60,22 @@ class Fetched:
 
 
 class FetchError(InputError):
-    def __init__(self, url: str, cause: str, reason: Reason | None = None, answer: Answer | None = None) -> None:
+    def __init__(self, url: str, cause: str, reason: Reason | None = None, response: Response | None = None) -> None:
         """`url` is where the last request went. With no `reason`, the host cannot be asked for now."""
         super().__init__(f"{url}: {cause}")
         self.url = url
         self.reason = reason
-        self.status = answer.status if answer else None
-        self.body = answer.body if answer else b""
+        self.status = response.status_code if response else None
+        self.body = response.content if response else b""
 
     @property
     def is_lasting(self) -> bool:
-        """There is nothing at that address for us, unlike when a host has a bad moment or blocks us."""
+        """Whether the URL has nothing for us, as opposed to a temporary error or a block."""
         return self.reason in _BARRIERS
 
     @property
     def is_about_request(self) -> bool:
-        """Another request may fare better."""
+        """Whether a different request might succeed."""
         return self.reason in (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR)
 
 
@@ -82,8 +83,8 @@ class _RobotsWatch(Observer):
     def __init__(self) -> None:
         self.unread: set[str] = set()
 
-    async def last_robots(self, address: ParsedUrl) -> str:
-        self.unread.add(address.origin)
+    async def last_robots(self, url: ParsedUrl) -> str:
+        self.unread.add(url.origin)
         return ""
 
 
@@ -109,66 +110,63 @@ class Client:
             self._runner.run(self._network.__aexit__())
 
     def fetch(self, request: Request, sink: Callable[[], Sink] = BytesIO, limit: int = LARGEST_PAGE) -> Fetched:
-        """From an API. With a sink of the caller's, the body is only its first bytes. Raises FetchError."""
-        method = "GET" if request.content is None else "POST"
-        ask = Ask(
-            request.accept,
-            limit,
-            method=method,
-            robots_policy=RobotsPolicy.ONLY_DELAY,
-            sink=sink,
-            content=request.content,
-        )
-        answer = self.get(request.url, replace(ask, headers=request.headers))
-        body = answer.sink.getvalue() if isinstance(answer.sink, BytesIO) else answer.body
-        return Fetched(self.credentials.taken_from(answer.address.url), body, answer.headers, answer.is_html)
+        """Fetch from an API. If the caller gives a sink, `body` has only the first bytes. Raises FetchError."""
+        options = RequestOptions(request.accept, limit, robots_policy=RobotsPolicy.ONLY_DELAY, sink=sink)
+        response = self.get(request.url, options, request.headers, request.content)
+        body = response.sink.getvalue() if isinstance(response.sink, BytesIO) else response.content
+        return Fetched(self.credentials.taken_from(str(response.parsed_url)), body, response.headers, response.is_html)
 
-    def get(self, url: str, ask: Ask) -> Answer:
-        """A successful answer. Raises FetchError."""
-        sent, headers = self.credentials.for_request(parsed(url))
-        visit = Visit(self._network)
+    def get(
+        self, url: str, options: RequestOptions, headers: Mapping[str, str] | None = None, content: bytes | None = None
+    ) -> Response:
+        """A successful response. `content` makes the request a POST. Raises FetchError."""
+        sent, credentials = self.credentials.for_request(parsed(url))
+        visit, options = Visit(self._network), replace(options, patience=_PATIENCE)
+        method, headers = "GET" if content is None else "POST", {**(headers or {}), **credentials}
         try:
-            answer = self._runner.run(
-                visit.get(sent, replace(ask, headers={**ask.headers, **headers}, patience=_PATIENCE))
-            )
-        except CheckError as check_error:
+            response = self._runner.run(visit.get(sent, options, method=method, headers=headers, content=content))
+        except CheckError as error:
             last = next((exchange.url for exchange in reversed(visit.evidence().exchanges)), url)
-            raise FetchError(last, str(check_error).rstrip("."), check_error.reason) from None
+            raise FetchError(last, str(error).rstrip("."), error.reason) from None
         except Deferred as hindrance:
             raise FetchError(url, str(hindrance)) from None
-        if answer.status not in (200, 203):  # 202, 204 and 206 are no error, but nor are they all that there is
-            hint = "; check its credentials" if answer.status in (401, 403) else ""
-            hint = "; try again later" if answer.reason and answer.reason.outcome is Outcome.UNDETERMINED else hint
-            reason = answer.reason or Reason.EMPTY
-            raise FetchError(answer.address.url, f"it answered with status {answer.status}{hint}", reason, answer)
-        return answer
+        if response.status_code not in (200, 203):  # 202, 204 and 206 are no error, but nor are they all that there is
+            hint = "; check its credentials" if response.status_code in (401, 403) else ""
+            hint = "; try again later" if response.reason and response.reason.outcome is Outcome.UNDETERMINED else hint
+            reason = response.reason or Reason.EMPTY
+            raise FetchError(
+                str(response.parsed_url), f"it answered with status {response.status_code}{hint}", reason, response
+            )
+        return response
 
     def robots_text(self, url: str) -> str | None:
-        """None if it could not be read."""
-        address = parsed(url)
-        text = self._rules(address).text
-        return None if address.origin in self._robots.unread else text
+        """The text of the origin's robots.txt, or None if it could not be read."""
+        parsed_url = parsed(url)
+        text = self._rules(parsed_url).text
+        return None if parsed_url.origin in self._robots.unread else text
 
     def may_crawl(self, url: str) -> bool:
-        address = parsed(url)
-        return self._rules(address).allows(address, RobotsPolicy.ALL)
+        parsed_url = parsed(url)
+        return self._rules(parsed_url).allows(parsed_url, RobotsPolicy.ALL)
 
-    def _rules(self, address: ParsedUrl) -> Robots:
+    def _rules(self, url: ParsedUrl) -> Robots:
         try:
-            if address.origin not in self._rules_by_origin:
-                self._rules_by_origin[address.origin] = self._runner.run(self._network.robots(address))
-            return self._rules_by_origin[address.origin]
-        except CheckError as check_error:
-            raise FetchError(address.url, str(check_error).rstrip("."), check_error.reason) from None
+            if url.origin not in self._rules_by_origin:
+                self._rules_by_origin[url.origin] = self._runner.run(self._network.robots(url))
+            return self._rules_by_origin[url.origin]
+        except CheckError as error:
+            raise FetchError(str(url), str(error).rstrip("."), error.reason) from None
 
     def insist_on_credentials(self, url: str) -> None:
-        """Without them a catalogue shows its public part, which would pass for the whole."""
-        if self.credentials and not self.credentials.go_to(address := parsed(url)):
-            raise InputError(f"it leads to {address.origin}, which is not sent its credentials; make that its location")
+        """Without credentials a catalogue shows its public part, which would pass for the whole."""
+        if self.credentials and not self.credentials.go_to(parsed_url := parsed(url)):
+            raise InputError(
+                f"it leads to {parsed_url.origin}, which is not sent its credentials; make that its location"
+            )
 
 
 def parsed(url: str) -> ParsedUrl:
     try:
         return ParsedUrl.parse(url)
-    except CheckError as check_error:
-        raise FetchError(url, "it is not a web address", check_error.reason) from None
+    except CheckError as error:
+        raise FetchError(url, "it is not a web address", error.reason) from None

@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from linkhealth.domain.urls import MASK, has_secret, mask
 from linkhealth.errors import InputError
+from linkhealth.net.credentials import may_send_credentials
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
@@ -42,18 +43,17 @@ class Credentials:
         return bool(self._headers or self._pairs)
 
     def send_token_bare(self) -> None:
-        """As CKAN wants it."""
+        """Send the token without `Bearer`, as CKAN requires."""
         if self._token:
             self._headers["Authorization"] = self._token
 
-    def go_to(self, address: ParsedUrl) -> bool:
-        upgraded = (self._home.scheme_port, address.scheme_port) == ("http:80", "https:443")
-        return address.origin == self._home.origin or (upgraded and address.hostname == self._home.hostname)
+    def go_to(self, url: ParsedUrl) -> bool:
+        return may_send_credentials(self._home, url)
 
-    def for_request(self, address: ParsedUrl) -> tuple[str, dict[str, str]]:
-        """The URL to ask for, and the headers to send. An answer may have copied our key into a link to anywhere."""
-        url = self.taken_from(address.url)
-        if not self.go_to(address):
+    def for_request(self, parsed: ParsedUrl) -> tuple[str, dict[str, str]]:
+        """The URL to request, and the headers to send. A response may have copied our key into a link to anywhere."""
+        url = self.taken_from(str(parsed))
+        if not self.go_to(parsed):
             return url, {}
         if url == self.taken_from(self._home.url):  # a signature may depend on the order of the query
             return self._home.url, dict(self._headers)
@@ -75,20 +75,20 @@ class Credentials:
             link.url = self.taken_from(link.url)
 
     def hidden_in(self, message: str) -> str:
-        """A server's complaint may quote what we sent."""
+        """Mask our secrets in a message, as a server's error may quote what we sent."""
         for secret in self._secrets:
             message = message.replace(secret, MASK)
         return mask(message)
 
 
 def _readings(pair: str) -> set[str]:
-    """Of a parameter's value. A key that was pasted in may mean its + as it is."""
+    """The ways to decode a parameter's value. A key that was pasted in may mean its + as it is."""
     value = pair.partition("=")[2]
     return {unquote(value), unquote_plus(value)}
 
 
 def _revealed(secret: SecretStr) -> str:
-    """Read only now, so that the commands that harvest nothing need no secrets."""
+    """Expand `${NAME}` only when a secret is used, so that commands that harvest nothing need no secrets."""
 
     def value(found: re.Match[str]) -> str:
         if not (text := os.environ.get(found[1])):

@@ -52,4 +52,4 @@ def test_a_private_source_opens_its_own_port_and_no_other(web, portal):
     portal.run("ingest", f"{catalogue}/a.csv")
     guard = SsrfGuard([], ParsedUrl.parse(catalogue))
     with pytest.raises(CheckError, match="not a public address"):
-        guard.vet_written("127.200.0.1", ParsedUrl.parse(other_port).port)
+        guard.check_literal("127.200.0.1", ParsedUrl.parse(other_port).port)

@@ -1,6 +1,7 @@
-"""A small pool of connections for each host: one pool for all would slow down with every host that it knows."""
+"""The guarded httpx transport. Each host has its own pool, as one shared pool slows down with every host."""
 
 import ssl
+from collections.abc import AsyncIterator
 from functools import lru_cache
 from pathlib import Path
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
@@ -9,6 +10,7 @@ import httpcore
 import httpx
 
 from linkhealth.errors import UsageError
+from linkhealth.net.request import url_of
 from linkhealth.net.sockets import GuardedBackend, ProxyBackend
 from linkhealth.net.ssrf import SsrfGuard, is_localhost
 from linkhealth.net.url import ParsedUrl
@@ -17,7 +19,9 @@ from linkhealth.settings.crawl import Crawl
 IDLE_SECONDS = 4  # under the 5 after which common servers close an idle connection
 
 
-class Pools:
+class GuardedTransport(httpx.AsyncBaseTransport):
+    """Connects only where the SSRF guard permits. The caller sets the deadline, and maps httpcore's errors."""
+
     def __init__(self, settings: Crawl, guard: SsrfGuard) -> None:
         self._settings = settings
         self._guard = guard
@@ -29,22 +33,40 @@ class Pools:
             if proxy := self._proxy_url(scheme):
                 _parse_proxy(proxy)
 
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url = url_of(request)
+        if proxy := self.proxy_for(url):
+            await self._guard.check_for_proxy(url.hostname, url.port)
+        # httpcore's "target" extension would also replace the target of a proxy's CONNECT or absolute-form request.
+        exact = httpcore.URL(scheme=url.scheme, host=url.hostname, port=url.port, target=url.path + url.query)
+        sent = httpcore.Request(
+            request.method, exact, headers=request.headers.raw, content=request.stream, extensions=request.extensions
+        )
+        response = await self._pool(url.host, proxy).handle_async_request(sent)
+        return httpx.Response(
+            response.status, headers=response.headers, stream=_ResponseStream(response), extensions=response.extensions
+        )
+
+    async def aclose(self) -> None:
+        for host in self.hosts():
+            await self.close_host(host)
+
     @property
     def has_proxy(self) -> bool:
         return any(map(self._proxy_url, ("http", "https")))
 
-    def proxy_for(self, address: ParsedUrl) -> str | None:
-        proxy = self._proxy_url(address.scheme)
-        return proxy if proxy and not (is_localhost(address.hostname) or self._bypasses(address.authority)) else None
+    def proxy_for(self, url: ParsedUrl) -> str | None:
+        proxy = self._proxy_url(url.scheme)
+        return proxy if proxy and not (is_localhost(url.hostname) or self._bypasses(url.authority)) else None
 
-    def pool(self, host: str, proxy: str | None) -> httpcore.AsyncConnectionPool:
+    def _pool(self, host: str, proxy: str | None) -> httpcore.AsyncConnectionPool:
         pools = self._pools.setdefault(host, {})
         if proxy not in pools:
             timeout = self._settings.timeout
             pools[proxy] = httpcore.AsyncConnectionPool(
                 ssl_context=self._tls,
                 proxy=_parse_proxy(proxy) if proxy else None,
-                # The pace limits connections. A limit here would fill with the slots that cancelled requests leak.
+                # The rate limiter limits connections. A limit here would fill with the slots that cancelled requests leak.
                 max_connections=None,
                 keepalive_expiry=IDLE_SECONDS,
                 network_backend=ProxyBackend(timeout) if proxy else GuardedBackend(self._guard, timeout),
@@ -54,12 +76,23 @@ class Pools:
     def hosts(self) -> list[str]:
         return list(self._pools)
 
-    async def close(self, host: str) -> None:
+    async def close_host(self, host: str) -> None:
         for pool in self._pools.pop(host, {}).values():
             await pool.aclose()
 
     def _proxy_url(self, scheme: str) -> str | None:
         return self._environment.get(scheme) or self._environment.get("all")
+
+
+class _ResponseStream(httpx.AsyncByteStream):
+    def __init__(self, response: httpcore.Response) -> None:
+        self._response = response
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._response.aiter_stream()
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
 
 
 def _tls_context(ca_bundle: Path | None) -> ssl.SSLContext:
