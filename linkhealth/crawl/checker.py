@@ -16,15 +16,15 @@ from linkhealth.errors import StoreError
 from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
 from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network
 from linkhealth.net.url import ParsedUrl
-from linkhealth.probes.prober import Prober
+from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
 from linkhealth.store.check_requests import known_moves
 from linkhealth.store.checks import Check
 from linkhealth.store.queue import DueTarget
 from linkhealth.store.results import Result
 
-# Jobs that wait to retry, or for another host, leave their own host free. So many may be under way at once.
-_JOBS_AWAY_FOR_ANY_HOST = 4
+# Jobs that wait to retry, or for another host, leave their own host free. These limit how many run at once.
+_WAITING_JOBS_PER_HOST = 4
 _MOST_JOBS_OF_ONE_HOST = 250
 _MOST_JOBS = 4000
 
@@ -47,17 +47,16 @@ class Checker:
         self._network, self._writer, self._clock, self._found = network, writer, clock, found
         self._deadline = deadline
         self._jobs = 0  # under way, on all hosts
-        self._prober = Prober(network)
 
     async def check_host(self, host: str, queue: HostQueue, confirming: bool) -> None:
         if confirming and not await self._run(host, queue, _each(await queue.sample())):
             return
-        await self._run(host, queue, queue.jobs())
+        await self._run(host, queue, _gathered(queue.jobs()))
 
     async def _run(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[DueTarget]]) -> bool:
         """Start a job whenever nobody is waiting for the host. Returns whether any target was ok."""
         rate_limiter = self._network.rate_limiter(host)
-        assured = self._network.settings.host_concurrency(host) + _JOBS_AWAY_FOR_ANY_HOST
+        assured = self._network.settings.host_concurrency(host) + _WAITING_JOBS_PER_HOST
         job_ended, own_jobs, any_ok = asyncio.Event(), 0, False
 
         async def do(job: Sequence[DueTarget]) -> None:
@@ -79,15 +78,15 @@ class Checker:
                 if self._network.stopping or host in self._network.paused_hosts or not self.checks_left:
                     break
                 if rate_limiter.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
-                    break  # its next turn is past the crawl's end, so the crawl need not wait for that
+                    break  # the host's next turn is past the crawl's end, so the crawl need not wait for that
                 job = job[: int(min(len(job), self.checks_left))]
                 self.checks_left -= len(job)
                 queue.in_progress.update(due.id for due in job)
                 if host:
-                    with suppress(CheckError):  # the probe will meet it again
+                    with suppress(CheckError):  # the probe will get the same error
                         await self._network.robots(ParsedUrl.parse(job[0].target.url))
                 under_way.create_task(do(job))
-                await asyncio.sleep(0)  # lets it join the line
+                await asyncio.sleep(0)  # lets the job join the rate limiter's queue
                 await rate_limiter.wait_for_queue()
         return any_ok
 
@@ -97,7 +96,7 @@ class Checker:
             ProbeInput(due.target, due.sampled_at, due.layer_in_error, due.layer_was_found, due.reason) for due in job
         ]
         with self._leaving_due(job):
-            async for index, result in self._prober.check(probe_inputs):
+            async for index, result in check_job(self._network, probe_inputs):
                 any_ok |= result.verdict.outcome is Outcome.OK
                 if needs_repair_search(job[index], result.verdict, self._clock()):
                     to_repair.append((job[index], result))
@@ -114,7 +113,7 @@ class Checker:
                 self.moves = await self._writer.read(known_moves)
             with self._leaving_due([due for due, _ in failed]), suppress(Deferred):
                 verdicts = [(due.target, result.verdict) for due, result in failed]
-                repairs = await find_repairs(self._prober, verdicts, self.moves or [])
+                repairs = await find_repairs(self._network, verdicts, self.moves or [])
         finally:  # the verdicts stand, however the search ends
             for due, result in failed:
                 repair = (repairs or {}).get(due.target)
@@ -125,7 +124,7 @@ class Checker:
 
     @contextmanager
     def _leaving_due(self, job: Sequence[DueTarget]) -> Iterator[None]:
-        """What is not the link's fault must neither count against it nor end the crawl."""
+        """An error that is not the link's fault must neither count against it nor end the crawl."""
         try:
             yield
         except LocalNetworkError as fault:
@@ -136,6 +135,17 @@ class Checker:
             raise
         except Exception:
             log.exception("A bug in the probe of %s has left it due. Please report this.", mask(job[0].target.url))
+
+
+async def _gathered(jobs: AsyncIterator[list[DueTarget]]) -> AsyncIterator[list[DueTarget]]:
+    """The queue groups the layers of a service. This also groups the single links that a probe checks together."""
+    gatherer: JobGatherer[DueTarget] = JobGatherer()
+    async for job in jobs:
+        due = job[0]
+        if ready := job if len(job) > 1 or due.job or due.requested else gatherer.add(due.target, due):
+            yield ready
+    for job in gatherer.rest():
+        yield job
 
 
 async def _each(jobs: list[list[DueTarget]]) -> AsyncIterator[list[DueTarget]]:

@@ -1,6 +1,6 @@
 """Keeps our own outages from counting against links.
 
-A failure without an answer is held until there is evidence that our network worked when it happened.
+A failure without a response is held until there is evidence that our network worked when it happened.
 """
 
 import asyncio
@@ -18,11 +18,13 @@ CANARIES = 5
 SILENT_CANARIES_FOR_OUTAGE = 3
 SILENT_HOSTS_FOR_OUTAGE = 10
 SILENT_HOSTS_FOR_BLOCKED_PORT = 5
-_HOLD_SECONDS = 5  # before witnesses are asked in the middle of a crawl
+_HOLD_SECONDS = 5  # before canaries are pinged in the middle of a crawl
 _CANARY_INTERVAL_SECONDS = 60
 _MOST_HELD = 10_000
 
-Canaries = Callable[[str | None], Awaitable[list[str]]]  # origins that have answered before, on a lane or on any
+Canaries = Callable[
+    [str | None], Awaitable[list[str]]
+]  # origins that have answered before, on one scheme and port or on any
 
 
 class OutageGuard:
@@ -32,8 +34,8 @@ class OutageGuard:
         self._keep = keep
         self._held: list[tuple[NoResponse, Result]] = []
         self._latest: dict[str, float] = {}  # the two hosts whose answered requests began last, and when
-        self._working_ports: set[str | None] = {None}  # a failure that no lane had a part in waits for none
-        self._silent_hosts: dict[str | None, set[str]] = defaultdict(set)  # by lane
+        self._working_ports: set[str | None] = {None}  # None stands for failures that no port had a part in
+        self._silent_hosts: dict[str | None, set[str]] = defaultdict(set)  # by scheme and port
         self._rest_until = 0.0
 
     @property
@@ -71,7 +73,7 @@ class OutageGuard:
         return self.is_full or (now > self._rest_until and any(overdue))
 
     async def settle(self, network: Network, canaries: Canaries, *, final: bool) -> None:
-        """Ask hosts that answered before. Unless it is for good, a lane that has not yet worked gets more time."""
+        """Ping hosts that answered before. Before the final pass, keep waiting on a port that has not yet worked."""
         self.release_cleared()
         final, begun = final or self.is_full, time.monotonic()
         if any(not self._network_worked(no_response) for no_response, _ in self._held):
@@ -103,10 +105,10 @@ class OutageGuard:
         return blocked
 
     async def _ping_canaries(self, network: Network, origins: list[str]) -> tuple[int, bool]:
-        """How many were asked, and whether any answered. One is asked first, as one is nearly always enough."""
+        """How many canaries were pinged, and whether any answered. One goes first, as one is nearly always enough."""
         silent = set().union(*self._silent_hosts.values())
         by_host = {url.host: url for url in map(ParsedUrl.parse, origins)}
-        shuffled = random.sample(list(by_host.values()), len(by_host))  # so that the chore goes round
+        shuffled = random.sample(list(by_host.values()), len(by_host))  # spreads the pings over the hosts
         chosen = sorted(shuffled, key=lambda url: url.host in silent)[:CANARIES]
         answers: list[bool | None] = []
         for some in (chosen[:1], chosen[1:]):
@@ -122,7 +124,7 @@ class OutageGuard:
 
 
 async def _answers(network: Network, url: ParsedUrl) -> bool | None:
-    """None if it may not be asked."""
+    """Whether the origin answers a ping, or None if it may not be pinged."""
     try:
         return await network.ping(url) is None
     except (CheckError, Deferred):

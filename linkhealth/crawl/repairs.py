@@ -1,4 +1,4 @@
-"""Tries the likely repairs of links that do not work, and keeps only those that do."""
+"""Tries the likely repairs of links that do not work, and keeps only the repairs that work."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind, candidates, is_lasting
 from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.probes.prober import Prober
+from linkhealth.net.network import Network
+from linkhealth.probes.prober import check_job
 from linkhealth.probes.results import ProbeInput
 from linkhealth.store.queue import DueTarget
 
@@ -30,20 +31,19 @@ def needs_repair_search(due: DueTarget, verdict: Verdict, now: datetime) -> bool
 
 
 async def find_repairs(
-    prober: Prober, failed: Sequence[tuple[Target, Verdict]], moves: Sequence[tuple[str, str]]
+    network: Network, failed: Sequence[tuple[Target, Verdict]], moves: Sequence[tuple[str, str]]
 ) -> dict[Target, Repair]:
-    """The targets are those of one job, so they share a URL and each candidate is one job too."""
+    """Targets with one URL, such as the layers of a service, try each candidate together as one job."""
     found: dict[Target, Repair] = {}
-    url = failed[0][0].url
-    for repair in candidates(url, moves):
-        open_targets = [
-            target for target, verdict in failed if target not in found and _could_help(repair, url, verdict.reason)
-        ]
-        if open_targets and is_lasting(repair.url(url)):
-            job = [ProbeInput(_repaired(target, repair)) for target in open_targets]
-            async for index, result in prober.check(job):
-                if result.verdict.outcome is Outcome.OK:
-                    found[open_targets[index]] = repair
+    for url in dict.fromkeys(target.url for target, _ in failed):
+        reasons = [(target, verdict.reason) for target, verdict in failed if target.url == url]
+        for repair in candidates(url, moves):
+            targets = [target for target, reason in reasons if target not in found and _could_help(repair, url, reason)]
+            if targets and is_lasting(repair.url(url)):
+                job = [ProbeInput(_repaired(target, repair)) for target in targets]
+                async for index, result in check_job(network, job):
+                    if result.verdict.outcome is Outcome.OK:
+                        found[targets[index]] = repair
     return found
 
 

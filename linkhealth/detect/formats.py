@@ -1,4 +1,4 @@
-"""What a URL's extension promises, and what the first bytes of an answer are."""
+"""What a URL's extension promises, and what the first bytes of a response are."""
 
 import codecs
 import json
@@ -11,18 +11,10 @@ import puremagic
 from linkhealth.detect import phrases
 from linkhealth.detect.response import SniffedResponse
 from linkhealth.detect.walls import states_gone
+from linkhealth.domain.file_types import BINARY, TEXT_OR_BINARY, extension_of
+from linkhealth.domain.messages import Text, message
+from linkhealth.domain.urls import last_segment
 
-PICTURES = frozenset("png jpg jpeg gif webp bmp tif tiff jp2 avif ico".split())
-BINARY = PICTURES | frozenset(
-    """zip gz tgz bz2 xz zst 7z rar tar z pdf docx xlsx pptx odt ods odp epub kmz gpkg shp shx dbf mdb accdb sqlite
-    mbtiles pmtiles fgb pbf parquet geoparquet nc nc4 cdf hdf hdf5 h5 he5 grib grib2 grb grb2 laz ecw sid
-    dwg dgn lpk lpkx mpk mpkx slpk tpk vtpk qgz sav sas7bdat mp3 mp4 wav avi mov exe""".split()
-)
-# Text formats, and those that are binary or text as their maker pleases.
-_ANY_BYTES = frozenset(
-    """csv tsv txt dat asc xyz json geojson topojson jsonl ndjson jsonld xml gml kml gpx osm rdf ttl n3 nt xsd sld
-    svg dxf e00 mif tab prj wkt ics sql yaml yml rtf doc xls ppt las img mat fits dta rds rdata""".split()
-)
 _UNMISTAKABLE = frozenset({"zip", "pdf", "png", "gif", "gz", "7z", "csv", "json", "geojson", "xml", "gml"})
 _ERROR_FIELDS = frozenset(
     """error errors exception success ok status statuscode status_code code errorcode error_code message msg detail
@@ -39,12 +31,12 @@ _LONGEST_MESSAGE = 200
 
 
 def file_name(path: str) -> str:
-    return unquote(path.rpartition("/")[2].partition(";")[0]).strip()
+    return unquote(last_segment(path).partition(";")[0]).strip()
 
 
 def promised_extension(path: str) -> str | None:
-    _, dot, extension = file_name(path).lower().rpartition(".")
-    is_promise = dot and (extension in BINARY or extension in _ANY_BYTES) and not _VIEW_OF_DATASET.search(path)
+    extension = extension_of(file_name(path))
+    is_promise = (extension in BINARY or extension in TEXT_OR_BINARY) and not _VIEW_OF_DATASET.search(path)
     return extension if is_promise else None
 
 
@@ -53,7 +45,7 @@ def is_text(head: bytes) -> bool:
 
 
 def other_format(head: bytes, extension: str) -> str | None:
-    """The name of the binary format that it has, if that is plainly not the one promised."""
+    """The name of the binary format that the bytes have, if that is plainly not the one promised."""
     if extension not in _UNMISTAKABLE or is_text(head):
         return None
     known = _signatures(head[:8])
@@ -70,11 +62,13 @@ def _signatures(start: bytes) -> dict[str, str]:
         return {}
 
 
-def error_message(response: SniffedResponse) -> str | None:
-    """Its text, if the whole answer is an error document rather than data."""
+def error_message(response: SniffedResponse) -> Text | None:
+    """The error's text, if the whole response is an error document rather than data."""
     head = response.content.removeprefix(codecs.BOM_UTF8)
     if _XML_ERROR.match(head):
-        return " ".join(re.sub(r"<[^<>]*>", " ", response.text[:2000]).split())[:_LONGEST_MESSAGE] or "An error report."
+        return " ".join(re.sub(r"<[^<>]*>", " ", response.text[:2000]).split())[:_LONGEST_MESSAGE] or message(
+            "error_report"
+        )
     if not response.is_whole or not is_text(head):
         return None
     text = response.text.lstrip("\ufeff").strip()

@@ -5,6 +5,7 @@ import re
 from linkhealth.detect import phrases
 from linkhealth.detect.html_page import HtmlPage
 from linkhealth.detect.response import SniffedResponse
+from linkhealth.domain.messages import Message, message
 from linkhealth.domain.reasons import Reason
 
 # In characters of a page's own text.
@@ -15,7 +16,7 @@ _SHORT = 400
 _NEXT_TO_NOTHING = 60
 
 
-def find_wall(response: SniffedResponse) -> tuple[Reason, str] | None:
+def find_wall(response: SniffedResponse) -> tuple[Reason, Message] | None:
     """The reason and detail, if the response is a bot wall or a sign-in page."""
     for header, name in phrases.WALL_HEADERS.items():
         if header in response.headers:
@@ -36,7 +37,7 @@ def find_wall(response: SniffedResponse) -> tuple[Reason, str] | None:
     if _is_sign_in(page, is_error_page=response.status_code >= 400 and response.status_code != 403) and not says_gone(
         page
     ):
-        return (Reason.NEEDS_LOGIN, "It shows a sign-in page.")
+        return (Reason.NEEDS_LOGIN, message("sign_in_page"))
     return None
 
 
@@ -95,5 +96,5 @@ def _is_sign_in(page: HtmlPage, is_error_page: bool) -> bool:
     return page.asks_password and is_short and not page.has_login_box
 
 
-def _blocked(name: str) -> tuple[Reason, str]:
-    return (Reason.BLOCKED, f"A bot wall ({name}) stands before it.")
+def _blocked(name: str) -> tuple[Reason, Message]:
+    return (Reason.BLOCKED, message("bot_wall", name=name))

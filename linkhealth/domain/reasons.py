@@ -38,7 +38,7 @@ class Reason(StrEnum):
 
     @property
     def outcome(self) -> Outcome:
-        """The outcome that goes with it. `private_address` is also unverifiable, when only a name led there."""
+        """The outcome of a check with this reason. `private_address` is unverifiable if only a name led there."""
         return _MEANINGS[self].outcome
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import Notes, Text
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
 
@@ -13,7 +14,7 @@ class Exchange:
 
     method: str
     url: str
-    status: int | None  # None if there was no answer
+    status: int | None  # None if there was no response
     seconds: float
     error: str = ""
 
@@ -37,9 +38,9 @@ class Evidence:
 class Verdict:
     outcome: Outcome
     reason: Reason | None = None
-    detail: str = ""  # what is particular to this case, beyond the reason's explanation
-    notes: tuple[str, ...] = ()
+    detail: Text = ""  # what is particular to this case, beyond the reason's explanation
+    notes: Notes = ()
     evidence: Evidence = Evidence()
-    sampled: bool = False  # the layer's data was asked for
+    sampled: bool = False  # whether the layer's data was requested
     repair: Repair | None = None  # a change to the link that is known to work
-    layer_found: bool = False  # the service knows it by that name
+    layer_found: bool = False  # whether the service lists the layer under the link's name

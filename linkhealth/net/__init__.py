@@ -1,1 +1,1 @@
-"""The one way to the network. It owns pacing, robots.txt, redirects, retries, byte limits and the address guard."""
+"""The one way to the network. It owns rate limits, robots.txt, redirects, retries, byte limits and the SSRF guard."""

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterable, Iterator
 from httpx import Headers
 
 from linkhealth.detect.html_page import looks_like_html
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
 from linkhealth.net.request import FIRST_BYTES, PAGE_BYTES, RequestOptions, Sink
@@ -39,7 +40,7 @@ class BodyReader:
 
     @property
     def has_enough(self) -> bool:
-        """Whether it can be judged though the rest never comes."""
+        """Whether the body can be judged even if the rest never comes."""
         return not self._succeeded or (not self._options.sink and len(self.head) >= _ENOUGH_TO_JUDGE)
 
     async def read(self, stream: AsyncIterable[bytes], deadline: asyncio.Timeout, timeout: float) -> None:
@@ -51,7 +52,7 @@ class BodyReader:
             if self._options.patience > 1:
                 if loop.time() > last_moment:
                     raise CheckError(
-                        Reason.TOO_LARGE, f"It was still coming after {timeout * self._options.patience:g} s."
+                        Reason.TOO_LARGE, message("body_too_slow", seconds=timeout * self._options.patience)
                     )
                 deadline.reschedule(loop.time() + timeout)
             for piece in self._inflated(raw, inflaters):
@@ -62,7 +63,7 @@ class BodyReader:
         self._choose_limit()
         self.whole = all(inflater.is_whole for inflater in inflaters)
         if self.sink and not self.whole:
-            raise CheckError(Reason.CONNECTION, "Its compressed stream ends too soon.")
+            raise CheckError(Reason.CONNECTION, message("compressed_stream_cut"))
 
     def _take(self, piece: bytes) -> bool:
         self._size += len(piece)
@@ -78,7 +79,7 @@ class BodyReader:
         return True
 
     def _choose_limit(self) -> None:
-        """The first bytes show what it is, and so how much of it to read."""
+        """The first bytes show whether the body is HTML, and so how much of it to read."""
         if self.is_html:
             self._limit = PAGE_BYTES if self._options.sink else max(self._limit, PAGE_BYTES)
         elif self._options.sink and self._succeeded and not self.sink:
@@ -88,7 +89,7 @@ class BodyReader:
     def _write_to_sink(self, piece: bytes) -> None:
         assert self.sink
         if self._size > self._limit:
-            raise CheckError(Reason.TOO_LARGE, f"It is larger than {self._limit // 1_000_000} MB.")
+            raise CheckError(Reason.TOO_LARGE, message("body_too_large", megabytes=self._limit // 1000000))
         self.sink.write(piece)
 
     @property
@@ -98,10 +99,10 @@ class BodyReader:
     def _inflaters(self) -> list["_Inflater"]:
         """As in browsers, a word that names no encoding is ignored."""
         if not self._is_decodable:
-            raise CheckError(Reason.BAD_RESPONSE, "It is compressed in a way that we did not offer to read.")
+            raise CheckError(Reason.BAD_RESPONSE, message("unknown_encoding"))
         count = sum(encoding in ("gzip", "x-gzip", "deflate") for encoding in self._encodings)
         if count > MOST_ENCODINGS:
-            raise CheckError(Reason.TOO_LARGE, f"It is compressed {count} times over.")
+            raise CheckError(Reason.TOO_LARGE, message("too_many_encodings", count=count))
         return [_Inflater() for _ in range(count)]
 
     def _inflated(self, data: bytes, inflaters: list["_Inflater"]) -> Iterator[bytes]:
@@ -110,13 +111,13 @@ class BodyReader:
             return
         inflater, *inner = inflaters
         if inflater.taken > self._limit + _PIECE:  # endless input may inflate to nothing
-            raise CheckError(Reason.TOO_LARGE, "Its compressed form is past the limit.")
+            raise CheckError(Reason.TOO_LARGE, message("compressed_body_too_large"))
         for piece in inflater.inflate(data):
             yield from self._inflated(piece, inner)
 
 
 class _Inflater:
-    """In small pieces, since a few bytes can hold gigabytes. A stream that Range has cut short is no error."""
+    """Inflates in small pieces, since a few bytes can hold gigabytes. A stream that Range has cut short is no error."""
 
     def __init__(self) -> None:
         self.taken = 0
@@ -140,4 +141,4 @@ class _Inflater:
                     return
                 yield piece
         except zlib.error:
-            raise CheckError(Reason.BAD_RESPONSE, "It is not compressed as its header says.") from None
+            raise CheckError(Reason.BAD_RESPONSE, message("wrong_encoding")) from None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import httpcore
 
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, LocalNetworkError
 
@@ -33,7 +34,7 @@ def translate(error: Exception) -> CheckError | LocalNetworkError:
     if isinstance(error, httpcore.ProtocolError):
         said = str(error)
         if "buffer too long" in said:
-            return CheckError(Reason.TOO_LARGE, "Its headers are past 100 KB.")
+            return CheckError(Reason.TOO_LARGE, message("headers_too_large"))
         return CheckError(
             Reason.CONNECTION if any(words in said for words in _HUNG_UP) else Reason.BAD_RESPONSE, said[:200]
         )
@@ -51,7 +52,7 @@ def translate(error: Exception) -> CheckError | LocalNetworkError:
 def proxy_refusal(status_line: str) -> CheckError | LocalNetworkError:
     """A proxy's 5xx says that it could not reach the host. Anything else says that it will not serve us."""
     if status_line.startswith(("500", "502", "503", "504")):
-        return CheckError(Reason.CONNECTION, f"The proxy cannot reach it: {status_line[:100]}")
+        return CheckError(Reason.CONNECTION, message("proxy_cannot_reach", status=status_line[:100]))
     return LocalNetworkError(f"the proxy refuses us ({status_line[:100].strip()})")
 
 
@@ -61,7 +62,7 @@ def _tls(error: ssl.SSLError) -> CheckError:
         return CheckError(reason, error.verify_message)
     said = error.reason or ""
     if "CERTIFICATE_REQUIRED" in said:
-        return CheckError(Reason.NEEDS_LOGIN, "It asks for a client certificate.")
+        return CheckError(Reason.NEEDS_LOGIN, message("client_certificate"))
     return CheckError(Reason.TLS if any(sign in said for sign in _NO_TLS_HERE) else Reason.TLS_CHAIN, said)
 
 

@@ -1,14 +1,15 @@
-"""The ways in which a visit ends without an answer to judge."""
+"""The ways in which a visit ends without a response to judge."""
 
 from dataclasses import dataclass
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import Text, message
 from linkhealth.domain.reasons import Reason
 
 
 @dataclass(frozen=True, slots=True)
 class NoResponse:
-    """A request that got no answer. That could be our network's fault as well as the host's."""
+    """A request that got no response. That could be our network's fault as well as the host's."""
 
     host: str
     scheme_port: str | None  # None if the scheme and port can have had no part in it
@@ -16,10 +17,11 @@ class NoResponse:
 
 
 class CheckError(Exception):
-    """Evidence about the link: it becomes a verdict."""
+    """An error that is evidence about the link, and becomes its verdict."""
 
-    def __init__(self, reason: Reason, detail: str = "", *, outcome: Outcome | None = None) -> None:
-        super().__init__(detail or reason.explanation)
+    def __init__(self, reason: Reason, detail: Text = "", *, outcome: Outcome | None = None) -> None:
+        self.summary = detail or message(f"reason_{reason}")
+        super().__init__(self.summary)
         self.reason = reason
         self.detail = detail
         self.outcome = outcome or reason.outcome
@@ -31,7 +33,7 @@ class HostUnreachable(CheckError):
 
 
 class Deferred(Exception):
-    """No evidence about the link: it stays due."""
+    """An error that is no evidence about the link, which stays due."""
 
 
 class HostPaused(Deferred):

@@ -8,6 +8,7 @@ import aioftp
 import httpx
 
 from linkhealth.detect import phrases
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.error_mapping import translate
 from linkhealth.net.errors import CheckError
@@ -27,7 +28,7 @@ class _Client(aioftp.Client):
     async def parse_line(self) -> tuple[aioftp.Code, str]:
         self.lines += 1
         if self.lines > _MOST_LINES:
-            raise CheckError(Reason.TOO_LARGE, "The FTP server never stops talking.")
+            raise CheckError(Reason.TOO_LARGE, message("ftp_endless_reply"))
         return await super().parse_line()
 
 
@@ -38,9 +39,9 @@ async def look_up(
     url = url_of(request)
     path = unquote(url.path.partition(";type=")[0], "latin-1").removeprefix("/")  # keeps the path's bytes
     if "\r" in path or "\n" in path:
-        raise CheckError(Reason.MALFORMED_URL, "Its path holds a line break.")
+        raise CheckError(Reason.MALFORMED_URL, message("ftp_line_break"))
     if url.credentials and url.credentials.partition(b":")[0] not in (b"anonymous", b"ftp"):
-        raise CheckError(Reason.NEEDS_LOGIN, "It names an FTP account, and we only go in anonymously.")
+        raise CheckError(Reason.NEEDS_LOGIN, message("ftp_account"))
     client = _Client(encoding="latin-1")
     try:
         async with asyncio.timeout(timeout):
@@ -54,7 +55,7 @@ async def look_up(
         on_response()
         raise _refusal(error.received_codes[-1], " ".join(error.info)) from None
     except ValueError:
-        raise CheckError(Reason.BAD_RESPONSE, "It does not speak FTP.") from None
+        raise CheckError(Reason.BAD_RESPONSE, message("not_ftp")) from None
     except OSError as error:
         raise translate(error) from None
     finally:
@@ -97,4 +98,4 @@ def _refusal(code: str, said: str) -> CheckError:
         reason = Reason.BLOCKED if "denied" in said.lower() or "privileges" in said.lower() else Reason.NOT_FOUND
     else:
         reason = Reason.BAD_RESPONSE
-    return CheckError(reason, f"FTP {code} {' '.join(said.split())[:200]}")
+    return CheckError(reason, message("ftp_reply", code=code, text=" ".join(said.split())[:200]))

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from linkhealth.domain.messages import Notes, message
 from linkhealth.net.body import BodyReader
 from linkhealth.net.error_mapping import NETWORK_ERRORS, proxy_refusal, translate
 from linkhealth.net.errors import LocalNetworkError
@@ -68,11 +69,11 @@ def _is_whole_range(headers: httpx.Headers) -> bool:
     return total.isdecimal() and len(total) < 20 and span.endswith(f" 0-{int(total) - 1}")
 
 
-def _certificate_notes(response: httpx.Response) -> tuple[str, ...]:
+def _certificate_notes(response: httpx.Response) -> Notes:
     tls = response.extensions["network_stream"].get_extra_info("ssl_object")
     if not tls or not (certificate := tls.getpeercert()):  # the server has closed the connection already
         return ()
     expires = ssl.cert_time_to_seconds(certificate["notAfter"])
     if expires - time.time() > _WARN_OF_EXPIRY_DAYS * 86400:
         return ()
-    return (f"Its certificate expires on {time.strftime('%Y-%m-%d', time.gmtime(expires))}.",)
+    return (message("certificate_expires", date=time.strftime("%Y-%m-%d", time.gmtime(expires))),)

@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeVar, cast
 
 import httpx
 
 from linkhealth.detect.walls import find_wall
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.net import http
@@ -26,8 +28,14 @@ from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
 
 LONGEST_WAIT_SECONDS = 60  # a longer Retry-After leaves the host's links for a later run
-UNANSWERED_BEFORE  # A ping sends no Range, which may be the very thing that makes a server hang up.
+UNANSWERED_BEFORE_PING = 3
+_MOST_ROBOTS_REDIRECTS = 5
+
+_ROBOTS = RequestOptions("text/plain, */*", robots.MOST_BYTES, robots_policy=RobotsPolicy.NONE)
+# A ping sends no Range, which may be the very thing that makes a server hang up.
 _PING = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -54,6 +62,7 @@ class Network:
         self._observer = observer or Observer()
         self._rate_limiters: dict[str, RateLimiter] = {}
         self._origins: dict[str, _Origin] = defaultdict(_Origin)
+        self._run_state: dict[object, Any] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -65,6 +74,12 @@ class Network:
         await asyncio.gather(*shared, return_exceptions=True)
         await self._transport.aclose()
         self.guard.close()
+
+    def per_run(self, factory: Callable[["Network"], T]) -> T:
+        """This run's one object from `factory`. Probes are stateless, and keep their caches here."""
+        if factory not in self._run_state:
+            self._run_state[factory] = factory(self)
+        return cast(T, self._run_state[factory])
 
     def rate_limiter(self, host: str) -> RateLimiter:
         if host not in self._rate_limiters:
@@ -83,11 +98,11 @@ class Network:
         url = url_of(request)
         rules = await self.robots(url)
         if not rules.allows(url, options_of(request).robots_policy):
-            raise CheckError(Reason.ROBOTS, f"{url.origin}/robots.txt disallows it.")
+            raise CheckError(Reason.ROBOTS, message("robots_disallows", origin=url.origin))
         origin = self._origins[url.origin]
         if reason := origin.pause_reason:  # one link gets this verdict, or the host would never be reported
             origin.pause_reason = None
-            raise CheckError(reason, "The host asked for a long pause before any link was requested.")
+            raise CheckError(reason, message("paused_by_host"))
         while True:
             await self._ping_if_silent(url, origin)
             self._check_not_paused(url)
@@ -122,7 +137,7 @@ class Network:
     def _check_permitted(self, url: ParsedUrl) -> None:
         self.guard.check_literal(url.hostname, url.port)
         if self.settings.hosts and self.settings.host_rule(url.host).exclude:
-            raise CheckError(Reason.ROBOTS, f"{url.host} is excluded in the settings.")
+            raise CheckError(Reason.ROBOTS, message("host_excluded", host=url.host))
 
     def _check_not_paused(self, url: ParsedUrl, even_stopping: bool = False) -> None:
         if self.stopping and not even_stopping:
@@ -143,7 +158,7 @@ class Network:
             return
         if origin.has_answered:
             raise HostPaused(f"{url.host} has stopped answering, and may be blocking us")
-        silent = HostUnreachable(failure.reason, f"{url.origin} answers nothing, so this link was not requested.")
+        silent = HostUnreachable(failure.reason, message("origin_silent", origin=url.origin))
         silent.no_response = failure.no_response
         raise silent
 

@@ -5,7 +5,7 @@ from linkhealth.net.url import ParsedUrl
 
 
 class Observer:
-    """This one remembers nothing and shares no host. A crawl has one that uses the store."""
+    """The default observer remembers nothing and shares no host. A crawl's observer uses the store."""
 
     def answered(self, url: ParsedUrl, begun: float) -> None:
         """A request that was begun at this time.monotonic() has got an answer."""
@@ -14,7 +14,7 @@ class Observer:
         """A request has ended, in any way."""
 
     def read_robots(self, url: ParsedUrl, text: str) -> None:
-        """A fresh copy of this origin's robots.txt; empty if it has none."""
+        """The origin's robots.txt has been read. The text is empty if the origin has none."""
 
     async def last_robots(self, url: ParsedUrl) -> str:
         return ""
@@ -23,5 +23,5 @@ class Observer:
         """The host has asked for a pause that is too long to wait for."""
 
     def sharers(self, host: str) -> int:
-        """How many processes may be sending to this host, as far as our pace is concerned."""
+        """How many processes may be sending to this host, and so share its rate limit."""
         return 1

@@ -1,4 +1,4 @@
-"""One host's pace. Every request to it, whatever it is for, takes its turn here."""
+"""The rate limit of one host. Every request to the host, whatever it is for, takes its turn here."""
 
 import asyncio
 import time
@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 _MOST_SLOWED = 16
-_RECOVERY = 0.8  # of the slowing, after each clean answer
+_RECOVERY = 0.8  # each clean response multiplies the slowdown by this
 _LONGEST_FIRST_DELAY_SECONDS = 60
 _LEAST_SLOWED_DELAY = 0.005  # so that a delay of 0 can be doubled too
 
 
 class RateLimiter:
     def __init__(self, delay: float, concurrency: int, sharers: Callable[[], int] = lambda: 1) -> None:
-        """`sharers` says how many processes may be using this pace at the moment."""
+        """`sharers` says how many processes may be sharing this limit at the moment."""
         self._delay = delay
         self._concurrency = concurrency
         self._sharers = sharers
@@ -39,7 +39,7 @@ class RateLimiter:
 
     @asynccontextmanager
     async def turn(self, alone: bool = False) -> AsyncIterator[None]:
-        """`alone`: with nothing else in flight to this host."""
+        """Wait for a turn to send. With `alone`, no other request to this host is in flight meanwhile."""
         async with self._queue:
             while True:
                 if self._in_flight and (alone or self._alone or self._in_flight >= self._concurrency):
@@ -60,7 +60,7 @@ class RateLimiter:
             self._finished.set()
 
     async def wait_for_queue(self) -> None:
-        """Wait until those who are waiting now have had their turn."""
+        """Wait until the requests that are waiting now have had their turn."""
         async with self._queue:
             pass
 
@@ -72,7 +72,8 @@ class RateLimiter:
 
     def at_least(self, delay: float) -> None:
         self._delay = max(self._delay, delay)
-        self.pause(min(delay, _LONGEST_FIRST_DELAY_SECONDS))  # or reading robots.txt might use up a night's only turn
+        # Without the cap, a long Crawl-delay could leave time for robots.txt alone.
+        self.pause(min(delay, _LONGEST_FIRST_DELAY_SECONDS))
 
     def slow_down(self) -> None:
         self._slowed = min(self._slowed * 2, _MOST_SLOWED)

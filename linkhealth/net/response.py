@@ -8,6 +8,7 @@ import httpx
 
 from linkhealth.detect.response import SniffedResponse
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import Notes
 from linkhealth.domain.reasons import Reason, reason_for_status
 from linkhealth.net.request import Sink, url_of
 from linkhealth.net.url import ParsedUrl
@@ -17,12 +18,15 @@ LONGEST_PAUSE_SECONDS = 24 * 3600
 
 class Response(SniffedResponse):
     sink: Sink | None = None  # holds the body, if the request's options named a sink
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
     def __init__(self, request: httpx.Request, status_code: int, headers: httpx.Headers | None = None) -> None:
         super().__init__(status_code, headers=headers, stream=httpx.ByteStream(b""), request=request)
         self.headers.encoding = "latin-1"  # so that a header's bytes survive, whatever their encoding
         self.parsed_url: ParsedUrl = url_of(request)
+
+    address = property(lambda self: self.parsed_url)
+    whole = property(lambda self: self.is_whole)
 
     @property
     def is_bodiless(self) -> bool:

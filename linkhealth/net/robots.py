@@ -19,9 +19,9 @@ class RobotsPolicy(Enum):
     """Which rules apply to a request."""
 
     ALL = auto()
-    NAMING_US = auto()  # services are published for programs
-    ONLY_DELAY = auto()  # the API of a configured source
-    NONE = auto()  # robots.txt itself
+    NAMING_US = auto()  # only rules that name us, as services are published for programs
+    ONLY_DELAY = auto()  # only Crawl-delay, for the API of a configured source
+    NONE = auto()  # no rules, for robots.txt itself
 
 
 class Robots:

@@ -1,4 +1,4 @@
-"""Opens connections for httpcore, through the address guard."""
+"""Opens connections for httpcore, through the SSRF guard."""
 
 import asyncio
 import errno
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import httpcore
 
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, LocalNetworkError
 from linkhealth.net.ssrf import SsrfGuard
@@ -18,7 +19,7 @@ T = TypeVar("T")
 async def connect_to_any(
     guard: SsrfGuard, hostname: str, port: int, timeout: float, connect: Callable[[str, int], Awaitable[T]]
 ) -> T:
-    """Try each of a name's permitted addresses. One that hangs gets only a part of the time."""
+    """Try each of a name's permitted IP addresses. An address that hangs gets only a part of the time."""
     *others, last = await guard.resolve(hostname, port)
     first_error = None
     for ip in others:
@@ -65,7 +66,7 @@ def _open(host: str, port: int) -> Awaitable[tuple[asyncio.StreamReader, asyncio
 
 
 async def _is_outdated(peer: Any, name: str | None, ours: ssl.SSLContext) -> bool:
-    """Shake hands on any terms, only to see which they are. Nothing is sent over this connection."""
+    """Whether the server picks a cipher that we do not offer. The connection is for the handshake only."""
     lenient = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     lenient.check_hostname, lenient.verify_mode = False, ssl.CERT_NONE
     lenient.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
@@ -80,7 +81,7 @@ async def _is_outdated(peer: Any, name: str | None, ours: ssl.SSLContext) -> boo
 
 
 class _Stream(httpcore.AsyncNetworkStream):
-    """On asyncio's own streams, which cost far less than httpcore's default. The caller sets the deadline."""
+    """A connection on asyncio's own streams, which cost far less than httpcore's. The caller sets the deadline."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, peer: Any = None) -> None:
         self._peer = peer  # None for a proxy
@@ -111,7 +112,7 @@ class _Stream(httpcore.AsyncNetworkStream):
                 and self._peer
                 and await _is_outdated(self._peer, name, ssl_context)
             ):
-                raise CheckError(Reason.TLS_CHAIN, "It speaks only an outdated version or cipher of TLS.") from None
+                raise CheckError(Reason.TLS_CHAIN, message("outdated_tls")) from None
             raise
         return self
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
 from linkhealth.net.url import ParsedUrl
@@ -26,7 +27,7 @@ _MOST_LOOKUPS_AT_ONCE = 256
 
 class SsrfGuard:
     def __init__(self, allowed: Sequence[IPv4Network | IPv6Network], trusted: ParsedUrl | None = None) -> None:
-        """`trusted` comes from the operator, not from a record. Its host may be private, but only on that port."""
+        """`trusted` comes from the operator, not from a record. That host may be private, on that port only."""
         self._allowed = allowed
         upgrade = (443,) if trusted and trusted.scheme_port == "http:80" else ()
         self._trusted = {(trusted.hostname, port) for port in (trusted.port, *upgrade)} if trusted else set()
@@ -41,10 +42,10 @@ class SsrfGuard:
         """Refuse a private address that is plain from the URL itself."""
         literal = _literal_ip(hostname)
         if literal and (hostname, port) not in self._trusted and not self._permits(literal):
-            raise CheckError(Reason.PRIVATE_ADDRESS, f"{hostname} is not a public address.")
+            raise CheckError(Reason.PRIVATE_ADDRESS, message("private_ip", host=hostname))
 
     async def resolve(self, hostname: str, port: int) -> list[str]:
-        """The addresses that may be connected to. The socket must open to one of these, never to the name."""
+        """The IP addresses that may be connected to. The socket must open to one of these, never to the name."""
         self.check_literal(hostname, port)
         literal = _literal_ip(hostname)
         found = _LOOPBACK if is_localhost(hostname) else [literal] if literal else await self._look_up(hostname)
@@ -74,9 +75,9 @@ class SsrfGuard:
                 self._lookups, socket.getaddrinfo, hostname, None, socket.AF_UNSPEC, socket.SOCK_STREAM
             )
         except socket.gaierror as error:
-            raise CheckError(Reason.DNS, f"{hostname}: {error.strerror}") from None
+            raise CheckError(Reason.DNS, message("dns_error", host=hostname, error=str(error.strerror))) from None
         except UnicodeError:
-            raise CheckError(Reason.MALFORMED_URL, f"{hostname} cannot be a host's name.") from None
+            raise CheckError(Reason.MALFORMED_URL, message("bad_host_name", host=hostname)) from None
         found = dict.fromkeys(ip_address(answer[4][0]) for answer in answers)
         return self._remember(hostname, sorted(found, key=lambda ip: ip.version))  # IPv6 is more often broken
 
@@ -109,5 +110,5 @@ def _literal_ip(hostname: str) -> IPAddress | None:
 
 
 def _resolves_to_private(hostname: str) -> CheckError:
-    detail = f"Here, {hostname} resolves to a private address. It may resolve otherwise outside."
+    detail = message("resolves_to_private", host=hostname)
     return CheckError(Reason.PRIVATE_ADDRESS, detail, outcome=Outcome.UNVERIFIABLE)

@@ -66,7 +66,7 @@ class GuardedTransport(httpx.AsyncBaseTransport):
             pools[proxy] = httpcore.AsyncConnectionPool(
                 ssl_context=self._tls,
                 proxy=_parse_proxy(proxy) if proxy else None,
-                # The rate limiter limits connections. A limit here would fill with the slots that cancelled requests leak.
+                # The rate limiter caps connections. A cap here would fill with slots that cancelled requests leak.
                 max_connections=None,
                 keepalive_expiry=IDLE_SECONDS,
                 network_backend=ProxyBackend(timeout) if proxy else GuardedBackend(self._guard, timeout),

@@ -5,6 +5,7 @@ from urllib.parse import unquote_to_bytes
 
 from ada_url import URL, join_url
 
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import fold_host
 from linkhealth.net.errors import CheckError
@@ -30,12 +31,12 @@ class ParsedUrl:
         try:
             parsed = URL(join_url(base.url, url) if base else url)
         except ValueError:
-            raise CheckError(Reason.MALFORMED_URL, f"The redirect leads to {url[:200]}" if base else "") from None
+            raise CheckError(Reason.MALFORMED_URL, message("bad_redirect", url=url[:200]) if base else "") from None
         scheme, hostname, user = parsed.protocol[:-1], parsed.hostname, parsed.username
         if scheme not in _DEFAULT_PORTS:
-            raise CheckError(Reason.UNSUPPORTED_SCHEME, f"It leads to a {scheme[:30]}: address.")
+            raise CheckError(Reason.UNSUPPORTED_SCHEME, message("unsupported_scheme", scheme=scheme[:30]))
         if len(url) > _LONGEST_URL or len(hostname) > 254:
-            raise CheckError(Reason.MALFORMED_URL, "It is too long.")
+            raise CheckError(Reason.MALFORMED_URL, message("url_too_long"))
         port = int(parsed.port or _DEFAULT_PORTS[scheme])
         credentials = unquote_to_bytes(f"{user}:{parsed.password}") if user else None
         place = parsed.pathname, parsed.search, parsed.hash

@@ -10,6 +10,7 @@ import httpx
 
 from linkhealth.detect.walls import leads_to_sign_in
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Evidence, Exchange
 from linkhealth.net.credentials import may_send_credentials
@@ -74,7 +75,7 @@ class Visit:
                 self.response, self.moved_permanently = response, permanent and hops > 0
                 return response
             if leads_to_sign_in(next_url.path + next_url.query + next_url.fragment):
-                raise CheckError(Reason.NEEDS_LOGIN, f"It redirects to sign in at {next_url.origin}.")
+                raise CheckError(Reason.NEEDS_LOGIN, message("sign_in_redirect", origin=next_url.origin))
             permanent &= response.status_code in _PERMANENT
             if may_send_credentials(url, next_url):
                 next_url = replace(next_url, credentials=next_url.credentials or url.credentials)
@@ -122,7 +123,7 @@ class Visit:
             return {}
         request = _for_cookies(url)
         self._cookies.set_cookie_header(request)
-        return {"Cookie": value.decode() for name, value in request.headers.raw if name == b"Cookie"}
+        return {name.decode(): value.decode() for name, value in request.headers.raw if name == b"Cookie"}
 
     def _keep_cookies(self, response: Response) -> None:
         if "set-cookie" in response.headers:
@@ -136,7 +137,7 @@ class Visit:
 def _redirect_target(response: Response) -> ParsedUrl | None:
     if response.status_code in _REDIRECTS or (response.status_code == 300 and "location" in response.headers):
         if not (locations := response.headers.get_list("location")):
-            raise CheckError(Reason.SERVER_ERROR, "It redirects, but does not say where to.")
+            raise CheckError(Reason.SERVER_ERROR, message("redirect_without_location"))
         # The header's bytes are escaped as they are, whatever their encoding, and existing escapes are left alone.
         return ParsedUrl.parse(quote(locations[0], safe=punctuation, encoding="latin-1"), response.parsed_url)
     if response.reason is None and (refresh := response.refreshes_to):

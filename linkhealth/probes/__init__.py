@@ -1,1 +1,1 @@
-"""One probe for each protocol. A probe asks through the network layer, and returns notes or raises a CheckError."""
+"""One module for each protocol or platform. `base.Probe` says how to add one."""

@@ -4,15 +4,20 @@ import codecs
 import re
 
 from linkhealth.detect import formats, phrases
-from linkhealth.domain.enums import Outcome
+from linkhealth.domain import file_types
+from linkhealth.domain.enums import Expectation, Outcome, Protocol
+from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.targets import Target
 from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.response import Response
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
-from linkhealth.probes.pages import PAGE, Pages
-from linkhealth.probes.results import Notes, error_from_text, require_success
+from linkhealth.probes.base import PLAIN_DOWNLOAD, Probe
+from linkhealth.probes.pages import plain_link
+from linkhealth.probes.results import error_from_text, require_success
+from linkhealth.probes.soft_404 import PAGE, Soft404Detector
 
 _RANGED = RequestOptions(limit=FIRST_BYTES, ranged=True)
 _PLAIN = RequestOptions(limit=FIRST_BYTES)
@@ -20,11 +25,14 @@ _ENCODINGS = ("content-encoding", "x-goog-stored-content-encoding")
 _NEED_NO_CONFIRMING = (Reason.NEEDS_LOGIN, Reason.THROTTLED)
 
 
-async def probe_download(visit: Visit, url: str, pages: Pages, is_picture: bool = False) -> Notes:
+async def probe_download(visit: Visit, target: Target) -> Notes:
+    if target.protocol is Protocol.OTHER:
+        raise CheckError(Reason.UNSUPPORTED_SCHEME)
+    url, is_picture = target.url, target.expectation is Expectation.PICTURE
     parsed = ParsedUrl.parse(url)
     response = require_success(await _first_bytes(visit, url, parsed))
     if response.status_code == 202:
-        return ("The file is being built.",)
+        return (message("file_being_built"),)
     if response.is_part_of_page:
         response = require_success(await visit.get(url, PAGE))
     if response.is_bodiless:
@@ -33,10 +41,11 @@ async def probe_download(visit: Visit, url: str, pages: Pages, is_picture: bool 
     if not response.is_html:
         return _judge_bytes(response, extension, is_picture)
     if extension in ("xls", "doc") and "html" not in response.headers.get("content-type", ""):
-        return ("It is an HTML export, which office programs open.",)
+        return (message("html_export"),)
     if is_picture or (extension and not _is_viewer_of(response, formats.file_name(parsed.path))):
-        raise CheckError(Reason.WRONG_CONTENT, "A web page comes in its place.")
-    return (*await pages.judge(visit.chain, response), "It leads to a page, not straight to a file.")
+        raise CheckError(Reason.WRONG_CONTENT, message("page_instead_of_file"))
+    notes = await visit.network.per_run(Soft404Detector).judge(visit.chain, response)
+    return (*notes, message("leads_to_page"))
 
 
 async def _first_bytes(visit: Visit, url: str, parsed: ParsedUrl) -> Response:
@@ -58,7 +67,7 @@ async def _first_bytes(visit: Visit, url: str, parsed: ParsedUrl) -> Response:
         return first
     if first.reason.outcome is Outcome.UNDETERMINED and first.parsed_url.host in visit.network.paused_hosts:
         return first
-    # A first answer that was retried has used up the retries.
+    # A first response that was retried has used up the retries.
     return await visit.get(
         url, _PLAIN, retry=first.reason.outcome is not Outcome.UNDETERMINED and first.status_code != 500
     )
@@ -67,25 +76,29 @@ async def _first_bytes(visit: Visit, url: str, parsed: ParsedUrl) -> Response:
 def _judge_bytes(response: Response, extension: str | None, is_picture: bool) -> Notes:
     if response.is_whole and not response.content.removeprefix(codecs.BOM_UTF8).strip():
         raise CheckError(Reason.EMPTY)
-    if message := formats.error_message(response):
-        raise error_from_text(message, Reason.WRONG_CONTENT)
+    if text := formats.error_message(response):
+        raise error_from_text(text, Reason.WRONG_CONTENT)
     # A server may offer a .gz file as an encoding of its content, which we, or Google's storage, have then unpacked.
     unpacked = extension in ("gz", "tgz") and any("gzip" in response.headers.get(name, "") for name in _ENCODINGS)
-    if (is_picture or extension in formats.BINARY) and formats.is_text(response.content) and not unpacked:
+    if (is_picture or extension in file_types.BINARY) and formats.is_text(response.content) and not unpacked:
         if is_picture and b"<svg" in response.content:
             return ()
         raise CheckError(
-            Reason.WRONG_CONTENT, f"Text comes in place of {f'a .{extension} file' if extension else 'it'}."
+            Reason.WRONG_CONTENT,
+            message("text_instead_of_format", extension=extension) if extension else message("text_instead_of_file"),
         )
     if extension and not unpacked and (found := formats.other_format(response.content, extension)):
-        return (f"Its name ends in .{extension}, but its format is: {found}.",)
+        return (message("other_format", extension=extension, format=found),)
     return ()
 
 
 def _is_viewer_of(response: Response, name: str) -> bool:
-    """As on a code host or a wiki, which writes a name's underscores as spaces. An error page may name it too."""
+    """Whether the page shows this file, as a code host or wiki does. A wiki writes underscores as spaces."""
     named = re.compile(r"\S*" + "[ _]".join(map(re.escape, re.split("[ _]", name))), re.I)
     if not named.search(response.page.title[:500]):
         return False
     rest = [named.sub("", line[:500]).strip() for line in response.page.headlines]
     return not any(phrases.GONE_HEADLINE.are_all_of(line) or phrases.ERROR_WORD.are_all_of(line) for line in rest)
+
+
+DOWNLOADS = Probe(lambda target: True, plain_link(probe_download), priority=PLAIN_DOWNLOAD)

@@ -2,30 +2,30 @@
 
 import random
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from linkhealth.domain import ogc
-from linkhealth.domain.enums import Expectation, Outcome, Protocol
+from linkhealth.domain.enums import OGC_PROTOCOLS, Expectation, Outcome, Protocol
+from linkhealth.domain.messages import Text, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind, redirect_repair
+from linkhealth.domain.urls import without_query
 from linkhealth.domain.verdicts import Evidence
 from linkhealth.net.errors import CheckError, HostPaused
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
+from linkhealth.probes.base import PROTOCOL, Job, Probe, Results
 from linkhealth.probes.ogc_capabilities import advertising_notes, fetch_capabilities
 from linkhealth.probes.ogc_document import Layer, ServiceDocument, short_name
 from linkhealth.probes.ogc_samples import CAN_BE_SAMPLED, HAS_DATA_SAMPLED, sample
 from linkhealth.probes.results import (
-    ONLY_LISTED,
-    SAMPLES_PER_RUN,
     ProbeInput,
     ProbeResult,
     error_result,
-    least_recently_sampled,
     ok_result,
 )
+from linkhealth.probes.sampling import ONLY_LISTED, SampleBudget, least_recently_sampled
 
 _MOST_MEMBERS_DRAWN = 20  # a larger group of layers is no tiny request
 
@@ -35,8 +35,7 @@ class _Tried(NamedTuple):
     evidence: Evidence
 
 
-async def probe_service(visit: Visit, job: Sequence[ProbeInput]) -> AsyncIterator[tuple[int, ProbeResult]]:
-    """Yields each question's index with its finding, as that becomes known."""
+async def probe_service(visit: Visit, job: Job) -> Results:
     first = job[0].target
     layers = [None if first.protocol is Protocol.CSW else probe_input.target.layer for probe_input in job]
     wanted = {name for layer in layers if layer for name in (_tidy(layer), *_parts(layer))}
@@ -52,8 +51,8 @@ async def probe_service(visit: Visit, job: Sequence[ProbeInput]) -> AsyncIterato
         yield index, await service.judge(layer, job[index]) if layer else service.works()
 
 
-def _given_url(job: Sequence[ProbeInput]) -> str | None:
-    """A record's address for the capabilities. One that asks for a part of them will do only for its own links."""
+def _given_url(job: Job) -> str | None:
+    """The capabilities URL that a record gives. A URL for a part of the capabilities serves only its own links."""
     given = list(dict.fromkeys(probe_input.target.capabilities_url for probe_input in job))
     return given[0] if len(given) == 1 else next((url for url in given if url and not ogc.asks_for_a_part(url)), None)
 
@@ -65,7 +64,7 @@ class _Service:
         self._evidence = visit.evidence()
         self._notes = visit.response.notes + advertising_notes(visit, document)
         self._repair = _permanent_move(visit, endpoint)
-        self._samples_left = SAMPLES_PER_RUN
+        self._budget = SampleBudget()
         self._tried: dict[str, _Tried] = {}
         self._by_short_name: dict[str, list[Layer]] = defaultdict(list)
         self._by_title: dict[str, Layer] = {}
@@ -74,7 +73,7 @@ class _Service:
             for title in layer.titles:
                 self._by_title.setdefault(title, layer)
 
-    def works(self, *notes: str, evidence: Evidence | None = None, sampled: bool = False) -> ProbeResult:
+    def works(self, *notes: Text, evidence: Evidence | None = None, sampled: bool = False) -> ProbeResult:
         return ok_result(self._notes + notes, evidence or self._evidence, sampled=sampled, repair=self._repair)
 
     async def judge(self, wanted: str, probe_input: ProbeInput) -> ProbeResult:
@@ -82,15 +81,15 @@ class _Service:
         if probe_input.target.expectation is Expectation.LAYER_OR_TITLE and not (
             is_listed or probe_input.layer_was_found
         ):
-            return self.works(f"“{wanted[:200]}” has never been one of its layers, so it is taken for a title.")
+            return self.works(message("layer_taken_for_title", layer=wanted[:200]))
         result = await self._judge_all(wanted, probe_input.layer_in_error)
         return result.amended(layer_found=is_listed)
 
     async def _judge_all(self, wanted: str, in_error: bool) -> ProbeResult:
         """A link may name several layers, and the worst of them decides."""
         results, names = [], [_tidy(wanted)] if self._find(_tidy(wanted)) else _parts(wanted)
-        had_every_sample = self._samples_left == SAMPLES_PER_RUN
-        if len(names) > SAMPLES_PER_RUN:
+        had_every_sample = self._budget.left == self._budget.total
+        if len(names) > self._budget.total:
             random.shuffle(names)  # so that each is sampled some day
         for name in names:
             layer = self._find(name)
@@ -98,12 +97,12 @@ class _Service:
             if results[-1].verdict.outcome is not Outcome.OK:
                 return await self._with_new_workspace(results[-1], name) if name == wanted else results[-1]
         least = min(results, key=lambda result: result.verdict.sampled, default=self.works())
-        if had_every_sample and not self._samples_left:  # it can do no better, and must not stay first in line
+        if had_every_sample and not self._budget.left:  # the link used the whole budget, so others go next
             return least.amended(sampled=True)
         return least
 
     def _find(self, name: str) -> Layer | None:
-        """By name, by title, or with a workspace on one side only."""
+        """Find a layer by its name, by its title, or by its name with or without a workspace."""
         alike = self._by_short_name.get(short_name(name), [])
         full = name.replace("__", ":", 1)
         same = (layer for layer in alike if layer.name.replace("__", ":", 1) == full)
@@ -113,10 +112,9 @@ class _Service:
     async def _judge_listed(self, layer: Layer, in_error: bool) -> ProbeResult:
         if self._protocol not in HAS_DATA_SAMPLED or not layer.name:
             return self.works()
-        if not in_error and layer.name not in self._tried:
-            if not self._samples_left or layer.members > _MOST_MEMBERS_DRAWN:
-                return self.works(ONLY_LISTED)
-            self._samples_left -= 1
+        needs_budget = not in_error and layer.name not in self._tried
+        if needs_budget and (layer.members > _MOST_MEMBERS_DRAWN or not self._budget.take()):
+            return self.works(ONLY_LISTED)
         try:
             error, evidence = await self._try(layer)
         except HostPaused:
@@ -128,18 +126,18 @@ class _Service:
         if error.reason is Reason.LAYER_ERROR or (in_error and error.outcome is not Outcome.FAILED):
             return error_result(error, evidence, sampled=True)
         if in_error:  # only a good sample clears it
-            still = CheckError(Reason.LAYER_ERROR, f"No request for its data has worked since it failed: {error}")
+            still = CheckError(Reason.LAYER_ERROR, message("layer_still_in_error", error=error.summary))
             still.no_response = error.no_response
             return error_result(still, evidence, sampled=True)
-        return self.works(f"The layer is listed. A request for its data proved nothing: {error}", sampled=True)
+        return self.works(message("sample_proved_nothing", error=error.summary), sampled=True)
 
     async def _judge_unlisted(self, name: str) -> ProbeResult:
-        missing = CheckError(Reason.LAYER_MISSING, f"The capabilities do not list “{name[:200]}”.")
+        missing = CheckError(Reason.LAYER_MISSING, message("layer_not_in_capabilities", layer=name[:200]))
         if self._protocol not in CAN_BE_SAMPLED:
             return error_result(missing, self._evidence)
         error, evidence = await self._try(replace(self._document.top, name=name))
         if error is None:
-            return self.works("The layer is not listed, but it works.", evidence=evidence, sampled=True)
+            return self.works(message("layer_unlisted_but_works"), evidence=evidence, sampled=True)
         # A server may hide from strangers the layers that need a login.
         if error.outcome is Outcome.UNDETERMINED or error.reason is Reason.NEEDS_LOGIN:
             return error_result(error, evidence)
@@ -164,8 +162,8 @@ class _Service:
             except CheckError as error:
                 failure = error.with_traceback(None)
             self._tried[layer.name] = _Tried(failure, visit.evidence())
-            if failure and (failure.no_response or failure.outcome is Outcome.UNDETERMINED):
-                self._samples_left //= 2  # a struggling server is spared most of the rest
+            if failure:
+                self._budget.record(failure.outcome, failure.no_response)
         return self._tried[layer.name]
 
 
@@ -178,10 +176,13 @@ def _parts(layer: str) -> list[str]:
 
 
 def _permanent_move(visit: Visit, endpoint: str) -> Repair | None:
-    """Only if the redirects changed where the endpoint is, and nothing else."""
+    """A repair, if permanent redirects changed the endpoint's location and nothing else."""
     if not (visit.moved_permanently and visit.response):
         return None
-    old, requested, arrived = endpoint.partition("?")[0], visit.chain[0], visit.response.parsed_url
+    old, requested, arrived = without_query(endpoint), visit.chain[0], visit.response.parsed_url
     if requested.path != ParsedUrl.parse(old).path or requested.query != arrived.query:
         return None
     return redirect_repair(old, arrived.origin + arrived.path)
+
+
+OGC = Probe(lambda target: target.protocol in OGC_PROTOCOLS, probe_service, priority=PROTOCOL)

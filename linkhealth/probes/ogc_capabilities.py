@@ -6,6 +6,7 @@ from functools import partial
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Outcome, Protocol
+from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, HostPaused
 from linkhealth.net.request import RequestOptions
@@ -14,7 +15,7 @@ from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_document import MOST_BYTES, ServiceDocument
-from linkhealth.probes.results import Notes, error_from_text, require_success
+from linkhealth.probes.results import error_from_text, require_success
 
 PATIENCE = 10
 XML = "application/xml, text/xml, */*;q=0.8"
@@ -27,14 +28,14 @@ VERSIONS = {  # the usual one first
     Protocol.SOS: ("2.0.0", "1.0.0"),
     Protocol.WPS: ("1.0.0", "2.0.0"),
 }
-# After these, asking in another way might work.
+# After these errors, a differently worded request might work.
 _MAYBE_OUR_REQUEST = (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR, Reason.SERVICE_ERROR)
 
 
 async def fetch_capabilities(
     visit: Visit, endpoint: str, service: Protocol, given_url: str | None, layers: Collection[str]
 ) -> tuple[Visit, ServiceDocument | CheckError]:
-    """The document, or else why there is none; and the visit that holds the evidence for that."""
+    """The visit that holds the evidence, and the capabilities or the error that came in their place."""
     options = RequestOptions(
         XML, MOST_BYTES, robots_policy=RobotsPolicy.NAMING_US, sink=partial(ServiceDocument, layers), patience=PATIENCE
     )
@@ -50,20 +51,20 @@ async def fetch_capabilities(
             break
         except CheckError as error:
             if error.reason not in _MAYBE_OUR_REQUEST:
-                # A barrier at the REST address, which we only guessed at, says nothing of the service.
+                # A refusal at the REST URL, which we only guessed at, says nothing of the service.
                 is_guess = first_failure and url == ogc.wmts_rest_url(endpoint)
                 if not (is_guess or (first_failure and error.outcome is Outcome.FAILED)):
                     return visit, error
                 break
             first_failure = first_failure or (visit, error)
-            if "version" in error.detail.lower():  # it may insist on an older one
+            if "version" in str(error.detail).lower():  # the server may insist on an older one
                 urls += [other for other in _by_version(endpoint, service, VERSIONS[service]) if other not in urls]
     assert first_failure
     return first_failure
 
 
 def exception_report(response: Response) -> ServiceDocument | None:
-    """The response's exception report, if any. Raises CheckError if its status tells of a barrier or of overload."""
+    """The response's exception report, if any. Raises CheckError if its status means refusal or overload."""
     report = _parse_report(response)
     # WFS sends some of its own errors with a 403.
     is_explained = response.status_code == 403 and report and any(code.startswith("Operation") for code in report.codes)
@@ -73,7 +74,7 @@ def exception_report(response: Response) -> ServiceDocument | None:
 
 
 def _parse_report(response: Response) -> ServiceDocument | None:
-    """One may also follow the start of an answer that went wrong."""
+    """An exception report may be the whole body, or follow the start of a response that went wrong."""
     if isinstance(response.sink, ServiceDocument):
         return response.sink if response.sink.is_report else None
     document = ServiceDocument()
@@ -86,13 +87,13 @@ def _parse_report(response: Response) -> ServiceDocument | None:
 
 
 def advertising_notes(visit: Visit, document: ServiceDocument) -> Notes:
-    """The address is never contacted, nor even looked up."""
+    """A note if the capabilities advertise a private address. That address is never contacted or looked up."""
     try:
         url = ParsedUrl.parse(document.advertises)
         visit.network.guard.check_literal(url.hostname, url.port)
     except CheckError as error:
         if error.reason is Reason.PRIVATE_ADDRESS:
-            return (f"Its capabilities send clients to a private address: {document.advertises[:200]}",)
+            return (message("advertises_private_address", url=document.advertises[:200]),)
     return ()
 
 
@@ -114,11 +115,13 @@ def _capabilities_in(response: Response, service: Protocol) -> ServiceDocument:
         raise error_from_text(report.message, Reason.SERVICE_ERROR)
     document = require_success(response).sink
     if not isinstance(document, ServiceDocument):
-        raise CheckError(Reason.SERVICE_ERROR, "It answers with a web page, not with capabilities.")
+        raise CheckError(Reason.SERVICE_ERROR, message("page_instead_of_capabilities"))
     if document.service is None:
-        raise error_from_text(response.text[:200].strip() or "Its answer is empty.", Reason.SERVICE_ERROR)
+        raise error_from_text(response.text[:200].strip() or message("empty_response"), Reason.SERVICE_ERROR)
     if document.service not in (service, ""):
-        raise CheckError(Reason.SERVICE_ERROR, f"It answers as {document.service.upper()}, not as {service.upper()}.")
+        raise CheckError(
+            Reason.SERVICE_ERROR, message("other_service", found=document.service.upper(), expected=service.upper())
+        )
     if not document.is_whole():
-        raise CheckError(Reason.SERVICE_ERROR, "Its capabilities document is cut short or garbled.")
+        raise CheckError(Reason.SERVICE_ERROR, message("capabilities_cut"))
     return document

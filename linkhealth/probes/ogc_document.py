@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from lxml import etree
 
 from linkhealth.domain.enums import OGC_PROTOCOLS, Protocol
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
 
@@ -41,7 +42,7 @@ METRES_PER_PIXEL = 0.00028  # at a scale of 1:1, by the WMS standard
 
 @dataclass(slots=True)
 class Layer:
-    """In WMS, all but its names are inherited from the layer that holds it."""
+    """A layer in the capabilities. A WMS layer inherits all but its names from its parent."""
 
     name: str = ""
     titles: list[str] = field(default_factory=list)
@@ -50,11 +51,11 @@ class Layer:
     native: tuple[str, Box] | None = None  # in that system's own axis order
     scales: Scales = (0, float("inf"))
     members: int = 0
-    first_member: "Layer | None" = None  # that is no group itself
+    first_member: "Layer | None" = None  # the first layer inside that is not itself a group
 
 
 def short_name(name: str) -> str:
-    """Without its workspace. WCS 2 writes `workspace__name`."""
+    """A layer's name without its workspace. WCS 2 writes `workspace__name`."""
     return name.replace("__", ":", 1).rpartition(":")[2]
 
 
@@ -91,7 +92,7 @@ class ServiceDocument:
         return " ".join([*self.codes, *self._report.split()])[:500]
 
     def is_whole(self) -> bool:
-        """Ask once all is written."""
+        """Whether the document is complete. Call this only after the last `write`."""
         self.write(b";")  # after a stray ampersand, the parser waits for one
         misnested = any(error.type_name == "ERR_TAG_NAME_MISMATCH" for error in self._parser.feed_error_log)
         return self._ended and not misnested
@@ -102,13 +103,13 @@ class ServiceDocument:
         if piece and not self._ended:
             self._since_element += len(piece)
             if self._since_element > 9_000_000:  # the parser would hold it all, and gives up at 10 MB
-                raise CheckError(Reason.TOO_LARGE, "One text, tag or comment in it is larger than 9 MB.")
+                raise CheckError(Reason.TOO_LARGE, message("xml_node_too_large"))
             try:
                 self._parser.feed(piece)
             except etree.XMLSyntaxError:
-                raise CheckError(Reason.SERVICE_ERROR, "Its answer is not XML.") from None
+                raise CheckError(Reason.SERVICE_ERROR, message("not_xml")) from None
             except UnicodeDecodeError:
-                raise CheckError(Reason.BAD_RESPONSE, "Its XML holds characters that do not exist.") from None
+                raise CheckError(Reason.BAD_RESPONSE, message("xml_bad_characters")) from None
 
     # lxml calls the rest.
 
@@ -120,7 +121,7 @@ class ServiceDocument:
         if len(path) == 1:
             self._start_root(tag, name, attributes)
         elif len(path) > MOST_DEPTH:
-            raise CheckError(Reason.TOO_LARGE, f"It is nested more than {MOST_DEPTH} deep.")
+            raise CheckError(Reason.TOO_LARGE, message("xml_too_deep", limit=MOST_DEPTH))
         if name in _WITH_TEXT:
             self._text = ""
         elif name in _LAYERS:
@@ -152,7 +153,7 @@ class ServiceDocument:
 
     def _learn(self, tag: str) -> str:
         if len(self._local_names) >= _MOST_NAMES:
-            raise CheckError(Reason.TOO_LARGE, f"It uses more than {_MOST_NAMES:,} different names.")
+            raise CheckError(Reason.TOO_LARGE, message("xml_too_many_names", limit=_MOST_NAMES))
         return self._local_names.setdefault(tag, re.split("[}:]", tag)[-1])
 
     def _start_root(self, tag: str, name: str, attributes: dict[str, str]) -> None:

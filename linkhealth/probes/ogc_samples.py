@@ -18,7 +18,7 @@ HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS)
 
 _SAMPLE = RequestOptions(limit=16_384, robots_policy=RobotsPolicy.NAMING_US)
 _BLAMING_THE_SERVER = {"noapplicablecode", "operationprocessingfailed", "internalerror", "internalservererror"}
-_ANSWERS = (
+_RESPONSE_ROOTS = (
     b"FeatureCollection",
     b"CoverageOffering",
     b"CoverageDescription",
@@ -32,7 +32,7 @@ _WORLD = (-180.0, -90.0, 180.0, 90.0)
 
 
 async def sample(visit: Visit, endpoint: str, service: Protocol, document: ServiceDocument, layer: Layer) -> None:
-    """Returns if it works. Only a CheckError of `layer_error` blames the layer; others say that nothing was proved."""
+    """Request a little of a layer's data. Only a `layer_error` blames the layer; other errors prove nothing."""
     version = document.version or VERSIONS[service][0]
     request: dict[str, object] = {"service": service.upper(), "version": version}
     if service is Protocol.WMS:
@@ -60,7 +60,7 @@ def _judge(response: Response, service: Protocol) -> None:
     if service is Protocol.WMS:
         works = not formats.is_text(response.content)
     else:
-        works = not response.is_html and any(root in response.content for root in _ANSWERS)
+        works = not response.is_html and any(root in response.content for root in _RESPONSE_ROOTS)
     if not works:
         raise CheckError(Reason.WRONG_CONTENT)
 
@@ -78,7 +78,7 @@ def _get_map(layer: Layer, version: str, offered: list[str]) -> dict[str, object
 
 
 def _view(layer: Layer, is_130: bool) -> tuple[str, Box]:
-    """A small square inside its extent and its range of scales. Outside them, a server draws without the data."""
+    """A small square in the layer's extent and range of scales. Outside them, a server does not read the data."""
     if layer.native and not (layer.systems and layer.degrees):
         system, box = layer.native
         is_in_degrees = max(map(abs, box)) <= 360

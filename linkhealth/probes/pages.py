@@ -1,185 +1,55 @@
-"""Pages, and the many ways in which a site says "not found" with a 200."""
+"""Web pages, and what pages and downloads have in common as plain links."""
 
-import asyncio
-import re
-import secrets
-from collections import Counter
-from dataclasses import dataclass
-from urllib.parse import unquote
+from collections.abc import Awaitable, Callable
 
-from linkhealth.detect import formats, phrases
-from linkhealth.detect.html_page import HtmlPage
-from linkhealth.detect.walls import says_gone
+from linkhealth.detect import formats
+from linkhealth.domain.enums import Expectation, Outcome, Protocol
+from linkhealth.domain.messages import Notes
 from linkhealth.domain.reasons import Reason
-from linkhealth.net.errors import CheckError, HostPaused
-from linkhealth.net.network import Network
-from linkhealth.net.request import RequestOptions
-from linkhealth.net.response import Response
-from linkhealth.net.url import ParsedUrl
+from linkhealth.domain.repairs import redirect_repair
+from linkhealth.domain.targets import Target
+from linkhealth.domain.urls import path_of
+from linkhealth.net.errors import CheckError
 from linkhealth.net.visit import Visit
-from linkhealth.probes.results import Notes, error_from_text, require_success
-
-PAGE = RequestOptions("text/html,application/xhtml+xml,*/*;q=0.8")
-
-NOT_COMPARED = "The host had trouble with a made-up address, so the page was not compared with what that gets."
-
-_HOME_PATH = re.compile(
-    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?|/(?:eng|fre|fra|ger|deu|spa|ita|dut|english))?"
-    r"(?:/(?:index|default|main|start|home|homepage|welcome|accueil|startseite|inicio)(?:[-_.][a-z]{2,3})?(?:\.\w{3,5})?)?/?",
-    re.I,
-)
-_IDLE_PARAMETER = re.compile(r"(?:lang\w*|locale|hl|l|lng|utm_\w+|ref|source|fbclid|gclid)(?:=.*)?|", re.I)
-_RESOLVERS = ("doi.org", "handle.net", "purl.org", "w3id.org", "n2t.net", "identifiers.org")
-_WORD = re.compile(r"\w+")
-_SHELL_TEXT = 200  # characters that a script shell may show while it loads
-_LOADING_TEXT = 30
-_MOST_TOKENS = 12  # times, request ids and the like, in which two copies of a page may differ
+from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
+from linkhealth.probes.results import conclude, error_from_text, error_result, require_success
+from linkhealth.probes.soft_404 import NOT_COMPARED, PAGE, Soft404Detector, is_shown_as_page
 
 
-@dataclass(frozen=True, slots=True)
-class _Baseline:
-    """What a host sends, with a 200, for an address that cannot exist."""
+def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[Visit, Job], Results]:
+    """Adapt a check that requests the link's own URL, so that a permanent redirect is offered as a repair."""
 
-    path: str
-    ends_at: str
-    words: Counter[str]
-    headline: Counter[str]
-    embeds: frozenset[str]
+    async def check_job(visit: Visit, job: Job) -> Results:
+        [probe_input] = job
+        target = probe_input.target
+        result = await conclude(visit, check(visit, target))
+        if probe_input.last_reason == Reason.SOFT_404 and NOT_COMPARED in result.verdict.notes:
+            # A page that could not be compared does not clear an earlier soft 404.
+            result = error_result(CheckError(Reason.UNAVAILABLE, NOT_COMPARED), result.verdict.evidence)
+        is_ok = result.verdict.outcome is Outcome.OK
+        if is_ok and visit.moved_permanently and visit.response and target.protocol is Protocol.HTTP:
+            arrived = visit.response.parsed_url
+            result = result.amended(repair=redirect_repair(target.url, f"{arrived}{arrived.fragment}"))
+        yield 0, result
 
-
-class Pages:
-    """Judges pages for one run, asking each origin once for a made-up address."""
-
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        self._baselines: dict[str, _Baseline | None] = {}
-        self._troubled: set[str] = set()  # origins that gave no clear answer for it
-        self._locks: dict[str, asyncio.Lock] = {}
-
-    async def probe(self, visit: Visit, url: str) -> Notes:
-        response = require_success(await visit.get(url, PAGE))
-        if response.is_bodiless:
-            return ()
-        if response.is_whole and not response.content:
-            raise CheckError(Reason.EMPTY)
-        if not response.is_html and (message := formats.error_message(response)):
-            raise error_from_text(message, Reason.SOFT_404)
-        return await self.judge(visit.chain, response) if _is_shown_as_page(response) else ()
-
-    async def judge(self, chain: list[ParsedUrl], response: Response) -> Notes:
-        page, requested, arrived = response.page, chain[0], response.parsed_url
-        if says_gone(page):
-            raise CheckError(Reason.SOFT_404, "The page says that it is gone.")
-        if arrived.path != requested.path and phrases.GONE_PATH.are_all_of(arrived.path):
-            raise CheckError(Reason.SOFT_404, f"It redirects to an error page, {arrived.url}")
-        if response.is_whole and page.is_blank:
-            raise CheckError(Reason.SOFT_404, "The page is blank.")
-        if _is_home(requested):
-            return ()
-        if _is_home(arrived):
-            entry = next(url for url in chain if url.host == arrived.host)  # as a resolver names it
-            baseline = await self._baseline(requested) if _is_home(entry) else None
-            if (
-                not _is_home(entry)
-                or _is_lost_on_the_way(requested, arrived)
-                or (baseline and baseline.ends_at == arrived.url)
-            ):
-                raise CheckError(Reason.SOFT_404, f"It redirects to the home page, {arrived.url}")
-            return self._doubts(requested)
-        # Many sites serve their home page for any path, so that says nothing of what its query or fragment asks for.
-        if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(requested.path)):
-            return ()
-        baseline = await self._baseline(arrived)
-        if (
-            baseline is None
-            or baseline.ends_at == requested.url
-            or not _is_same(page, [requested.url, arrived.url], baseline)
-        ):
-            return self._doubts(arrived)
-        if _is_shell(page) and not _was_moved(requested, arrived, baseline):
-            raise CheckError(Reason.NEEDS_BROWSER)
-        raise CheckError(Reason.SOFT_404, "The host sends the same page for a made-up address.")
-
-    def _doubts(self, url: ParsedUrl) -> Notes:
-        return (NOT_COMPARED,) if url.origin in self._troubled else ()
-
-    async def _baseline(self, url: ParsedUrl) -> _Baseline | None:
-        origin = url.origin
-        if origin not in self._baselines:
-            async with self._locks.setdefault(origin, asyncio.Lock()):
-                if origin not in self._baselines:
-                    self._baselines[origin] = await self._fetch_baseline(origin)
-            self._locks.pop(origin, None)
-        return self._baselines[origin]
-
-    async def _fetch_baseline(self, origin: str) -> _Baseline | None:
-        path = f"/linkhealth-check-{secrets.token_hex(6)}"
-        try:
-            response = await Visit(self._network).get(origin + path, PAGE, retry=False)
-        except (CheckError, HostPaused) as trouble:
-            if not isinstance(trouble, CheckError) or trouble.no_response:
-                self._troubled.add(origin)
-            return None
-        if response.is_server_trouble:
-            self._troubled.add(origin)
-        if response.reason or not _is_shown_as_page(response):
-            return None
-        page = response.page
-        return _Baseline(
-            path, str(response.parsed_url), _count(page.text), _count_headline(page), frozenset(page.embeds)
-        )
+    return check_job
 
 
-def _is_shown_as_page(response: Response) -> bool:
-    kind = response.headers.get("content-type", "")
-    return response.is_html or (("html" in kind or "text/plain" in kind) and formats.is_text(response.content))
+def _is_page(target: Target) -> bool:
+    return target.expectation is Expectation.PAGE and not formats.promised_extension(path_of(target.url))
 
 
-def _is_shell(page: HtmlPage) -> bool:
-    """A script makes its content, so the same source may show anything."""
-    has_room_for_it = len(page.text) <= _SHELL_TEXT and not page.heading and page.has_empty_slot
-    return page.is_application or (page.has_script and (has_room_for_it or len(page.text) <= _LOADING_TEXT))
+async def probe_page(visit: Visit, target: Target) -> Notes:
+    response = require_success(await visit.get(target.url, PAGE))
+    if response.is_bodiless:
+        return ()
+    if response.is_whole and not response.content:
+        raise CheckError(Reason.EMPTY)
+    if not response.is_html and (text := formats.error_message(response)):
+        raise error_from_text(text, Reason.SOFT_404)
+    if not is_shown_as_page(response):
+        return ()
+    return await visit.network.per_run(Soft404Detector).judge(visit.chain, response)
 
 
-def _is_home(url: ParsedUrl) -> bool:
-    return (
-        bool(_HOME_PATH.fullmatch(url.path))
-        and all(_IDLE_PARAMETER.fullmatch(pair) for pair in url.query[1:].split("&"))
-        and len(url.fragment) <= len("#!/")
-    )
-
-
-def _is_lost_on_the_way(requested: ParsedUrl, arrived: ParsedUrl) -> bool:
-    """Short names and identifiers lead to other sites' home pages on purpose. A deep path does not."""
-    steps = [step.lower() for step in requested.path.split("/") if step]
-    is_named = any(len(step) > 3 and step in arrived.host for step in steps)
-    return len(steps) > 1 and not is_named and not requested.host.endswith(_RESOLVERS)
-
-
-def _was_moved(requested: ParsedUrl, arrived: ParsedUrl, baseline: _Baseline) -> bool:
-    """Sent to the very place that a made-up address is sent to, so no script can still know what was asked for."""
-    return arrived.url == baseline.ends_at and not arrived.fragment and not requested.fragment
-
-
-def _is_same(page: HtmlPage, urls: list[str], baseline: _Baseline) -> bool:
-    echoes = set(_count(" ".join([baseline.path, *urls, *map(unquote, urls)])))
-
-    def differing(ours: Counter[str], theirs: Counter[str]) -> tuple[int, int]:
-        odd = [word for word in ((ours - theirs) + (theirs - ours)).elements() if word not in echoes]
-        tokens = sum(not word.isalpha() for word in odd)
-        return len(odd) - tokens, tokens
-
-    if differing(_count_headline(page), baseline.headline) != (0, 0):
-        return False
-    words, tokens = differing(_count(page.text), baseline.words)
-    if len(page.text) <= _SHELL_TEXT and set(page.embeds) != baseline.embeds:  # a picture or a frame is all that it has
-        return False
-    return words <= min(baseline.words.total() // 30, 2) and tokens <= _MOST_TOKENS
-
-
-def _count(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(text.casefold()))
-
-
-def _count_headline(page: HtmlPage) -> Counter[str]:
-    return _count(f"{page.title} {page.heading}")
+PAGES = Probe(_is_page, plain_link(probe_page), priority=PLAIN_PAGE)

@@ -1,12 +1,13 @@
-"""What is asked of a probe, and how its end becomes a verdict."""
+"""A probe's input, and how its notes or its error become a verdict."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from linkhealth.detect import phrases
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import Notes, Text
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
 from linkhealth.domain.targets import Target
@@ -16,10 +17,6 @@ from linkhealth.net.response import Response
 from linkhealth.net.visit import Visit
 
 SAMPLES_PER_RUN = 20  # of one service's listed layers
-ONLY_LISTED = "The layer is listed; its data was not tried this time."
-_NEVER = datetime.min.replace(tzinfo=UTC)
-
-Notes = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,22 +32,18 @@ class ProbeInput:
 
 class ProbeResult(NamedTuple):
     verdict: Verdict
-    no_response: NoResponse | None = None  # if it rests on a request that got no answer
+    no_response: NoResponse | None = None  # set if the verdict rests on a request that got no response
 
     def amended(self, **changes: Any) -> "ProbeResult":
-        """With these changes to its verdict."""
+        """A copy with these changes to its verdict."""
         return self._replace(verdict=replace(self.verdict, **changes))
-
-
-def least_recently_sampled(job: Sequence[ProbeInput]) -> list[int]:
-    return sorted(range(len(job)), key=lambda index: job[index].sampled_at or _NEVER)
 
 
 async def conclude(visit: Visit, probe: Awaitable[Notes]) -> ProbeResult:
     try:
         notes = await probe
     except CheckError as error:
-        if error.reason is Reason.THROTTLED and visit.response and not visit.response.reason:  # only its body said so
+        if error.reason is Reason.THROTTLED and visit.response and not visit.response.reason:  # only the body said so
             visit.network.rate_limiter(visit.response.parsed_url.host).slow_down()
         return error_result(error, visit.evidence())
     return ok_result(notes + (visit.response.notes if visit.response else ()), visit.evidence())
@@ -73,10 +66,11 @@ def require_success(response: Response) -> Response:
     return response
 
 
-def error_from_text(message: str, otherwise: Reason) -> CheckError:
-    """An error document is a failure, unless it asks for a login or tells of a bad moment."""
-    if phrases.WANTS_LOGIN.found_in(message) and not phrases.DATA_IS_LOST.found_in(message):
-        return CheckError(Reason.NEEDS_LOGIN, message)
-    if otherwise is Reason.THROTTLED or phrases.TOO_FAST.found_in(message):
-        return CheckError(Reason.THROTTLED, message)
-    return CheckError(Reason.UNAVAILABLE if phrases.BAD_MOMENT.found_in(message) else otherwise, message)
+def error_from_text(detail: Text, otherwise: Reason) -> CheckError:
+    """An error document is a failure, unless it asks for a login or reports a temporary problem."""
+    text = str(detail)
+    if phrases.WANTS_LOGIN.found_in(text) and not phrases.DATA_IS_LOST.found_in(text):
+        return CheckError(Reason.NEEDS_LOGIN, detail)
+    if otherwise is Reason.THROTTLED or phrases.TOO_FAST.found_in(text):
+        return CheckError(Reason.THROTTLED, detail)
+    return CheckError(Reason.UNAVAILABLE if phrases.BAD_MOMENT.found_in(text) else otherwise, detail)

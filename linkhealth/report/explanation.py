@@ -17,7 +17,7 @@ def explanation_lines(link: Link, verdict: Verdict) -> Iterator[str]:
         came = " ".join(filter(None, [str(exchange.status or ""), exchange.error])) or "ok"
         facts.append(("request", f"{exchange.method} {exchange.url} -> {came} in {exchange.seconds:.2f} s"))
     facts.append(("answer", evidence.excerpt))
-    facts += [("note", note) for note in verdict.notes]
+    facts += [("note", str(note)) for note in verdict.notes]
     if reason:
         facts += [("reason", f"{reason.explanation} {verdict.detail}".strip()), ("advice", reason.advice)]
     if repair := verdict.repair:
@@ -38,8 +38,8 @@ def explanation_data(link: Link, verdict: Verdict) -> dict[str, object]:
         "reason": reason,
         "explanation": reason and reason.explanation,
         "advice": reason and reason.advice,
-        "detail": mask(verdict.detail) or None,
-        "notes": [mask(note) for note in verdict.notes],
+        "detail": mask(str(verdict.detail)) or None,
+        "notes": [mask(str(note)) for note in verdict.notes],
         "http_status": evidence.status,
         "seconds": round(evidence.seconds, 3),
         "requests": [asdict(exchange) | {"url": mask(exchange.url)} for exchange in evidence.exchanges],

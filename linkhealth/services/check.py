@@ -10,7 +10,7 @@ from linkhealth.domain.verdicts import Verdict
 from linkhealth.errors import UsageError
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
-from linkhealth.probes.prober import Prober
+from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput
 from linkhealth.records.classify import typed_link
 from linkhealth.settings import Settings
@@ -31,20 +31,18 @@ async def check_urls(
 
 async def check_targets(settings: Settings, targets: Sequence[Target]) -> dict[Target, Verdict | Deferred]:
     found: dict[Target, Verdict | Deferred] = {}
-    jobs: dict[object, list[ProbeInput]] = {}
-    for target in dict.fromkeys(targets):
-        jobs.setdefault(target.job or target, []).append(ProbeInput(target))
+    gatherer: JobGatherer[ProbeInput] = JobGatherer()
+    jobs = [job for target in dict.fromkeys(targets) if (job := gatherer.add(target, ProbeInput(target)))]
     slots = asyncio.Semaphore(_MAX_CONCURRENT_JOBS)
 
-    async def do(prober: Prober, job: list[ProbeInput]) -> None:
+    async def run(network: Network, job: list[ProbeInput]) -> None:
         try:
             async with slots:
-                async for index, result in prober.check(job):
+                async for index, result in check_job(network, job):
                     found[job[index].target] = result.verdict
         except Deferred as why:
             found.update({probe_input.target: why for probe_input in job if probe_input.target not in found})
 
     async with Network(settings) as network:
-        prober = Prober(network)
-        await asyncio.gather(*(do(prober, job) for job in jobs.values()))
+        await asyncio.gather(*(run(network, job) for job in jobs + gatherer.rest()))
     return found

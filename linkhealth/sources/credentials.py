@@ -7,13 +7,12 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from pydantic import SecretStr
 
-from linkhealth.domain.urls import MASK, has_secret, mask
+from linkhealth.domain.urls import MASK, has_secret, mask, pair_name, pair_value, pairs_of, with_pairs
 from linkhealth.errors import InputError
 from linkhealth.net.credentials import may_send_credentials
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
-from linkhealth.sources.urls import pairs_of, with_pairs
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SENDABLE = re.compile(r"[ -~]+")
@@ -57,8 +56,8 @@ class Credentials:
             return url, {}
         if url == self.taken_from(self._home.url):  # a signature may depend on the order of the query
             return self._home.url, dict(self._headers)
-        named = {pair.partition("=")[0] for pair in pairs_of(url)}  # as by a link with a signature of its own
-        ours = [pair for pair in self._pairs if pair.partition("=")[0] not in named]
+        named = {pair_name(pair) for pair in pairs_of(url)}  # as by a link with a signature of its own
+        ours = [pair for pair in self._pairs if pair_name(pair) not in named]
         return with_pairs(url, pairs_of(url) + ours) if ours else url, dict(self._headers)
 
     def taken_from(self, url: str) -> str:
@@ -83,7 +82,7 @@ class Credentials:
 
 def _readings(pair: str) -> set[str]:
     """The ways to decode a parameter's value. A key that was pasted in may mean its + as it is."""
-    value = pair.partition("=")[2]
+    value = pair_value(pair)
     return {unquote(value), unquote_plus(value)}
 
 

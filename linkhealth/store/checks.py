@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Expectation, Outcome, Protocol
+from linkhealth.domain.messages import from_json, to_json
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
@@ -35,8 +36,8 @@ def check_row(target_id: int, check: Check) -> dict[str, object]:
         "curl": evidence.curl,
         "exchanges": exchanges,
         "excerpt": evidence.excerpt,
-        "detail": verdict.detail,
-        "notes": verdict.notes,
+        "detail": to_json(verdict.detail),
+        "notes": [to_json(note) for note in verdict.notes],
     }
     return {
         "target_id": target_id,
@@ -54,12 +55,13 @@ def check_from(row: AnyRow) -> Check:
     kept = json.loads(row.evidence)
     exchanges = tuple(Exchange(*exchange) for exchange in kept.get("exchanges", ()))
     evidence = Evidence(kept.get("curl", ""), exchanges, kept.get("excerpt", ""))
-    reason, notes = row.reason and Reason(row.reason), tuple(kept.get("notes", ()))
-    return Check(row.checked_at, Verdict(Outcome(row.outcome), reason, kept.get("detail", ""), notes, evidence))
+    reason, notes = row.reason and Reason(row.reason), tuple(map(from_json, kept.get("notes", ())))
+    detail = from_json(kept.get("detail", ""))
+    return Check(row.checked_at, Verdict(Outcome(row.outcome), reason, detail, notes, evidence))
 
 
 def recent_checks(connection: Connection, target_id: int, limit: int) -> list[Check]:
-    """Newest first."""
+    """A target's latest checks, newest first."""
     query = select(checks).where(checks.c.target_id == target_id).order_by(checks.c.id.desc()).limit(limit)
     return [check_from(row) for row in connection.execute(query)]
 

@@ -38,7 +38,7 @@ def test_a_good_certificate(visit, authority):
 
 def test_a_certificate_that_expires_soon_is_a_note(visit, authority):
     verdict = visit(authority.issue_cert(HOST, not_after=NOW + timedelta(days=5)))
-    assert verdict.notes == (f"Its certificate expires on {NOW + timedelta(days=5):%Y-%m-%d}.",)
+    assert tuple(map(str, verdict.notes)) == (f"Its certificate expires on {NOW + timedelta(days=5):%Y-%m-%d}.",)
 
 
 def test_an_expired_certificate_fails(visit, authority):

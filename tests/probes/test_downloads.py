@@ -88,7 +88,7 @@ def test_a_thumbnail_promises_a_picture(web, answer, expected):
 def test_another_format_is_ok_with_a_note(web):
     verdict = verdict_on(web.url("/a.csv", static(ARCHIVE)))
     assert verdict.outcome == "ok"
-    assert "ends in .csv" in verdict.notes[0]
+    assert "ends in .csv" in str(verdict.notes[0])
 
 
 def test_a_working_download_costs_one_ranged_request(web):

@@ -138,7 +138,7 @@ def test_an_advertised_address_is_noted_and_never_visited(web):
     inside = web.host(private=True)
     get = f'<Get><OnlineResource xmlns:x="http://www.w3.org/1999/xlink" x:href="{inside}/ows"/></Get>'
     verdict = verdict_on(web.url("/ows", xml(capabilities(WMS, LAYERS, get))), "service", "wms", "wrecks")
-    assert inside in verdict.notes[0]
+    assert inside in str(verdict.notes[0])
     assert not web.seen_by(inside, robots=True)
 
 
@@ -182,18 +182,30 @@ def test_memory_stays_flat_on_huge_capabilities(web, portal, megabytes, expected
     assert int(output.split()[-1]) < 110_000  # kB
 
 
-@given(st.lists(st.tuples(st.integers(0, len(WHOLE)), st.integers(0, 30), st.binary(max_size=6)), max_size=4))
-def test_no_damage_crashes_the_reader(edits):
-    text = WHOLE.encode()
-    for at, length, put in edits:
-        text = text[:at] + put + text[at + length :]
+def read(text):
     document = ServiceDocument(LAYERS)
+    document.write(text)
+    return document
+
+
+def test_a_document_is_whole_only_with_its_last_byte():
+    text = WHOLE.encode().rstrip()
+    assert [end for end in range(len(text) + 1) if read(text[:end]).is_whole()] == [len(text)]
+
+
+@given(st.data())
+def test_damage_loses_no_earlier_layer_and_never_crashes_the_reader(data):
+    text = WHOLE.encode()
+    at = data.draw(st.integers(0, len(text)))
+    damaged = text[:at] + data.draw(st.binary(max_size=6)) + text[at + data.draw(st.integers(0, 30)) :]
     try:
-        document.write(text)
-    except CheckError as setback:
-        assert setback.reason == "service_error"
+        document = read(damaged)
+        document.is_whole()
+    except CheckError as error:
+        assert error.reason in ("service_error", "bad_response")
     else:
-        assert not document.is_whole() or b"</" in text
+        intact = [layer.name for layer in read(text[:at]).layers]
+        assert [layer.name for layer in document.layers][: len(intact)] == intact
 
 
 def test_twenty_layers_are_sampled_a_run_and_an_error_stays_until_a_good_sample(web, each_portal):

@@ -1,0 +1,175 @@
+"""Detects the many ways in which a site says "not found" with a 200."""
+
+import asyncio
+import re
+import secrets
+from collections import Counter
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from linkhealth.detect import formats, phrases
+from linkhealth.detect.html_page import HtmlPage
+from linkhealth.detect.walls import says_gone
+from linkhealth.domain.messages import Notes, message
+from linkhealth.domain.reasons import Reason
+from linkhealth.net.errors import CheckError, HostPaused
+from linkhealth.net.network import Network
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.response import Response
+from linkhealth.net.url import ParsedUrl
+from linkhealth.net.visit import Visit
+
+PAGE = RequestOptions("text/html,application/xhtml+xml,*/*;q=0.8")
+
+NOT_COMPARED = message("not_compared")
+
+_HOME_PATH = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?|/(?:eng|fre|fra|ger|deu|spa|ita|dut|english))?"
+    r"(?:/(?:index|default|main|start|home|homepage|welcome|accueil|startseite|inicio)(?:[-_.][a-z]{2,3})?(?:\.\w{3,5})?)?/?",
+    re.I,
+)
+_IDLE_PARAMETER = re.compile(r"(?:lang\w*|locale|hl|l|lng|utm_\w+|ref|source|fbclid|gclid)(?:=.*)?|", re.I)
+_RESOLVERS = ("doi.org", "handle.net", "purl.org", "w3id.org", "n2t.net", "identifiers.org")
+_WORD = re.compile(r"\w+")
+_SHELL_TEXT = 200  # characters that a script shell may show while it loads
+_LOADING_TEXT = 30
+_MOST_TOKENS = 12  # times, request ids and the like, in which two copies of a page may differ
+
+
+@dataclass(frozen=True, slots=True)
+class _Baseline:
+    """What a host sends, with a 200, for a URL that cannot exist."""
+
+    path: str
+    ends_at: str
+    words: Counter[str]
+    headline: Counter[str]
+    embeds: frozenset[str]
+
+
+class Soft404Detector:
+    """Judges pages for one run, requesting one made-up URL of each origin."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._baselines: dict[str, _Baseline | None] = {}
+        self._troubled: set[str] = set()  # origins that gave no clear response for the made-up URL
+        self._locks: dict[str, asyncio.Lock] = {}
+
+    async def judge(self, chain: list[ParsedUrl], response: Response) -> Notes:
+        page, requested, arrived = response.page, chain[0], response.parsed_url
+        if says_gone(page):
+            raise CheckError(Reason.SOFT_404, message("page_says_gone"))
+        if arrived.path != requested.path and phrases.GONE_PATH.are_all_of(arrived.path):
+            raise CheckError(Reason.SOFT_404, message("error_page_redirect", url=str(arrived)))
+        if response.is_whole and page.is_blank:
+            raise CheckError(Reason.SOFT_404, message("blank_page"))
+        if _is_home(requested):
+            return ()
+        if _is_home(arrived):
+            entry = next(url for url in chain if url.host == arrived.host)  # as a resolver names it
+            baseline = await self._baseline(requested) if _is_home(entry) else None
+            if (
+                not _is_home(entry)
+                or _is_lost_on_the_way(requested, arrived)
+                or (baseline and baseline.ends_at == arrived.url)
+            ):
+                raise CheckError(Reason.SOFT_404, message("home_page_redirect", url=str(arrived)))
+            return self._doubts(requested)
+        # Many sites serve their home page for any path, so that says nothing of what its query or fragment asks for.
+        if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(requested.path)):
+            return ()
+        baseline = await self._baseline(arrived)
+        if (
+            baseline is None
+            or baseline.ends_at == requested.url
+            or not _is_same(page, [requested.url, arrived.url], baseline)
+        ):
+            return self._doubts(arrived)
+        if _is_shell(page) and not _was_moved(requested, arrived, baseline):
+            raise CheckError(Reason.NEEDS_BROWSER)
+        raise CheckError(Reason.SOFT_404, message("same_as_made_up_url"))
+
+    def _doubts(self, url: ParsedUrl) -> Notes:
+        return (NOT_COMPARED,) if url.origin in self._troubled else ()
+
+    async def _baseline(self, url: ParsedUrl) -> _Baseline | None:
+        origin = url.origin
+        if origin not in self._baselines:
+            async with self._locks.setdefault(origin, asyncio.Lock()):
+                if origin not in self._baselines:
+                    self._baselines[origin] = await self._fetch_baseline(origin)
+            self._locks.pop(origin, None)
+        return self._baselines[origin]
+
+    async def _fetch_baseline(self, origin: str) -> _Baseline | None:
+        path = f"/linkhealth-check-{secrets.token_hex(6)}"
+        try:
+            response = await Visit(self._network).get(origin + path, PAGE, retry=False)
+        except (CheckError, HostPaused) as trouble:
+            if not isinstance(trouble, CheckError) or trouble.no_response:
+                self._troubled.add(origin)
+            return None
+        if response.is_server_trouble:
+            self._troubled.add(origin)
+        if response.reason or not is_shown_as_page(response):
+            return None
+        page = response.page
+        return _Baseline(
+            path, str(response.parsed_url), _count(page.text), _count_headline(page), frozenset(page.embeds)
+        )
+
+
+def is_shown_as_page(response: Response) -> bool:
+    kind = response.headers.get("content-type", "")
+    return response.is_html or (("html" in kind or "text/plain" in kind) and formats.is_text(response.content))
+
+
+def _is_shell(page: HtmlPage) -> bool:
+    """Whether a script makes the page's content, so the same source may show anything."""
+    has_room_for_it = len(page.text) <= _SHELL_TEXT and not page.heading and page.has_empty_slot
+    return page.is_application or (page.has_script and (has_room_for_it or len(page.text) <= _LOADING_TEXT))
+
+
+def _is_home(url: ParsedUrl) -> bool:
+    return (
+        bool(_HOME_PATH.fullmatch(url.path))
+        and all(_IDLE_PARAMETER.fullmatch(pair) for pair in url.query[1:].split("&"))
+        and len(url.fragment) <= len("#!/")
+    )
+
+
+def _is_lost_on_the_way(requested: ParsedUrl, arrived: ParsedUrl) -> bool:
+    """Short names and identifiers lead to other sites' home pages on purpose. A deep path does not."""
+    steps = [step.lower() for step in requested.path.split("/") if step]
+    is_named = any(len(step) > 3 and step in arrived.host for step in steps)
+    return len(steps) > 1 and not is_named and not requested.host.endswith(_RESOLVERS)
+
+
+def _was_moved(requested: ParsedUrl, arrived: ParsedUrl, baseline: _Baseline) -> bool:
+    """Whether the link ends where a made-up URL does, so that no script can know what was requested."""
+    return arrived.url == baseline.ends_at and not arrived.fragment and not requested.fragment
+
+
+def _is_same(page: HtmlPage, urls: list[str], baseline: _Baseline) -> bool:
+    echoes = set(_count(" ".join([baseline.path, *urls, *map(unquote, urls)])))
+
+    def differing(ours: Counter[str], theirs: Counter[str]) -> tuple[int, int]:
+        odd = [word for word in ((ours - theirs) + (theirs - ours)).elements() if word not in echoes]
+        tokens = sum(not word.isalpha() for word in odd)
+        return len(odd) - tokens, tokens
+
+    if differing(_count_headline(page), baseline.headline) != (0, 0):
+        return False
+    words, tokens = differing(_count(page.text), baseline.words)
+    if len(page.text) <= _SHELL_TEXT and set(page.embeds) != baseline.embeds:  # a picture or a frame is all that it has
+        return False
+    return words <= min(baseline.words.total() // 30, 2) and tokens <= _MOST_TOKENS
+
+
+def _count(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(text.casefold()))
+
+
+def _count_headline(page: HtmlPage) -> Counter[str]:
+    return _count(f"{page.title} {page.heading}")
