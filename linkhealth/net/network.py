@@ -15,7 +15,7 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.verdicts import Exchange
-from linkhealth.net import http
+from linkhealth.net import http, robots
 from linkhealth.net.errors import CheckError, Deferred, HostPaused, HostUnreachable, NoResponse
 from linkhealth.net.observer import Observer
 from linkhealth.net.rate_limiter import RateLimiter
