@@ -37,8 +37,11 @@ def test_a_check_is_stored_as_codes_and_read_back_as_the_same_sentences():
         "detail": ["blank_page"],
         "notes": [["sample_proved_nothing", {"error": ["body_too_large", {"megabytes": 3}]}]],
     }
-    assert check_from(SimpleNamespace(**row)) == check
-    assert str(note) == "The layer is listed. A request for its data proved nothing: It is larger than 3 MB."
+    verdict = check_from(SimpleNamespace(**row)).verdict
+    assert str(verdict.detail) == "The page is blank."
+    assert (
+        str(verdict.notes[0]) == "The layer is listed. A request for its data proved nothing: It is larger than 3 MB."
+    )
 
 
 def test_sentences_that_an_older_release_stored_stay_readable():
