@@ -8,7 +8,7 @@ from linkhealth.domain.targets import Target, target_of
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    url: str  # as the record has it, trimmed and unwrapped
+    url: str  # trimmed and unwrapped, resolved if relative, and without `strip_params`
     role: Role
     protocol: Protocol
     layer: str | None = None
@@ -21,7 +21,7 @@ class Link:
     custodian: str | None = None
     layer_may_be_title: bool = False
     raw_url: str | None = None  # as the record spells it, if that differs from `url`
-    locator: str | None = None  # its resource's id, or its path in the document
+    locator: str | None = None  # its resource's id, its path from the record's root, or its line
 
     @property
     def target(self) -> Target:

@@ -1,4 +1,4 @@
-"""Changes to a link that might mend it. One is offered only after a probe has seen it work."""
+"""Changes to a link that might repair it. One is offered only after a probe has seen it work."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import quote, unquote
 
-from linkhealth.domain.urls import has_secret, is_opaque
+from linkhealth.domain.urls import has_secret, is_opaque, pair_value, pairs_of, path_of
 
 MOST_MOVES_TRIED = 2
 
@@ -65,7 +65,7 @@ class Repair:
 
 
 def redirect_repair(old: str, new: str) -> Repair | None:
-    """For a permanent redirect to an address that works, unless that address may not last."""
+    """The repair for a permanent redirect to a URL that works; None if that URL may not last."""
     return Repair(RepairKind.REDIRECT, old, new) if is_lasting(new) and not _gains_token(old, new) else None
 
 
@@ -84,15 +84,14 @@ def candidates(url: str, moves: Sequence[tuple[str, str]]) -> Iterator[Repair]:
 
 
 def is_lasting(url: str) -> bool:
-    """Whether it may be written into a record: no signature, session or expiry."""
+    """Whether a URL may be written into a record: it has no signature, session or expiry."""
     return not has_secret(url) and not re.search(r"[?&](?:[\w-]*expir\w*|se|exp|ttl|nonce)=", url, re.I)
 
 
 def _gains_token(old: str, new: str) -> bool:
-    """A random value or a time. Whatever its name, that may be a signature or an expiry."""
-    path, _, query = new.partition("#")[0].partition("?")
-    segments = [part for part in path.split("/")[3:] if not _UUID.search(part)]  # there, a UUID names a thing
-    values = [pair.partition("=")[2] or pair for pair in query.split("&")]
+    """Whether the new URL adds a random value or a time, which may be a signature or an expiry under any name."""
+    segments = [part for part in path_of(new).split("/") if not _UUID.search(part)]  # there, a UUID names a thing
+    values = [pair_value(pair) or pair for pair in pairs_of(new)]
     tokens = [part for part in map(unquote, segments + values) if is_opaque(part)]
     tokens += filter(_UNIX_TIME.fullmatch, values)
     return any(token.lower() not in unquote(old).lower() for token in tokens)

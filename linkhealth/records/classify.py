@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from unicodedata import normalize
 
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.records import Link, Record
-from linkhealth.domain.urls import is_web_or_ftp
+from linkhealth.domain.urls import is_web_or_ftp, without_parameters
 from linkhealth.records.layers import layer_of
 from linkhealth.records.protocols import UrlParts, protocol_of
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.roles import role_of
-from linkhealth.records.url_fields import mail_addresses, starts_like_url, urls_in, without_parameters
+from linkhealth.records.url_fields import mail_addresses, starts_like_url, urls_in
 
-RULES_VERSION = 1  # raise it when readers or typing change, so that unchanged records are read again
+RULES_VERSION = 2  # raise it when readers or typing change, so that unchanged records are read again
 
 LONGEST_URL = 16_000  # more than servers accept
 LONGEST_TEXT = 1000
@@ -30,12 +31,14 @@ def typed_link(url: str, role: Role | None = None, protocol: str = "", layer: st
 
 
 def typed_record(raw: RawRecord, strip_params: Sequence[str] = ()) -> Record:
-    """No two of its links have the same URL, role, protocol and layer."""
+    """Type a record's links. Of links with the same URL, role, protocol and layer, the first is kept."""
     links: dict[object, Link] = {}
     for raw_link in raw.links:
-        for url in filter(None, urls_in(storable(raw_link.url))):
+        field = storable(raw_link.url)
+        for url in filter(None, urls_in(field)):
+            spelling = storable(raw_link.raw_url) if raw_link.raw_url else url if url in field else field
             link = _typed(
-                raw_link, without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url
+                raw_link, without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url, spelling
             )
             links.setdefault((link.url, link.role, link.protocol, link.layer), link)
     page = storable(raw.landing_page)
@@ -46,11 +49,12 @@ def typed_record(raw: RawRecord, strip_params: Sequence[str] = ()) -> Record:
         _line(raw.publisher),
         next(iter(mail_addresses(raw.contact)), None),
         page if is_web_or_ftp(page) and len(page) <= LONGEST_URL else None,
+        raw.file or None,
     )
 
 
 def record_key(raw: RawRecord) -> str:
-    """Short enough for any database to index, and still distinct where something had to go."""
+    """The record's key, short enough for any database to index. A key that is cut or cleaned ends with a hash."""
     given = normalize("NFC", raw.key.strip())  # an accent can be typed, and saved, in two ways
     key = storable(given)
     if key == given and len(key) <= _LONGEST_KEY:
@@ -59,7 +63,7 @@ def record_key(raw: RawRecord) -> str:
 
 
 def storable(text: str) -> str:
-    """Trimmed, and without what a database would refuse."""
+    """The text trimmed, and without the characters that a database would refuse."""
     return (
         text.strip()
         if text.isascii() and "\0" not in text
@@ -67,9 +71,9 @@ def storable(text: str) -> str:
     )
 
 
-def _typed(raw: RawLink, url: str) -> Link:
+def _typed(raw: RawLink, url: str, spelling: str = "") -> Link:
     address = UrlParts.of(url[:LONGEST_URL])
-    # What is cut short is another address, which must not be fetched.
+    # A URL that is cut short is another URL, which must not be fetched.
     protocol, protocol_declared = protocol_of(raw, address) if len(url) <= LONGEST_URL else (Protocol.OTHER, False)
     role, role_declared = role_of(raw, address, protocol)
     layer, layer_declared, may_be_title = layer_of(raw, address, protocol, protocol_declared)
@@ -77,20 +81,25 @@ def _typed(raw: RawLink, url: str) -> Link:
         _cut(url) if protocol is Protocol.OTHER else url,
         role,
         protocol,
-        storable(layer) or None if len(layer) <= LONGEST_URL else None,
+        storable(layer) or None if 0 < len(layer) <= LONGEST_URL else None,
         _line(raw.format),
         _line(raw.name),
-        _line(raw.place) or "",
+        _label(raw.place[:LONGEST_URL]) or "",
         role_declared,
         protocol_declared,
         layer_declared,
         _line(raw.custodian),
         may_be_title,
+        spelling if spelling != url and 0 < len(spelling) <= LONGEST_URL else None,
+        storable(raw.locator or raw.place)[:LONGEST_TEXT] or None,
     )
 
 
 def _line(text: str) -> str | None:
     return _cut(" ".join(storable(text).split())) or None if text else None
+
+
+_label = lru_cache(256)(_line)  # for the few texts that most links repeat
 
 
 def _cut(text: str) -> str:

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from linkhealth.domain.enums import Protocol
 from linkhealth.records.protocols import UrlParts, service_named
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawLink
 
 _PARAMETERS = {
@@ -35,10 +36,13 @@ class NamedLayer(NamedTuple):
     may_be_title: bool = False  # then it is not missing unless a service once had it
 
 
+_NO_LAYER = NamedLayer()
+
+
 def layer_of(link: RawLink, address: UrlParts, protocol: Protocol, protocol_declared: bool) -> NamedLayer:
-    """Only services that list layers have one."""
+    """The layer that a link names. Only links to services that list layers have one."""
     if protocol not in _PARAMETERS and protocol not in _IN_PATH:
-        return NamedLayer()
+        return _NO_LAYER
     if link.layer.strip():
         return NamedLayer(link.layer, declared=True)
     if in_url := _in_url(address, protocol):
@@ -47,16 +51,16 @@ def layer_of(link: RawLink, address: UrlParts, protocol: Protocol, protocol_decl
     name = link.name.strip()
     if protocol is not Protocol.ARCGIS and _is_layer_name(name, link, protocol_declared):
         return NamedLayer(name, True, may_be_title=bool(_LIKE_A_TITLE.match(name)))
-    return NamedLayer()
+    return _NO_LAYER
 
 
 def _in_url(address: UrlParts, protocol: Protocol) -> str:
     if protocol in _IN_PATH:
-        found = _IN_PATH[protocol].search(address.url.partition("#")[0].partition("?")[0])
+        found = _IN_PATH[protocol].search(without_query(address.url))
         layer = unquote(found[1]) if found else ""
     else:
         layer = next(filter(None, map(address.query.get, _PARAMETERS[protocol])), "")
-        fragment = unquote(address.url.partition("#")[2])  # CKAN's map viewer takes the layer from there
+        fragment = unquote(fragment_of(address.url))  # CKAN's map viewer takes the layer from there
         layer = layer or (fragment if _QUALIFIED.fullmatch(fragment) else "")
     return "" if re.fullmatch(r"\$?\{.*\}|<.*>|\[.*\]", layer) else layer  # a blank to fill in
 

@@ -1,7 +1,7 @@
 """Parses other people's XML and JSON: within limits, with no network, and with no external entities."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader, BytesIO, RawIOBase
 from typing import IO, Any
 
@@ -10,8 +10,8 @@ from lxml import etree
 from linkhealth.errors import InputError
 
 MEGABYTE = 2**20
-LARGEST_WHOLE = 512 * MEGABYTE  # of JSON and Turtle, which do not stream
-LARGEST_RECORD = 64 * MEGABYTE  # in a file that streams
+LARGEST_WHOLE = 512 * MEGABYTE  # the limit for JSON and Turtle, which do not stream
+LARGEST_RECORD = 64 * MEGABYTE  # the limit for one record of a file that streams
 DEEPEST = 256  # libxml2's own limit, which we keep for JSON too
 XML_CHUNK = MEGABYTE // 4
 
@@ -33,7 +33,7 @@ Element = etree._Element
 
 
 class NotRecordsError(InputError):
-    """It is something other than records, which is no fault in a file that merely lies among them."""
+    """A file holds something other than records. That is no error if the file merely lies among record files."""
 
     def __init__(self, message: str, *, well_formed: bool) -> None:
         super().__init__(message)
@@ -45,7 +45,7 @@ class OtherTableError(NotRecordsError):
 
 
 class EmptyError(InputError):
-    """No record can be found in it, though there may have been some."""
+    """A file or folder holds no records, though it may have held some."""
 
 
 class _Pipe(RawIOBase):
@@ -93,7 +93,7 @@ def parse_json(data: bytes | str) -> Any:
 
 
 def parse_xml(data: bytes) -> Element:
-    """Returns the root."""
+    """Parse a whole document, and return its root."""
     parser = etree.XMLParser(**_XML_OPTIONS)
     try:
         root: Element = etree.fromstring(data.lstrip(), parser)
@@ -104,14 +104,14 @@ def parse_xml(data: bytes) -> Element:
 
 
 def growing_xml(stream: IO[bytes]) -> Iterator[tuple[Element, bool]]:
-    """The root after each chunk, and whether it is finished. The caller prunes what it has read."""
+    """Yield the document's root after each chunk, and whether the document is finished. The caller prunes it."""
     chunk = stream.read(XML_CHUNK)
     if len(chunk) < XML_CHUNK:
         yield parse_xml(chunk), True
         return
     chunk = chunk.lstrip()
     try:
-        # Events for every element would be slow, so a scout finds the one name to ask for.
+        # Events for every element would be slow, so a first parser finds the one name to ask for.
         scout = etree.XMLPullParser(["start"], **_XML_OPTIONS)
         _, first = _feed(scout, chunk)[0]
         parser = etree.XMLPullParser(["start"], tag="{*}" + local_name(first), **_XML_OPTIONS)
@@ -129,16 +129,27 @@ def growing_xml(stream: IO[bytes]) -> Iterator[tuple[Element, bool]]:
 
 
 def local_name(element: Element) -> str:
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+    tag = element.tag
+    return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
 def text_at(element: Element, path: str) -> str:
-    """The first text in any of the elements at this path."""
-    return next((text for found in element.iterfind(path) for part in found.itertext() if (text := part.strip())), "")
+    return first_text(element.iterfind(path))
 
 
-def count_in(said: str) -> int | None:
-    return int(said) if said.isdecimal() and len(said) < 16 else None
+def first_text(elements: Iterable[Element]) -> str:
+    """The first text in any of the elements, trimmed."""
+    for element in elements:
+        # Most texts are in the element or its first child, and `itertext` is slow to start.
+        if text := (element.text or (element[0].text if len(element) else "") or "").strip():
+            return text
+        if text := next(filter(None, (str(part).strip() for part in element.itertext())), ""):
+            return text
+    return ""
+
+
+def count_in(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 16 else None
 
 
 def _feed(parser: Any, chunk: bytes) -> list[tuple[str, Element]]:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.domain import file_types
+from linkhealth.domain.file_types import extension_of
 from linkhealth.records.raw import RawLink
 from linkhealth.records.url_fields import starts_like_web_address
 
@@ -14,7 +17,8 @@ def _word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.I)
 
 
-# As GeoNetwork, INSPIRE, OGC's and the EU's registers, media types and people write them. The first that fits wins.
+# The names of services, as GeoNetwork, INSPIRE, OGC's and the EU's registers, media types and people write them.
+# The first that fits wins.
 _NAMES = {
     Protocol.OGCAPI: _word(r"ogc[ :_-]*api\w*|oafeat|oapif|wfs ?3"),
     Protocol.WMTS: _word(r"wmts|web map tile service|gettile"),
@@ -42,7 +46,6 @@ _REQUESTS = {
 }
 
 _NESTED_URL = re.compile(r"=https?://[^&?]*\?.*", re.I | re.S)
-_TILE_TEMPLATE = re.compile(r"(?:\{|%7B)(?:z|zoom|level|tilematrix|q|quadkey)(?:\}|%7D)", re.I)
 _SERVICE_PATH = re.compile(
     r"/(wms|wfs|wcs)server/?$|/(wmts)capabilities\.xml$|server/(wmts)(?:/|$)|/(wms)/(?:reflect|kml)$"
     r"|/thredds/(wms|wcs)/|/geoserver/(?:[^/]+/){0,2}(wms|wfs|wcs|wmts|wps|csw)/?$"
@@ -56,10 +59,6 @@ _ENDPOINT_PATH = re.compile(r"/(?:ows|(?:qgis_)?mapserv(?:\.f?cgi|\.exe)?)/?$")
 _OGCAPI_PATH = re.compile(r"/collections/[^/]+/items/?$")
 _LIKELY_OGCAPI = re.compile(r"(?:ogc|geoapi|/features/).*/collections(?:/[^/]+)?/?$")
 _LIKELY_ATOM = re.compile(r"\.atom$|[/.]atom\.xml$|/atom/.*\.xml$")
-_FILE = re.compile(
-    r"\.(?:zip|7z|rar|tar|t?gz|pdf|s?html?|docx?|xlsx?|ods|csv|gpkg|shp|gml|geojson|kmz|parquet|la[sz]"
-    r"|png|jpe?g|tiff?|jp2|ecw)$"
-)
 
 
 class UrlParts(NamedTuple):
@@ -67,14 +66,14 @@ class UrlParts(NamedTuple):
 
     url: str
     path: str  # in lower case
+    extension: str
     query: dict[str, str]
 
     @classmethod
     def of(cls, url: str) -> "UrlParts":
-        base, mark, _ = url.partition("#")[0].partition("?")
-        path = "/" + base.split("//", 1)[-1].partition("/")[2].lower()
+        path = path_of(url).lower()
         # A viewer may be given a service's URL as a parameter, whose own parameters are not the viewer's.
-        return cls(url, path, ogc.parameters(_NESTED_URL.sub("=", url)) if mark else {})
+        return cls(url, path, extension_of(path), ogc.parameters(_NESTED_URL.sub("=", url)) if "?" in url else {})
 
 
 @lru_cache(4096)
@@ -82,9 +81,14 @@ def service_named(words: str) -> Protocol | None:
     return next((protocol for protocol, name in _NAMES.items() if name.search(words)), None)
 
 
+@lru_cache(4096)
+def _names_transport(words: str) -> bool:
+    return bool(_TRANSPORTS.search(words))
+
+
 def protocol_of(link: RawLink, address: UrlParts) -> tuple[Protocol, bool]:
-    """Also returns whether the record declared it."""
-    says_transport = bool(link.protocol and _TRANSPORTS.search(link.protocol))
+    """The link's protocol, and whether the record declared it."""
+    says_transport = _names_transport(link.protocol)
     if address.url[:4].lower() == "ftp:":
         return Protocol.FTP, says_transport
     if not starts_like_web_address(address.url):
@@ -113,18 +117,18 @@ def protocol_of(link: RawLink, address: UrlParts) -> tuple[Protocol, bool]:
 def _could_be(protocol: Protocol, address: UrlParts, shown: Protocol | None) -> bool:
     if protocol is Protocol.ARCGIS:  # portals also give the name to their pages, and to ArcGIS's OGC services
         return shown is None and ("/rest/" in address.path or address.path.rstrip("/0123456789").endswith("server"))
-    return not _FILE.search(address.path)
+    return address.extension not in file_types.NEVER_A_SERVICE
 
 
 def _shown(address: UrlParts) -> Protocol | None:
-    """What the URL leaves no doubt of."""
+    """The protocol that the URL leaves no doubt of."""
     path, query = address.path, address.query
     service, request = query.get("service", "").lower(), query.get("request", "").lower()
     if service in OGC_PROTOCOLS:
         return Protocol(service)
     if request in _REQUESTS and (request != "map" or "wmtver" in query):
         return _REQUESTS[request]
-    if _TILE_TEMPLATE.search(address.url):
+    if is_tile_template(address.url):
         return Protocol.TILES
     if found := _SERVICE_PATH.search(path):
         return Protocol(found[found.lastindex or 0])
@@ -136,7 +140,7 @@ def _shown(address: UrlParts) -> Protocol | None:
 
 
 def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
-    """What the URL suggests. A page about a service may have the same address, so the record must not call it one."""
+    """The protocol that the URL suggests, unless the record calls the link a page, which may be about a service."""
     path, query = address.path, address.query
     is_endpoint = address.url.endswith(("?", "&")) or query.get("request", "").lower() == "getcapabilities"
     is_page = link.function is Role.DOCUMENTATION or "html" in link.format.lower() or "link" in link.protocol.lower()
@@ -151,4 +155,4 @@ def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
         return Protocol.WMS
     if _LIKELY_ATOM.search(path):
         return Protocol.ATOM
-    return Protocol.OGCAPI if not is_page and _LIKELY_OGCAPI.search(address.url.partition("?")[0].lower()) else None
+    return Protocol.OGCAPI if not is_page and _LIKELY_OGCAPI.search(without_query(address.url).lower()) else None

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.records.protocols import UrlParts
+from linkhealth.domain import file_types
+from linkhealth.domain.file_types import extension_of
 from linkhealth.records.raw import RawLink
 
 _PLAIN = (Protocol.HTTP, Protocol.FTP, Protocol.OTHER)
@@ -15,18 +17,13 @@ _PROTOCOL_WORDS = {
     Role.SERVICE: re.compile(r"opendap|erddap|sparql|soap|(?<![a-z])(?:api|rest|tms|xyz|sta)(?![a-z])", re.I),
     Role.DOCUMENTATION: re.compile(r"related|metadata(?!:server)|publication|information|landing|doi$", re.I),
 }
-_DATA_FILE = re.compile(
-    r"\.(?:zip|7z|rar|tar|t?gz|bz2|csv|tsv|xlsx?|ods|(?:geo)?json|gml|km[lz]|gpkg|shp|gdb|mdb|sqlite|dxf|dwg|e00"
-    r"|tiff?|jp2|ecw|sid|asc|nc4?|hdf5?|h5|grib2?|la[sz]|parquet|fgb|gpx|dat)$"
-)
 _WEB = re.compile(r"www|http|html|link|ur[li]|web", re.I)
 _HTML = re.compile(r"(?:\S*/)?x?html|web ?(?:page|site)", re.I)
-_DOCUMENT = re.compile(r"\.(?:pdf|docx?|odt|rtf|pptx?|s?html?)$")
 _SAYS_DOWNLOAD = re.compile(r"download|t[eé]l[eé]charg|herunterladen|descarg|scaric|pobierz|nedlast|lataa", re.I)
 
 
 def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role, bool]:
-    """Also returns whether the record declared it."""
+    """The link's role, and whether the record declared it."""
     if link.role:
         return link.role, True
     said = link.function or _role_in(link.protocol)
@@ -41,7 +38,7 @@ def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role,
         return said, True
     if link.usual_role is Role.DOWNLOAD and not link.by_curator and _is_web_page(link, address):
         return Role.DOCUMENTATION, False
-    return link.usual_role or _by_looks(link, address, protocol), False
+    return link.usual_role or _inferred_role(link, address, protocol), False
 
 
 @lru_cache(4096)
@@ -51,16 +48,17 @@ def _role_in(protocol: str) -> Role | None:
 
 def _is_web_page(link: RawLink, address: UrlParts) -> bool:
     is_html = _HTML.fullmatch(link.format.strip()) or address.path.endswith((".html", ".htm"))
-    leads_to_data = _DATA_FILE.search(address.path) or _SAYS_DOWNLOAD.search(f"{link.name} {link.place} {address.path}")
-    return bool(is_html and not leads_to_data)
+    if not is_html or address.extension in file_types.DATA:
+        return False
+    return not _SAYS_DOWNLOAD.search(f"{link.name} {link.place} {address.path}")
 
 
-def _by_looks(link: RawLink, address: UrlParts, protocol: Protocol) -> Role:
-    if protocol is not Protocol.HTTP or _DATA_FILE.search(address.path) or _SAYS_DOWNLOAD.search(link.name):
+def _inferred_role(link: RawLink, address: UrlParts, protocol: Protocol) -> Role:
+    if protocol is not Protocol.HTTP or address.extension in file_types.DATA or _SAYS_DOWNLOAD.search(link.name):
         return Role.DOWNLOAD
     if "wsdl" in address.query:
         return Role.SERVICE
-    if _DOCUMENT.search(address.path):
+    if address.extension in file_types.DOCUMENTS or address.extension in file_types.WEB_PAGES:
         return Role.DOCUMENTATION
     if link.protocol and not _WEB.search(link.protocol):  # some system's own way to the data
         return Role.DOWNLOAD

@@ -11,7 +11,7 @@ from linkhealth.sources.files import harvest_files
 
 
 def harvest(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
-    """The harvest is complete only if it yields no Gap and raises no InputError."""
+    """Read a source. The harvest is complete only if it yields no HarvestError and raises no InputError."""
     if is_web_or_ftp(source.location):
         from linkhealth.sources.live import harvest_url  # files need no network stack
 

@@ -20,7 +20,7 @@ MOST_EXPANSION = 500  # records shrink to a tenth or so; deflate can reach a tho
 _FREE_BYTES = 32 * MEGABYTE  # up to this, any ratio is fine
 
 # zipfile raises RuntimeError for a password and for a method that it lacks, and ValueError for bad offsets and names.
-_DAMAGE = (
+_ARCHIVE_ERRORS = (
     OSError,
     EOFError,
     RuntimeError,
@@ -31,7 +31,7 @@ _DAMAGE = (
     lzma.LZMAError,
 )
 
-Member = tuple[str, Callable[[], IO[bytes]]]  # its name, and how to open it; good until the next is asked for
+Member = tuple[str, Callable[[], IO[bytes]]]  # a name, and an opener that works until the next member is read
 
 
 def is_archive(head: bytes) -> bool:
@@ -47,14 +47,14 @@ def _is_gzip(head: bytes) -> bool:
 
 
 class Unpacker:
-    """Of one file, with all the archives inside it."""
+    """Unpacks one file, and keeps its decompression budget, nested archives included."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._packed = self._unpacked = 0
 
     def members(self, head: bytes, stream: IO[bytes], depth: int) -> Iterator[Member]:
-        """The one member of a gzip file has no name."""
+        """Yield an archive's members. The one member of a gzip file has no name."""
         if depth >= DEEPEST_ARCHIVE:
             raise InputError(f"its archives are nested more than {DEEPEST_ARCHIVE} deep")
         with _unpacking():
@@ -125,5 +125,5 @@ class Unpacker:
 def _unpacking() -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except _ARCHIVE_ERRORS as error:
         raise InputError(f"the archive is cut short or damaged ({str(error)[:100]})") from None

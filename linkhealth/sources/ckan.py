@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from urllib.parse import parse_qsl, unquote, urlsplit
+from contextlib import suppress
+from urllib.parse import parse_qsl, unquote
 
 from linkhealth.domain.urls import below, with_query
 from linkhealth.errors import InputError
 from linkhealth.records.readers import records_in_json
-from linkhealth.records.readers.json_fields import inner, objects, text
-from linkhealth.sources.client import Client, Request
+from linkhealth.records.json_fields import inner, objects, text
+from linkhealth.sources.client import Client, FetchError, Request, parsed
+from linkhealth.domain.urls import path_of, query_of, without_query
+from linkhealth.records.syntax import Syntax, syntax_of
+from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import OffsetPage, OffsetPaginator, PageEntry, RefusedError
 
@@ -17,25 +21,51 @@ _JSON = "application/json"
 _OWN_PARAMETERS = ("q", "fq", "include_private", "include_drafts", "ext_bbox")
 _FACETS = ("organization", "groups", "tags", "res_format", "license_id")
 _PAGE_FIELDS = {"organization": "organization", "group": "groups", "dataset": "name"}
-PORTAL_PAGE = re.compile(r"/(organization|group|dataset)(?:/([^/]+))?/?$")
+_PORTAL_PAGE = re.compile(r"/(organization|group|dataset)(?:/([^/]+))?/?$")
+_API = re.compile(r"/api(?:/3)?(/action(?:/(?:package_search|package_list|current_package_list\w*|status_show))?)?/?$")
 
 
-def search_url(root: str, rows: int) -> str:
+def _by_url(client: Client, url: str) -> Harvest | None:
+    if not (api := _API.search(without_query(url))):
+        return None
+    return (harvest_ckan if api[1] else _try)(client, url[: api.start()])
+
+
+def _by_page(client: Client, page: HomePage) -> Harvest | None:
+    if not page.tree.css_first("meta[name=generator i][content^=ckan i]"):
+        return None
+    root = page.root
+    if stated := page.tree.css_first("[data-site-root]"):
+        with suppress(FetchError):
+            root = parsed(page.url).origin + parsed(stated.attrs["data-site-root"] or "").path
+    return harvest_ckan(client, root.rstrip("/"))
+
+
+def _try(client: Client, root: str) -> Harvest | None:
+    fetched = try_fetch(client, Request(_search_url(root, 0)), _is_from_ckan)
+    return harvest_ckan(client, root) if fetched and _is_from_ckan(fetched.body) else None
+
+
+def _is_from_ckan(body: bytes) -> bool:
+    return syntax_of(body) is Syntax.JSON and b'"success"' in body and (b'"help"' in body or b'"count"' in body)
+
+
+def _search_url(root: str, rows: int) -> str:
     return with_query(below(root, "api/3/action/package_search"), {"rows": rows})
 
 
 def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
     client.credentials.send_token_bare()
-    search = with_query(search_url(root, 0), _query(client))
+    search = with_query(_search_url(root, 0), _query(client))
     try:
         total = _page(client, root, search, 0, 0, False).total
     except RefusedError as error:
         raise InputError(f"CKAN's search failed: {error}") from None
     yield RecordTotal(total)
-    sweep = OffsetPaginator(partial(_page, client, root, search), total)
-    yield from sweep.records()
-    if sweep.shortfall:
-        yield HarvestError(sweep.shortfall)
+    paginator = OffsetPaginator(partial(_page, client, root, search), total)
+    yield from paginator.records()
+    if paginator.shortfall:
+        yield HarvestError(paginator.shortfall)
     if client.source.token and not _is_member(client, root):
         yield HarvestError(
             "its token opens no organisation's private datasets, so it may have expired; renew or remove it"
@@ -50,9 +80,9 @@ def _is_member(client: Client, root: str) -> bool:
 
 def _query(client: Client) -> dict[str, str]:
     """The source's filter, and the search or page that its location names."""
-    location = urlsplit(client.location)
-    wanted = [(name, value) for name, value in parse_qsl(location.query) if name in _OWN_PARAMETERS + _FACETS]
-    if (page := PORTAL_PAGE.search(location.path)) and page[2]:
+    given = parse_qsl(query_of(client.location))
+    wanted = [(name, value) for name, value in given if name in _OWN_PARAMETERS + _FACETS]
+    if (page := _PORTAL_PAGE.search(path_of(client.location))) and page[2]:
         wanted.append((_PAGE_FIELDS[page[1]], unquote(page[2])))
     query = {"include_private": "true"} if client.credentials else {}
     terms = []
@@ -77,10 +107,13 @@ def _page(client: Client, root: str, search: str, offset: int, size: int, backwa
         total, packages = text(result, "count"), result.get("results")
         if answer.get("success") is False or not (total.isdecimal() and len(total) < 16 and isinstance(packages, list)):
             raise InputError(text(inner(answer, "error"), "message", "__type") or "its answer is not a search result")
-        entries = [PageEntry(text(p, "id", "name"), list(records_in_json(p, "CKAN", root))) for p in objects(packages)]
+        entries = [PageEntry(text(p, "id", "name"), list(records_in_json(p, root))) for p in objects(packages)]
     except InputError as error:
         raise RefusedError(str(error)) from None
     for package, entry in zip(objects(packages), entries, strict=True):
         for record in entry.records:
             record.landing_page = below(root, f"dataset/{text(package, 'name', 'id')}")
     return OffsetPage(entries, int(total))
+
+
+CKAN = CatalogueKind(by_url=_by_url, by_page=_by_page, at_page=lambda client, page: _try(client, page.root))

@@ -11,20 +11,20 @@ class Document:
     """A file of records, which is read only if it is new."""
 
     name: str
-    digest: bytes | None  # of its bytes; None if it is too large to be worth that
+    digest: bytes | None  # of the file's path and bytes; None for a large file
     read: Callable[[], Iterator[RawRecord]]
 
 
 @dataclass(frozen=True, slots=True)
 class HarvestError:
-    """Something was missed. The harvest goes on, but will withdraw nothing."""
+    """Records were missed. The harvest goes on, but will withdraw nothing."""
 
     problem: str
 
 
 @dataclass(frozen=True, slots=True)
 class HarvestWarning:
-    """A place that holds no records, but may have. It matters only if records turn out to be gone."""
+    """A place holds no records, but may have held some. That matters only if records turn out to be gone."""
 
     problem: str
 

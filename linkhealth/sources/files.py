@@ -8,13 +8,15 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
+from linkhealth.domain.file_types import extension_of
+from linkhealth.records.formats import claimed_extensions
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import MEGABYTE, EmptyError, look_ahead
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
 from linkhealth.sources.archives import Unpacker, is_archive
 from linkhealth.sources.events import Document, HarvestError, HarvestEvent
-from linkhealth.sources.ignore import excuses, is_hidden, is_stray, promises_records
+from linkhealth.sources.ignore import is_other_content, is_hidden, is_ignored, promises_records
 
 _LARGEST_DIGESTED = MEGABYTE // 8  # what is read from a file at first, and all of most single records
 
@@ -39,11 +41,11 @@ def _folder(path: str, prefix: str, visited: set[str]) -> Iterator[HarvestEvent]
         yield HarvestError(f"{_shown(prefix or path)}: {_cause(error)}")
         return
     if prefix and all(is_hidden(name) for name, _ in entries):
-        yield Document(_shown(prefix), None, _emptiness)
+        yield Document(_shown(prefix), None, _read_nothing)
     for name, kind in entries:
         if kind == "folder" and not is_hidden(name):
             yield from _folder(f"{path}/{name}", f"{prefix}{name}/", visited)
-        elif kind == "file" and not is_stray(name):
+        elif kind == "file" and not is_ignored(name):
             yield from _file(f"{path}/{name}", prefix + name, alone=False)
 
 
@@ -57,7 +59,7 @@ def _kind(entry: os.DirEntry[str]) -> str:
         return "file"
 
 
-def _emptiness() -> Iterator[RawRecord]:
+def _read_nothing() -> Iterator[RawRecord]:
     raise EmptyError("it is empty")
 
 
@@ -65,44 +67,48 @@ def _file(path: str, name: str, alone: bool) -> Iterator[HarvestEvent]:
     name = _shown(name)
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (a Path for each file would slow a large folder)
-            yield from _contents(file, name, alone, Unpacker(file), 0)
+            yield from _contents(file, name, name, alone, Unpacker(file), 0)
     except OSError as error:
         yield HarvestError(f"{name}: {_cause(error)}")
 
 
-def _contents(stream: IO[bytes], name: str, alone: bool, unpacker: Unpacker, depth: int) -> Iterator[HarvestEvent]:
+def _contents(
+    stream: IO[bytes], file: str, name: str, alone: bool, unpacker: Unpacker, depth: int
+) -> Iterator[HarvestEvent]:
+    """`file` is the full path within the source. `name` is the shorter form that messages and record keys use."""
     try:
         head, stream = look_ahead(stream, _LARGEST_DIGESTED)
-        if not is_archive(head):
-            digest = sha256(head).digest() if isinstance(stream, BytesIO) else None
-            yield Document(name, digest, partial(_read, stream, name, alone))
+        if not is_archive(head) or extension_of(name) in claimed_extensions():
+            digest = sha256(head).digest() + file.encode() if isinstance(stream, BytesIO) else None
+            yield Document(name, digest, partial(_read, stream, file, name, alone))
             return
         member = None
         for member, open_member in unpacker.members(head, stream, depth):
-            inner = (member if alone else f"{name}/{member}") if member else name.removesuffix(".gz")
-            if (alone and not member) or not is_stray(member or inner):
+            inner = _shown((member if alone else f"{name}/{member}") if member else name.removesuffix(".gz"))
+            if (alone and not member) or not is_ignored(member or inner):
+                path = f"{file}/{_shown(member)}" if member else file
                 try:
-                    yield from _contents(open_member(), _shown(inner), alone and not member, unpacker, depth + 1)
+                    yield from _contents(open_member(), path, inner, alone and not member, unpacker, depth + 1)
                 except InputError as error:
-                    yield HarvestError(f"{_shown(inner)}: {error}")
+                    yield HarvestError(f"{inner}: {error}")
         if member is None:
-            yield Document(name, None, _emptiness)
+            yield Document(name, None, _read_nothing)
     except InputError as error:
         yield HarvestError(f"{name}: {error}")
 
 
-def _read(stream: IO[bytes], name: str, alone: bool) -> Iterator[RawRecord]:
+def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawRecord]:
     found = False
     try:
         for record in read_records(stream, name):
-            found = True
+            found, record.file = True, file
             yield record
     except OSError as error:
         raise InputError(_cause(error)) from None
     except InputError as error:
         if isinstance(error, EmptyError) and (alone or promises_records(name)):
             raise InputError(str(error)) from None
-        if alone or found or not excuses(name, error):
+        if alone or found or not is_other_content(name, error):
             raise
     else:
         if not found:

@@ -2,35 +2,29 @@
 
 from posixpath import splitext
 
+from linkhealth.domain.file_types import NEVER_RECORDS, RECORDS, extension_of
+from linkhealth.domain.urls import last_segment
+from linkhealth.records.formats import claimed_extensions
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import NotRecordsError, OtherTableError
 
-_RECORD_SUFFIXES = frozenset(
-    ".xml .json .geojson .jsonld .jsonl .ndjson .rdf .ttl .nt .csv .tsv .zip .gz .tgz .tar".split()
-)
-_STRAY_SUFFIXES = frozenset(
-    """.md .rst .adoc .html .htm .css .js .pdf .doc .docx .odt .rtf .xls .xlsx .ods .ppt .pptx
-    .png .jpg .jpeg .gif .bmp .svg .webp .ico .tif .tiff .shp .shx .dbf .prj .cpg .gpkg .kmz
-    .xsd .xsl .xslt .dtd .sch .py .pyc .sh .bat .r .rb .sql .ipynb .toml .yml .yaml .ini .cfg .lock .log
-    .db .db-wal .db-shm .db-journal .sqlite .md5 .sha256 .bak .orig .swp""".split()
-)
-_STRAY_NAMES = frozenset("readme license licence copying notice changelog authors contributing robots".split())
+_IGNORED_NAMES = frozenset("readme license licence copying notice changelog authors contributing robots".split())
 
 
 def is_hidden(name: str) -> bool:
-    """Of a file or a folder: what version control, editors and operating systems leave."""
+    """Whether a file or folder is one that version control, editors or operating systems leave."""
     return name.startswith((".", "~$")) or name.endswith("~") or name in ("__MACOSX", "@eaDir", "lost+found")
 
 
-def is_stray(path: str) -> bool:
-    """By its name alone, so it need not be opened."""
-    stem, suffix = splitext(path.rpartition("/")[2].lower())
+def is_ignored(path: str) -> bool:
+    """Whether a file's name alone shows that it holds no records."""
     if any(is_hidden(part) for part in path.split("/") if part not in (".", "..")):
         return True
-    return suffix in _STRAY_SUFFIXES or (stem in _STRAY_NAMES and suffix not in _RECORD_SUFFIXES)
+    extension, stem = extension_of(path), splitext(last_segment(path).lower())[0]
+    return not promises_records(path) and (extension in NEVER_RECORDS or stem in _IGNORED_NAMES)
 
 
-def excuses(name: str, error: InputError) -> bool:
+def is_other_content(name: str, error: InputError) -> bool:
     """Whether a file that gave this error is something else, rather than records gone bad."""
     if isinstance(error, OtherTableError) and name.lower().endswith((".csv", ".tsv")):
         return True
@@ -38,4 +32,4 @@ def excuses(name: str, error: InputError) -> bool:
 
 
 def promises_records(name: str) -> bool:
-    return splitext(name.lower())[1] in _RECORD_SUFFIXES
+    return (extension := extension_of(name)) in RECORDS or extension in claimed_extensions()

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from linkhealth.domain import ogc
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.urls import with_query, without_query
+from linkhealth.domain.urls import last_segment, with_query, without_query
 from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
-from linkhealth.sources.offset_paginator import MOST_IN_VAIN
+from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 from linkhealth.sources.record_pages import RecordPage, read_page
 
 _MOST_PASSES = 3
 _USUAL_CAP = 10_000  # Elasticsearch's, on paging and on the total alike
-_NAMES_FOR_INSIDE = (Reason.PRIVATE_ADDRESS, Reason.DNS)
+_SIGNS_OF_INTERNAL_NAME = (Reason.PRIVATE_ADDRESS, Reason.DNS)
 
 
 def fetch_next(client: Client, request: Request, last_url: str) -> Fetched:
@@ -22,13 +22,13 @@ def fetch_next(client: Client, request: Request, last_url: str) -> Fetched:
     last, onward = parsed(last_url), parsed(request.url)
     if onward.origin == last.origin:
         return client.fetch(request)
-    is_same_list = onward.path.rstrip("/").rpartition("/")[2] == last.path.rstrip("/").rpartition("/")[2]
+    is_same_list = last_segment(onward.path.rstrip("/")) == last_segment(last.path.rstrip("/"))
     if is_same_list and (onward.query or request.content):
         return client.fetch(replace(request, url=last.origin + last.path + onward.query))
     try:
         return client.fetch(request)
     except FetchError as error:
-        if error.reason not in _NAMES_FOR_INSIDE or onward.path == last.path:
+        if error.reason not in _SIGNS_OF_INTERNAL_NAME or onward.path == last.path:
             raise
         try:
             return client.fetch(replace(request, url=last.origin + onward.path + onward.query))
@@ -37,22 +37,22 @@ def fetch_next(client: Client, request: Request, last_url: str) -> Fetched:
 
 
 class LinkPaginator:
-    """It is whole if it ends by itself, and brings as many distinct records as it ever said that it has."""
+    """A list is complete if it ends by itself, with as many distinct records as the largest total that it gave."""
 
     def __init__(self, client: Client, start: Request) -> None:
         self._client = client
         self._start = start
-        self._seen: set[int] = set()  # hashes, which are smaller
-        self._given: set[int] = set()  # by content, as one page may only mention what another describes
+        self._seen: set[int] = set()  # hashes of keys, to save memory
+        self._given: set[int] = set()  # hashes of whole records, as one page may only mention what another describes
         self._total: int | None = None
-        self._doubt = ""  # about this pass
+        self._stop_cause = ""  # why this pass ended early
         self._overlaps = False
 
-    def finds(self, first: Fetched) -> Iterator[HarvestEvent]:
+    def events(self, first: Fetched) -> Iterator[HarvestEvent]:
         for _ in range(_MOST_PASSES):  # pages that overlap have no fixed order, so another pass may bring the rest
             before = len(self._seen)
             yield from self._pass(first)
-            if not (self._overlaps and self._is_short) or self._doubt or len(self._seen) == before:
+            if not (self._overlaps and self._is_short) or self._stop_cause or len(self._seen) == before:
                 break
             first = self._client.fetch(self._start)
         if problem := self._problem():
@@ -65,45 +65,45 @@ class LinkPaginator:
     def _problem(self) -> str:
         count = len(self._seen)
         if self._is_short:
-            return f"only {count:,} of its {self._total:,} records came" + (self._doubt and f" ({self._doubt})")
+            return f"only {count:,} of its {self._total:,} records came" + (self._stop_cause and f" ({self._stop_cause})")
         if count == _USUAL_CAP:
             return f"it gave exactly {count:,} records, which may be a limit; read it in parts, with filters"
         if self._total is None or count > self._total:  # then the total proves nothing
-            return self._doubt or ("its pages overlap, so some records may be on none" if self._overlaps else "")
+            return self._stop_cause or ("its pages overlap, so some records may be on none" if self._overlaps else "")
         return ""
 
     def _pass(self, fetched: Fetched) -> Iterator[HarvestEvent]:
-        request, in_vain, numbered = self._start, 0, False
+        request, idle_pages, numbered = self._start, 0, False
         asked: set[int] = {hash((request.url, None, ()))}
         passed: set[int] = set()
         while True:
             try:
                 page = read_page(fetched, request)
             except InputError as error:
-                self._doubt = f"{fetched.url}: {error}"
+                self._stop_cause = f"{fetched.url}: {error}"
                 return
-            marks = {hash(record.key) for record in page.records}
-            is_news = not passed.issuperset(marks)
-            if numbered and not is_news:
+            digests = {hash(record.key) for record in page.records}
+            has_new = not passed.issuperset(digests)
+            if numbered and not has_new:
                 return
-            passed |= marks
+            passed |= digests
             yield from self._take(page, fetched.url)
-            in_vain = 0 if is_news else in_vain + 1
+            idle_pages = 0 if has_new else idle_pages + 1
             numbered |= len(asked) == 1 and not page.next and self._total is None
             if not (following := page.next or (_next_by_number(fetched.url) if numbered else None)):
                 return
-            if not is_news and self._total is not None and not self._is_short:
+            if not has_new and self._total is not None and not self._is_short:
                 return  # some servers always offer another page
-            mark = hash((following.url, following.content, tuple(following.headers.items())))
-            if mark in asked or in_vain >= MOST_IN_VAIN:
-                self._doubt = "its pages lead round in a circle" if mark in asked else "its pages bring nothing new"
+            digest = hash((following.url, following.content, tuple(following.headers.items())))
+            if digest in asked or idle_pages >= MAX_IDLE_PAGES:
+                self._stop_cause = "its pages lead round in a circle" if digest in asked else "its pages bring nothing new"
                 return
-            asked.add(mark)
+            asked.add(digest)
             try:
                 request, fetched = following, fetch_next(self._client, following, fetched.url)
             except FetchError as error:
                 if not (numbered and error.reason is Reason.NOT_FOUND):
-                    self._doubt = str(error)
+                    self._stop_cause = str(error)
                 return
 
     def _take(self, page: RecordPage, url: str) -> Iterator[HarvestEvent]:
@@ -113,9 +113,9 @@ class LinkPaginator:
         if page.problem:
             yield HarvestError(f"{url}: {page.problem}")
         contents = {hash(repr(record)): record for record in page.records}
-        for mark, record in contents.items():
-            if mark not in self._given:
-                self._given.add(mark)
+        for digest, record in contents.items():
+            if digest not in self._given:
+                self._given.add(digest)
                 self._seen.add(hash(record.key))
                 yield record
             elif record.links and all(link.place != "endpointURL" for link in record.links):

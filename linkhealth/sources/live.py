@@ -1,4 +1,4 @@
-"""A source that is a URL. What holds for every kind of catalogue is done here."""
+"""Harvests a source that is a URL, with the limits and the masking that hold for every kind of catalogue."""
 
 from collections.abc import Iterator
 
@@ -8,37 +8,39 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.client import Client
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning
-from linkhealth.sources.recognise import harvest_address
+from linkhealth.sources.recognise import harvest_location
 
-_MOST_GAPS = 100
+_MAX_ERRORS = 100
 _LONGEST_PROBLEM = 500
 
 
 def harvest_url(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
-    records = gaps = 0
+    records = errors = 0
     with Client(source, settings) as client:
         try:
-            for find in harvest_address(client):
-                if isinstance(find, HarvestError):
-                    if (gaps := gaps + 1) > _MOST_GAPS:
+            for event in harvest_location(client):
+                if isinstance(event, HarvestError):
+                    if (errors := errors + 1) > _MAX_ERRORS:
                         continue
-                    find = HarvestError(_shown(client, find.problem))
-                elif isinstance(find, HarvestWarning):
-                    find = HarvestWarning(_shown(client, find.problem))
-                elif isinstance(find, RawRecord):
+                    event = HarvestError(_printable(client, event.problem))
+                elif isinstance(event, HarvestWarning):
+                    event = HarvestWarning(_printable(client, event.problem))
+                elif isinstance(event, RawRecord):
                     if (records := records + 1) > source.max_records:
                         raise InputError(f"it has over {source.max_records:,} records; filter it, or raise max_records")
-                    client.credentials.take_from_record(find)
-                yield find
+                    client.credentials.take_from_record(event)
+                    for link in event.links:
+                        link.raw_url = link.raw_url and client.credentials.taken_from(link.raw_url)
+                yield event
         except InputError as error:
-            problem = _shown(client, str(error))
+            problem = _printable(client, str(error))
         else:  # a catalogue that has lost its index looks just like an empty one
-            problem = "" if records or gaps else "it gave no records, which is more often a fault than the truth"
+            problem = "" if records or errors else "it gave no records, which is more often a fault than the truth"
     if problem:
         raise InputError(problem)  # out here, so that it is not chained to an error that may hold a secret
 
 
-def _shown(client: Client, problem: str) -> str:
-    """Much of it may be a server's own words."""
+def _printable(client: Client, problem: str) -> str:
+    """The problem as one short line with no secrets, since much of it may be a server's own words."""
     line = " ".join(client.credentials.hidden_in(problem).split())
     return "".join(filter(str.isprintable, line[:_LONGEST_PROBLEM]))

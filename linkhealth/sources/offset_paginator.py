@@ -15,7 +15,7 @@ from linkhealth.records.raw import RawRecord
 from linkhealth.sources.client import FetchError
 
 PAGE_SIZE = 100
-MOST_IN_VAIN = 20  # pages in a row that bring nothing new
+MAX_IDLE_PAGES = 20  # pages in a row that bring nothing new
 
 _PASSES = ((PAGE_SIZE, False), (PAGE_SIZE, True), (37, False))  # size, and backwards: each cuts the list elsewhere
 _SMALL_PAGE = 10
@@ -47,16 +47,16 @@ class OffsetPaginator:
         self.total = total
         self.is_cut_off = False  # the server lets us see only a part of the list
         self._fetch = fetch
-        self._seen: set[int] = set()  # hashes, which are smaller
+        self._seen: set[int] = set()  # hashes of identifiers, to save memory
         self._largest = PAGE_SIZE
-        self._has_changed = False  # then some that we have counted may be gone, and stand in for others
+        self._has_changed = False  # if the list changed, deleted entries may be counted in place of others
         self._was_clean = False  # the last pass brought every entry, and none moved meanwhile
-        self._refused = 0  # entries, in this pass
-        self._end_refused = False  # which may be a limit on paging, and no fault of the last entry
-        self._complaint = ""
+        self._refused = 0  # how many entries the server refused in this pass
+        self._end_refused = False  # a refused last entry may only show a limit on paging
+        self._last_error = ""
 
     def records(self) -> Iterator[RawRecord]:
-        """Each once. Afterwards, see `shortfall`."""
+        """Yield each record once. Afterwards, `shortfall` says whether all came."""
         for size, backwards in _PASSES:
             before = self.count
             yield from self._pass(size, backwards)
@@ -82,18 +82,18 @@ class OffsetPaginator:
             return "it kept changing while it was read" if self._has_changed and not self._was_clean else ""
         came = f"only {count:,} of its {self.total:,} records came" if count < self.total else f"{count:,} records came"
         cause = ", and it will give no more" if self.is_cut_off else ""
-        return came + cause + (f" ({self._complaint})" if self._complaint else "")
+        return came + cause + (f" ({self._last_error})" if self._last_error else "")
 
     @property
     def _is_accounted_for(self) -> bool:
-        """Whether another pass would be in vain."""
+        """Whether another pass could bring nothing more."""
         if self.count >= self.total:
             return self._was_clean
         return self.count + self._refused >= self.total and not self._end_refused
 
     def _pass(self, full_size: int, backwards: bool) -> Iterator[RawRecord]:
         passed: set[int] = set()
-        offset = overlap = in_vain = good_pages = self._refused = 0
+        offset = overlap = idle_pages = good_pages = self._refused = 0
         size, total, may_have_shifted, self._was_clean = full_size, None, False, False
         while total is None or offset < total:
             # Each page repeats the last entry of the one before, which shows whether the list has shifted.
@@ -108,32 +108,32 @@ class OffsetPaginator:
             if not entries and size > 1:  # halve the page, to close in on a record that spoils it
                 size, good_pages = size // 2, 0
                 continue
-            marks = _marks(entries)
-            may_have_shifted |= offset > 0 and not (overlap and marks and marks[0] in passed)
+            digests = _digests(entries)
+            may_have_shifted |= offset > 0 and not (overlap and digests and digests[0] in passed)
             self._end_refused = not entries
             if not entries:
                 self._refused += 1
-            elif size == 1 and in_vain:
+            elif size == 1 and idle_pages:
                 size = full_size
             elif (good_pages := good_pages + 1) >= _GOOD_PAGES_BEFORE_GROWTH:
                 size, good_pages = min(2 * size, full_size), 0
-            in_vain = in_vain + 1 if passed.issuperset(marks) else 0
-            if in_vain >= MOST_IN_VAIN:
+            idle_pages = idle_pages + 1 if passed.issuperset(digests) else 0
+            if idle_pages >= MAX_IDLE_PAGES:
                 self.is_cut_off = True
                 return
-            passed.update(marks)
+            passed.update(digests)
             offset, overlap = offset - overlap + (len(entries) or 1), int(len(entries) > overlap)
-            new = {entry.identifier for mark, entry in zip(marks, entries, strict=True) if mark not in self._seen}
-            self._seen.update(marks)
-            for entry in dict(zip(marks, entries, strict=True)).values():
+            new = {entry.identifier for digest, entry in zip(digests, entries, strict=True) if digest not in self._seen}
+            self._seen.update(digests)
+            for entry in dict(zip(digests, entries, strict=True)).values():
                 if entry.identifier in new:
                     yield from entry.records
         self._was_clean = not may_have_shifted and len(passed) >= total > 0
 
     def _look_at_far_end(self) -> None:
         """If the total is capped, the last record is one that we have not seen."""
-        complaint, batch = self._complaint, self._try(0, 1, True)
-        self._complaint = complaint
+        last_error, batch = self._last_error, self._try(0, 1, True)
+        self._last_error = last_error
         if batch and batch.entries and hash(batch.entries[0].identifier) not in self._seen:
             self.is_cut_off = batch.total <= self.total  # or else it was added just now
 
@@ -146,14 +146,14 @@ class OffsetPaginator:
                 self._largest = size // 2
             elif not error.is_about_request:
                 raise
-            self._complaint = str(error)
+            self._last_error = str(error)
         except RefusedError as error:
-            self._complaint = str(error)
+            self._last_error = str(error)
         return None
 
 
-def _marks(entries: list[PageEntry]) -> list[int]:
-    """Two records may share an identifier. Sorted by it, and as pages overlap, they meet on some page."""
+def _digests(entries: list[PageEntry]) -> list[int]:
+    """A hash for each entry. Two that share an identifier get different ones: they meet on a page, as pages overlap."""
     forms: dict[str, list[PageEntry]] = defaultdict(list)
     for entry in entries:
         if entry not in forms[entry.identifier]:

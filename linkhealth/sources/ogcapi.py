@@ -10,12 +10,15 @@ from linkhealth.domain.urls import below, with_query, without_query
 from linkhealth.errors import InputError
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.readers.features import is_feature_record
-from linkhealth.records.readers.json_fields import Fields, objects, text, total_in
+from linkhealth.records.json_fields import Fields, objects, text, total_in
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
+from linkhealth.records.syntax import Syntax, syntax_of
+from linkhealth.domain.urls import last_segment, without_fragment
+from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.link_paginator import LinkPaginator, fetch_next
-from linkhealth.sources.offset_paginator import MOST_IN_VAIN, PAGE_SIZE
+from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES, PAGE_SIZE
 from linkhealth.sources.record_pages import links_in, next_in_links
 
 _JSON = "application/json, application/geo+json"
@@ -34,13 +37,23 @@ def is_ogc_api(document: object) -> bool:
     return is_stac or "collections" in document or any(links_in(document, "data", "items", "search", *_BRANCHES))
 
 
-def harvest_ogc_api(client: Client, start: Fetched) -> Iterator[HarvestEvent]:
+def _by_answer(client: Client, fetched: Fetched) -> Harvest | None:
+    try:
+        if syntax_of(fetched.body) is not Syntax.JSON or not is_ogc_api(fetched.json):
+            return None
+    except InputError:  # it may be JSON Lines; if it is damaged, the reader of files says how
+        return None
+    client.insist_on_credentials(fetched.url)
+    return _harvest(client, fetched)
+
+
+def _harvest(client: Client, start: Fetched) -> Harvest:
     expected = 0
-    for find in _Walk(client).finds(start):
-        if isinstance(find, RecordTotal):  # each list gives its own
-            expected += find.records
-            find = RecordTotal(expected)
-        yield find
+    for event in _Walk(client).events(start):
+        if isinstance(event, RecordTotal):  # each list gives its own total
+            expected += event.records
+            event = RecordTotal(expected)
+        yield event
 
 
 class _Walk:
@@ -48,17 +61,17 @@ class _Walk:
         self._client = client
         self._filter = dict(client.source.filter)
         self._wanted = {name.strip() for name in self._filter.pop("collections", "").split(",")} - {""}
-        self._met: set[str] = set()  # of the wanted collections
-        self._search = ""  # STAC's, across collections
+        self._met: set[str] = set()  # the wanted collections that were found
+        self._search = ""  # the URL of STAC's search across collections
         self._waiting: list[tuple[str, bool]] = []  # each with whether it lies below a wanted collection
-        self._is_below_wanted = False  # of the document in hand
+        self._is_below_wanted = False  # whether the current document lies below a wanted collection
         self._known: set[int] = set()  # hashes of addresses
 
-    def finds(self, start: Fetched) -> Iterator[HarvestEvent]:
+    def events(self, start: Fetched) -> Iterator[HarvestEvent]:
         self._is_new(start.url)
         yield from self._document(start, is_start=True)
         failures = 0
-        while self._waiting and failures < MOST_IN_VAIN:
+        while self._waiting and failures < MAX_IDLE_PAGES:
             url, self._is_below_wanted = self._waiting.pop()
             try:
                 yield from self._document(self._client.fetch(Request(url, _JSON)))
@@ -74,48 +87,48 @@ class _Walk:
         if not isinstance(document, dict):
             raise InputError("it is not a catalogue, a collection or a record")
         if is_start and (link := next(links_in(document, "search"), None)):
-            self._search = _own(link, url, below(url, "search"))
+            self._search = _public_url(link, url, below(url, "search"))
         if "features" in document:
             self._met |= self._wanted
             if self._client.source.filter or next_in_links(document, url, Request(url)):
                 yield from self._items(url, self._wanted)
             else:
-                yield from LinkPaginator(self._client, Request(url, _JSON)).finds(fetched)
+                yield from LinkPaginator(self._client, Request(url, _JSON)).events(fetched)
         elif "collections" in document:
             yield from self._collections(fetched)
         elif document.get("type") == "Feature":
-            yield from records_in_json(document, url, url)
+            yield from records_in_json(document, url)
         elif "id" in document and not {"extent", "itemType"}.isdisjoint(document):
             yield from self._collection(document, url, without_query(url), is_start)
         elif link := next(links_in(document, "data"), None):
-            address = _own(link, url, below(url, "collections"))
+            address = _public_url(link, url, below(url, "collections"))
             yield from self._collections(self._client.fetch(Request(address, _JSON)))
         elif link := next(links_in(document, "search", "items"), None):
             self._met |= self._wanted
-            yield from self._items(_own(link, url, below(url, text(link, "rel").rpartition("/")[2])), self._wanted)
+            yield from self._items(_public_url(link, url, below(url, last_segment(text(link, "rel")))), self._wanted)
         elif "links" in document and ("id" in document or "title" in document):
             self._add_branches(document, url)
         else:
             raise InputError("it is not a catalogue, a collection or a record")
 
     def _collections(self, fetched: Fetched) -> Iterator[HarvestEvent]:
-        request, total, in_vain = Request(fetched.url, _JSON), 0, 0
+        request, total, idle_pages = Request(fetched.url, _JSON), 0, 0
         names: set[str] = set()
         while True:
             document = fetched.json
-            in_vain += 1
+            idle_pages += 1
             if not (isinstance(document, dict) and isinstance(document.get("collections"), list)):
                 raise InputError(f"{fetched.url} gave no list of collections")
             total = max(total, total_in(document) or 0)
             for collection in objects(document["collections"]):
                 if (name := text(collection, "id", "name")) not in names:
                     names.add(name)
-                    in_vain = 0
+                    idle_pages = 0
                     yield from self._listed(collection, fetched.url, below(fetched.url, quote(name, safe=":")))
             following = next_in_links(document, fetched.url, request)
             if not following or 0 < total <= len(names):
                 break
-            if following == request or in_vain >= MOST_IN_VAIN:
+            if following == request or idle_pages >= MAX_IDLE_PAGES:
                 raise InputError("the pages of its collections lead round in a circle")
             request, fetched = following, fetch_next(self._client, following, fetched.url)
         if len(names) < total:
@@ -139,11 +152,11 @@ class _Walk:
         if not (is_stac or holds_records or is_start or self._wanted):
             return  # its features are data
         if is_stac and is_feature_record(collection):
-            yield from records_in_json(collection, base_url, base_url)
+            yield from records_in_json(collection, base_url)
         if link := next(links_in(collection, "items"), None):
-            yield from self._items(_own(link, base_url, below(url, "items")))
+            yield from self._items(_public_url(link, base_url, below(url, "items")))
         elif inline := objects(collection.get(text(collection, "recordsArrayName") or "records")):
-            yield from records_in_json(inline, base_url, base_url)
+            yield from records_in_json(inline, base_url)
             self._add_branches(collection, base_url)
         elif any(links_in(collection, *_BRANCHES)):
             self._add_branches(collection, base_url)
@@ -162,7 +175,7 @@ class _Walk:
             if request == plain or not (error.is_about_request or error.reason is Reason.TIMEOUT):
                 raise
             request, first = plain, self._client.fetch(plain)
-        yield from LinkPaginator(self._client, request).finds(first)
+        yield from LinkPaginator(self._client, request).events(first)
 
     def _add_branches(self, document: Fields, url: str) -> None:
         if self._filter and any(links_in(document, "item")):
@@ -176,9 +189,9 @@ class _Walk:
         return not self._wanted or self._is_below_wanted or text(document, "id") in self._wanted
 
     def _is_new(self, url: str) -> bool:
-        mark = hash(url.partition("#")[0])
-        is_new = mark not in self._known
-        self._known.add(mark)
+        digest = hash(without_fragment(url))
+        is_new = digest not in self._known
+        self._known.add(digest)
         return is_new
 
 
@@ -186,9 +199,12 @@ def _with_limit(request: Request) -> Request:
     return replace(request, url=with_query(request.url, {"limit": PAGE_SIZE}))
 
 
-def _own(link: Fields, base_url: str, standard_url: str) -> str:
-    """Where the link names another host for the path that the standard fixes, that is this server's name inside."""
+def _public_url(link: Fields, base_url: str, standard_url: str) -> str:
+    """The link's URL. If it names another host for a standard path, that is an internal name, and is replaced."""
     url = resolved(text(link, "href"), base_url)
     given, standard = parsed(url), parsed(standard_url)
-    is_alias = given.origin != standard.origin and given.path.split("/")[-1] == standard.path.split("/")[-1]
+    is_alias = given.origin != standard.origin and last_segment(given.path) == last_segment(standard.path)
     return standard.url + given.query if is_alias else url
+
+
+OGC_API = CatalogueKind(by_answer=_by_answer)

@@ -1,4 +1,4 @@
-"""One page of a catalogue whose pages link to each other: its records, its total and the way on."""
+"""One page of a catalogue whose pages link to each other: its records, its total and the next request."""
 
 import json
 import re
@@ -8,17 +8,18 @@ from typing import Any
 
 from httpx import Response
 
+from linkhealth.domain.urls import last_segment
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
-from linkhealth.records.readers.json_fields import Fields, inner, objects, text, total_in, total_of_search
+from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.readers.rdf import read_rdf_page
-from linkhealth.records.readers.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Fetched, Request
 
 _HYDRA = re.compile(rb'(?:next(?:Page)?|totalItems)"\s*:')
-_UNSAID = ("", "text/plain", "application/octet-stream")
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream")
 _HEADER_NAME = re.compile(r"(?!(?:host|content-length|transfer-encoding|connection)$)[\w-]+", re.I | re.A)
 
 
@@ -27,14 +28,14 @@ class RecordPage:
     records: list[RawRecord] = field(default_factory=list)
     total: int | None = None
     next: Request | None = None
-    problem: str = ""  # with some of its records
+    problem: str = ""  # why some of the page's records could not be read
 
 
 def read_page(fetched: Fetched, asked: Request) -> RecordPage:
-    """Of JSON in any format, or of RDF."""
+    """Read a page of JSON in any record format, or of RDF."""
     if fetched.is_html:
         raise InputError("it is a web page, where records were expected")
-    page = _json_page(fetched, asked) if syntax_of(fetched.body[:HEAD]) is Syntax.JSON else _rdf_page(fetched)
+    page = _json_page(fetched, asked) if syntax_of(fetched.body) is Syntax.JSON else _rdf_page(fetched)
     page.next = page.next or next_in_headers(fetched)
     return page
 
@@ -49,11 +50,11 @@ def next_in_headers(fetched: Fetched) -> Request | None:
 
 
 def links_in(document: Fields, *relations: str) -> Iterator[Fields]:
-    """Those that lead to JSON. OGC names its relations by URI or by their last word."""
+    """A document's links of these relations that lead to JSON. A relation may be a URI or its last word."""
     for link in objects(document.get("links")):
         kind = text(link, "type")
-        is_json = kind in _UNSAID or ("json" in kind and "ld+json" not in kind)
-        if is_json and text(link, "href") and text(link, "rel").rpartition("/")[2] in relations:
+        is_json = kind in _VAGUE_TYPES or ("json" in kind and "ld+json" not in kind)
+        if is_json and text(link, "href") and last_segment(text(link, "rel")) in relations:
             yield link
 
 
@@ -83,7 +84,7 @@ def _json_page(fetched: Fetched, asked: Request) -> RecordPage:
     document = value if isinstance(value, dict) else {}
     page = RecordPage([], total_in(document), next_in_links(document, fetched.url, asked))
     try:
-        for record in records_in_json(value, fetched.url, fetched.url):
+        for record in records_in_json(value, fetched.url):
             page.records.append(record)
     except InputError as error:
         if not page.records:

@@ -9,7 +9,7 @@ from io import BytesIO
 from linkhealth.errors import InputError
 from linkhealth.net.messages import Ask
 from linkhealth.records.parsing import growing_xml, local_name
-from linkhealth.records.readers.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestWarning
@@ -20,7 +20,7 @@ _NAMED_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.I | re.M)
 
 
 def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[str | HarvestError | HarvestWarning]:
-    """Those of the given sitemap; else of the ones that robots.txt names, or of /sitemap.xml."""
+    """The pages in the given sitemap; else in the sitemaps that robots.txt names, or in /sitemap.xml."""
     robots = client.robots_text(start)
     if robots is None and not sitemap:
         yield HarvestError("its robots.txt cannot be read, and may name sitemaps")
@@ -30,10 +30,10 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
     guessed = None if named else waiting[0]  # it alone need not exist
     known = set(waiting)
     while waiting:
-        url, doubt = waiting.popleft(), "it lists nothing"
+        url, warning = waiting.popleft(), "it lists nothing"
         try:
             for is_sitemap, listed in _entries(_fetch(client, url), url):
-                doubt = ""
+                warning = ""
                 if not is_sitemap:
                     yield listed
                 elif listed not in known:
@@ -42,17 +42,17 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
                     known.add(listed)
                     waiting.append(listed)
         except FetchError as error:
-            doubt = "it cannot be read"
+            warning = "it cannot be read"
             if not (error.is_lasting or error.status == 403):
                 yield HarvestError(str(error))
         except InputError as error:
             yield HarvestError(f"{url}: {error}")
-        if doubt and url != guessed:
-            yield HarvestWarning(f"the sitemap {url}: {doubt}")
+        if warning and url != guessed:
+            yield HarvestWarning(f"the sitemap {url}: {warning}")
 
 
 def _fetch(client: Client, url: str) -> bytes:
-    """Empty for the page that some sites give at any address."""
+    """A sitemap's bytes, unpacked. They are empty for the web page that some sites give at any URL."""
     sink = client.get(url, Ask("application/xml, */*;q=0.8", _LARGEST, sink=BytesIO)).sink
     body = sink.getvalue() if isinstance(sink, BytesIO) else b""
     if not body.startswith(b"\x1f\x8b"):
@@ -68,8 +68,8 @@ def _fetch(client: Client, url: str) -> bytes:
 
 
 def _entries(body: bytes, url: str) -> Iterator[tuple[bool, str]]:
-    """Whether each is another sitemap, and its address."""
-    if syntax_of(body[:HEAD]) is not Syntax.XML:
+    """For each entry, whether it is another sitemap, and its URL."""
+    if syntax_of(body) is not Syntax.XML:
         for line in BytesIO(body):
             if (text := line.decode("utf-8-sig", "replace").strip()).startswith("http"):
                 yield False, text

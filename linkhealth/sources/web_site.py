@@ -13,23 +13,20 @@ from linkhealth.errors import InputError
 from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import Answer, Ask
 from linkhealth.net.url import ParsedUrl
-from linkhealth.records.readers.web_page import WebPage, read_web_page
-from linkhealth.records.url_fields import without_parameters
-from linkhealth.sources.client import Client, FetchError, parsed
+from linkhealth.records.web_page import WebPage, read_web_page
+from linkhealth.domain.urls import without_parameters
+from linkhealth.records.syntax import xml_root_name
+from linkhealth.domain.file_types import NEVER_A_PAGE, extension_of
+from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.sources.client import Client, Fetched, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, RecordTotal
-from linkhealth.sources.offset_paginator import MOST_IN_VAIN
+from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 from linkhealth.sources.sitemaps import listed_pages
 
 LARGEST_WEB_PAGE = 5_000_000
 
 _PAGE = Ask("text/html, application/xhtml+xml, */*;q=0.1", LARGEST_WEB_PAGE)
 _SURELY_A_PAGE = re.compile(r"(?:/|\.x?html?)$", re.I)
-_FILE = re.compile(
-    r"\.(?:zip|7z|rar|tar|t?gz|bz2|xz|csv|tsv|txt|xlsx?|od[stp]|docx?|pptx?|pdf|rtf|epub|xml|rdf|ttl|rss|atom|ics"
-    r"|(?:geo)?json|jsonld|gml|km[lz]|gpx|gpkg|shp|dxf|dwg|tiff?|jp2|nc|hdf5?|h5|la[sz]|parquet|sqlite"
-    r"|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|mov|avi|webm|wav|css|js|exe|msi|dmg|iso)$",
-    re.I,
-)
 _NOTICE = re.compile(
     r"^\W*(?:maintenance|error)\W*$|(?:under|undergoing|down for|closed for|scheduled) maintenance|maintenance mode"
     r"|(?:temporarily|service) unavailable|be back (?:soon|shortly)|internal server error|bad gateway"
@@ -41,13 +38,13 @@ _NOTICE = re.compile(
 _SHORT = 600  # characters of a page's text
 _FEW_LINKS = 3
 _SAME_IN_A_ROW = 5  # pages at different paths, before we doubt them
-_WAY_OUT = "if it is a web site, set web_site = true"
+_ADVICE = "if it is a web site, set web_site = true"
 
 
 def harvest_site(
     client: Client, start: str, sitemap: str | None = None, answers_anything: bool = False
 ) -> Iterator[HarvestEvent]:
-    """`answers_anything`: it gives a page even at an address that it cannot have."""
+    """Read a site's pages. `answers_anything` says that the site gives a page even where it cannot have one."""
     client.insist_on_credentials(start)
     crawl = _Crawl(client, start)
     first = None if sitemap else crawl.open_at(start)
@@ -57,19 +54,19 @@ def harvest_site(
         elif not crawl.add(listed):
             break
     # A catalogue that is down may show one page, at every address. So the first counts only once there is a second.
-    for find in crawl.pages(first):
-        if isinstance(find, WebPage):
-            yield from [first.record, find.record] if first else [find.record]
+    for event in crawl.pages(first):
+        if isinstance(event, WebPage):
+            yield from [first.record, event.record] if first else [event.record]
             first = None
         else:
-            yield find
+            yield event
     if first:
         links = [link for link in first.record.links if link.role is not Role.THUMBNAIL]
-        is_thin = len(links) < _FEW_LINKS and not any(link.role is None or _FILE.search(link.url) for link in links)
+        is_thin = len(links) < _FEW_LINKS and not any(link.role is None or _is_file(link.url) for link in links)
         if not links:
             raise InputError("it shows just one page, with no links; it may be down, or need a browser")
         if (is_thin or answers_anything) and not client.source.web_site:
-            raise InputError(f"it shows just one page, as a catalogue may that is down or needs a browser; {_WAY_OUT}")
+            raise InputError(f"it shows just one page, as a catalogue may that is down or needs a browser; {_ADVICE}")
         yield first.record
 
 
@@ -85,7 +82,7 @@ class _Crawl:
         self._is_full = False
 
     def open_at(self, url: str) -> WebPage:
-        """Wherever this leads is the site."""
+        """Read the first page. The host that the URL leads to is the site."""
         answer = self._get(url)
         if not answer:
             raise InputError("it is not a web page")
@@ -97,13 +94,13 @@ class _Crawl:
         return page
 
     def add(self, url: str) -> bool:
-        """Returns whether there is room for more."""
+        """Queue a page of the site, and return whether there is room for more."""
         try:
             address = ParsedUrl.parse(url)
         except CheckError:
             return True
         name = self._name(address)
-        is_ours = self._has(address) and not _FILE.search(address.path) and not self._excluded.match(name)
+        is_ours = self._has(address) and not _is_file(address.path) and not self._excluded.match(name)
         if is_ours and name not in self._known and self._client.may_crawl(name):
             self._is_full |= len(self._known) >= self._client.source.max_pages
             if not self._is_full:
@@ -115,7 +112,7 @@ class _Crawl:
         self._follow(first)
         failures, last_shown = 0, ("", "")
         alike: set[str] = set()
-        while self._waiting and failures < MOST_IN_VAIN:
+        while self._waiting and failures < MAX_IDLE_PAGES:
             yield RecordTotal(len(self._known))
             url = self._waiting.popleft()
             try:
@@ -145,7 +142,7 @@ class _Crawl:
             self.add(url)
 
     def _visit(self, url: str) -> WebPage | None:
-        """None if there is no page of this site, for us, at that address."""
+        """The page at a URL, or None if this site has no page there that we may read."""
         if url in self._read:
             return None
         try:
@@ -194,9 +191,21 @@ class _Crawl:
         return without_parameters(url, self._client.source.strip_params)
 
 
+def _by_answer(client: Client, fetched: Fetched) -> Harvest | None:
+    is_sitemap = xml_root_name(fetched.body) in ("urlset", "sitemapindex")
+    return harvest_site(client, parsed(fetched.url).origin, sitemap=fetched.url) if is_sitemap else None
+
+
+def _is_file(path: str) -> bool:
+    return extension_of(path) in NEVER_A_PAGE
+
+
 def _is_same(page: WebPage, other: WebPage) -> bool:
     return (page.record.title, page.text) == (other.record.title, other.text) and page.hrefs == other.hrefs
 
 
 def _hang_up() -> NoReturn:
     raise CheckError(Reason.WRONG_CONTENT)
+
+
+SITEMAP = CatalogueKind(by_answer=_by_answer)

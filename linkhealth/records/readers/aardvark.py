@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import parse_json
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
-from linkhealth.records.readers.json_fields import Fields, objects, text, texts
+from linkhealth.records.json_fields import Fields, located, pointer, text, texts
 
 _MARKS = ("dct_references_s", "gbl_mdVersion_s", "geoblacklight_version", "dct_title_s", "dc_title_s")
-# By a part of the reference's URI. The others are metadata in some standard, or pages about the data.
+# Roles by a part of the reference's URI. Other references are metadata in some standard, or pages about the data.
 _ROLES = {
     "schema.org/downloadurl": Role.DOWNLOAD,
     "schema.org/downloadaction": Role.DOWNLOAD,
@@ -29,9 +32,9 @@ def is_aardvark(fields: Fields) -> bool:
     return any(mark in fields for mark in _MARKS)
 
 
-def read_aardvark(fields: Fields) -> RawRecord:
+def read_aardvark(fields: Fields, _base_url: str) -> Iterator[RawRecord]:
     links = list(_links(fields))
-    return RawRecord(
+    yield RawRecord(
         text(fields, "id", "layer_slug_s", "dc_identifier_s", "uuid"),
         text(fields, "dct_title_s", "dc_title_s"),
         links,
@@ -42,19 +45,20 @@ def read_aardvark(fields: Fields) -> RawRecord:
 
 def _links(fields: Fields) -> Iterator[RawLink]:
     layer = text(fields, "gbl_wxsIdentifier_s", "layer_id_s")
-    for uri, value in _references(fields).items():
-        place = f"dct_references_s/{uri}"
+    references = _references(fields)
+    for uri, value in references.items():
+        place, at = f"dct_references_s/{uri}", pointer("/dct_references_s", uri)
         role = next((role for part, role in _ROLES.items() if part in uri.lower()), Role.DOCUMENTATION)
         kind = text(fields, "dct_format_s", "dc_format_s") if uri.endswith("downloadUrl") else ""
         for url in texts(value):
             protocol = uri if role is Role.SERVICE else ""
-            yield RawLink(url, place, role, protocol, layer if "/ogc/" in uri else "", format=kind)
-        for download in objects(value):
-            yield RawLink(text(download, "url"), place, role, name=text(download, "label"), name_is_title=True)
+            yield RawLink(url, place, role, protocol, layer if "/ogc/" in uri else "", format=kind, locator=at)
+        for at, download in located(references, uri, "/dct_references_s"):
+            yield RawLink(text(download, "url"), place, role, name=text(download, "label"), name_is_title=True, locator=at)
 
 
 def _references(fields: Fields) -> Fields:
-    """They are JSON inside a text."""
+    """The record's references, which Aardvark writes as JSON inside a text."""
     value = fields.get("dct_references_s") or {}
     try:
         references = parse_json(value) if isinstance(value, str) else value
@@ -63,3 +67,6 @@ def _references(fields: Fields) -> Fields:
     if not isinstance(references, dict):
         raise InputError("dct_references_s is not a JSON object")
     return references
+
+
+AARDVARK = JsonFormat(is_aardvark, read_aardvark, priority=2)

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.iso import FUNCTIONS
-from linkhealth.records.readers.json_fields import Fields, inner, objects, text
+from linkhealth.records.json_fields import Fields, inner, located, objects, text
 from linkhealth.records.url_fields import resolved
 
 _RESOURCE_TYPES = {
@@ -27,9 +30,9 @@ def read_ckan(package: Fields, base_url: str) -> Iterator[RawRecord]:
         return
     extras = {text(extra, "key"): extra.get("value") for extra in objects(package.get("extras"))}
     fields = inner(package, "extras") | extras | package  # the first API gave extras as one object
-    resources = [resource for resource in objects(package.get("resources")) if resource.get("state") != "deleted"]
-    links = [_link(resource, base_url) for resource in resources]
-    links.append(RawLink(text(package, "url"), "url", Role.DOCUMENTATION))
+    resources = located(package, "resources")
+    links = [_link(resource, at, base_url) for at, resource in resources if resource.get("state") != "deleted"]
+    links.append(RawLink(text(package, "url"), "url", Role.DOCUMENTATION, locator="/url"))
     links.append(RawLink(text(fields, "graphic-preview-file"), "extras/graphic-preview-file", Role.THUMBNAIL))
     yield RawRecord(
         text(package, "id", "name"),
@@ -41,7 +44,7 @@ def read_ckan(package: Fields, base_url: str) -> Iterator[RawRecord]:
     )
 
 
-def _link(resource: Fields, base_url: str) -> RawLink:
+def _link(resource: Fields, at: str, base_url: str) -> RawLink:
     url = text(resource, "url", "download_url", "access_url")
     protocol = text(resource, "resource_locator_protocol", "protocol")  # of a package harvested from ISO
     function = FUNCTIONS.get(text(resource, "resource_locator_function").lower())
@@ -55,4 +58,9 @@ def _link(resource: Fields, base_url: str) -> RawLink:
         function=function or _RESOURCE_TYPES.get(text(resource, "resource_type").lower()),
         usual_role=Role.DOWNLOAD,
         name_is_title=not protocol,
+        raw_url=url if url.startswith("/") else "",
+        locator=text(resource, "id") or at,
     )
+
+
+CKAN = JsonFormat(is_ckan, read_ckan, priority=1)

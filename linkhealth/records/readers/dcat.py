@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Role
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.graph import Graph, is_blank
 
@@ -11,7 +14,7 @@ _PAGES = ("landingPage", "page", "documentation", "describedBy", "references", "
 _PICTURES = ("thumbnail", "thumbnailUrl", "depiction", "image")
 _AGENTS = ("publisher", "contactPoint", "creator", "maintainer")
 _FORMATS = ("format", "mediatype", "encodingformat")
-_ADDRESSES = ("url", "contenturl", "hasvalue", "accessurl", "downloadurl")  # of a page that is described in full
+_URL_PROPERTIES = ("url", "contenturl", "hasvalue", "accessurl", "downloadurl")  # of a page that is described in full
 _STANDARDS = ("conformsto", "protocol", "serviceprotocol")
 
 
@@ -19,15 +22,15 @@ def read_dcat(graph: Graph) -> Iterator[RawRecord]:
     publishers = {catalogue: graph.values(catalogue, "publisher") for catalogue in graph.having("dataset")}
     listed = {node: agents for catalogue, agents in publishers.items() for node in graph.values(catalogue, "dataset")}
     # A service is a record of its own, unless it is only described as the way to a distribution.
-    ways = {node for user in graph.having("accessservice") for node in graph.values(user, "accessservice")}
-    ways -= {node for catalogue in graph.having("service") for node in graph.values(catalogue, "service")}
-    services = [node for node in graph.of_type("dataservice") if node not in ways]
+    access_services = {node for user in graph.having("accessservice") for node in graph.values(user, "accessservice")}
+    access_services -= {node for catalogue in graph.having("service") for node in graph.values(catalogue, "service")}
+    services = [node for node in graph.of_type("dataservice") if node not in access_services]
     for node in dict.fromkeys(dataset_nodes(graph) + services):
         record = _record(graph, node)
         if record.title or record.links or graph.text(node, "identifier"):  # else it is only mentioned here
             for agent in listed.get(node, [])[:1]:
                 record.publisher = record.publisher or _title(graph, agent)
-                record.links += _plain(graph, agent, "catalog/publisher/", ("homepage",), Role.PUBLISHER)
+                record.links += _links_in_role(graph, agent, "catalog/publisher/", ("homepage",), Role.PUBLISHER)
             yield record
 
 
@@ -50,7 +53,7 @@ def _record(graph: Graph, node: str) -> RawRecord:
 
 
 def _key(graph: Graph, node: str) -> str:
-    """Of several identifiers the least, as their order may vary. A bare number is unique only at its publisher."""
+    """The key is the least identifier, as their order may vary. A bare number is unique only locally."""
     identifiers = (graph.text(value, "value") or value for value in graph.values(node, "identifier"))
     identifier = min((text for text in identifiers if not is_blank(text)), default="")
     return identifier if is_blank(node) or (identifier and not identifier.isdigit()) else node
@@ -58,34 +61,36 @@ def _key(graph: Graph, node: str) -> str:
 
 def _links(graph: Graph, node: str) -> Iterator[RawLink]:
     landing_pages = graph.values(node, "landingpage")
-    for distribution in graph.values(node, "distribution"):
-        yield from _distribution(graph, distribution, landing_pages)
+    for number, distribution in enumerate(graph.values(node, "distribution"), 1):
+        for link in _distribution(graph, distribution, landing_pages):
+            link.locator = link.place.replace("distribution", f"distribution[{number}]", 1)
+            yield link
     yield from _service(graph, node, "")
-    yield from _plain(graph, node, "", _PAGES, Role.DOCUMENTATION)
-    yield from _plain(graph, node, "", _PICTURES, Role.THUMBNAIL)
+    yield from _links_in_role(graph, node, "", _PAGES, Role.DOCUMENTATION)
+    yield from _links_in_role(graph, node, "", _PICTURES, Role.THUMBNAIL)
     for relation in _AGENTS:
         for agent in graph.values(node, relation.lower()):
-            yield from _plain(graph, agent, f"{relation}/", ("homepage", "hasURL", "url"), Role.PUBLISHER)
+            yield from _links_in_role(graph, agent, f"{relation}/", ("homepage", "hasURL", "url"), Role.PUBLISHER)
 
 
 def _distribution(graph: Graph, node: str, landing_pages: list[str]) -> Iterator[RawLink]:
     services = graph.values(node, "accessservice")
     kinds = [_label(graph, value) for value in graph.values(node, *_FORMATS)]
     standards = [value for described in (node, *services) for value in _standards(graph, described)]
-    endpoints = {url for service in services for url in _addresses(graph, service, "endpointurl")}
+    endpoints = {url for service in services for url in _urls(graph, service, "endpointurl")}
     seen = set()
     for name in ("downloadURL", "contentUrl", "accessURL", "url"):
-        for url in _addresses(graph, node, name.lower()):
+        for url in _urls(graph, node, name.lower()):
             if url not in seen:
                 seen.add(url)
-                serves = any(url.partition("?")[0] == endpoint.partition("?")[0] for endpoint in endpoints)
+                serves = any(without_query(url) == without_query(endpoint) for endpoint in endpoints)
                 if url in landing_pages and len(seen) > 1:  # DCAT allows that, but the format is then the download's
                     kinds = []
                 yield RawLink(
                     url,
                     f"distribution/{name}",
                     name=_title(graph, node),
-                    format=_short(kinds[0]) if kinds else "",
+                    format=_format_name(kinds[0]) if kinds else "",
                     function=Role.DOWNLOAD if name in ("downloadURL", "contentUrl") else None,
                     usual_role=Role.SERVICE if serves else Role.DOWNLOAD,
                     context=" ".join(kinds + (standards if serves else _standards(graph, node))),
@@ -93,12 +98,12 @@ def _distribution(graph: Graph, node: str, landing_pages: list[str]) -> Iterator
                 )
     for service in services:
         yield from _service(graph, service, "distribution/accessService/")
-    yield from _plain(graph, node, "distribution/", ("page", "documentation", "describedBy"), Role.DOCUMENTATION)
+    yield from _links_in_role(graph, node, "distribution/", ("page", "documentation", "describedBy"), Role.DOCUMENTATION)
 
 
 def _service(graph: Graph, node: str, place: str) -> Iterator[RawLink]:
-    descriptions = _addresses(graph, node, "endpointdescription")
-    for url in _addresses(graph, node, "endpointurl"):
+    descriptions = _urls(graph, node, "endpointdescription")
+    for url in _urls(graph, node, "endpointurl"):
         link = RawLink(url, place + "endpointURL", Role.SERVICE, " ".join(_standards(graph, node)), name_is_title=True)
         link.name = _title(graph, node)
         link.context = " ".join(ogc.parameters(description).get("service", "") for description in descriptions)
@@ -108,16 +113,16 @@ def _service(graph: Graph, node: str, place: str) -> Iterator[RawLink]:
             yield RawLink(url, place + "endpointDescription", function=Role.DOCUMENTATION)
 
 
-def _plain(graph: Graph, node: str, place: str, names: tuple[str, ...], role: Role) -> Iterator[RawLink]:
+def _links_in_role(graph: Graph, node: str, place: str, names: tuple[str, ...], role: Role) -> Iterator[RawLink]:
     for name in names:
-        for url in _addresses(graph, node, name.lower()):
+        for url in _urls(graph, node, name.lower()):
             if name != "references" or "://" in url:
                 yield RawLink(url, place + name, role, name=_title(graph, url), name_is_title=True)
 
 
-def _addresses(graph: Graph, node: str, name: str) -> list[str]:
+def _urls(graph: Graph, node: str, name: str) -> list[str]:
     values = graph.values(node, name)
-    urls = (graph.text(value, *_ADDRESSES) if is_blank(value) else value for value in values)
+    urls = (graph.text(value, *_URL_PROPERTIES) if is_blank(value) else value for value in values)
     return list(filter(None, urls))
 
 
@@ -136,8 +141,8 @@ def _label(graph: Graph, value: str) -> str:
     return label or ("" if is_blank(value) else value)
 
 
-def _short(kind: str) -> str:
+def _format_name(kind: str) -> str:
     """A format by its name in a register, without the register's address."""
     return (
-        kind.rpartition("media-types/")[2] if "media-types/" in kind or "://" not in kind else kind.rpartition("/")[2]
+        kind.rpartition("media-types/")[2] if "media-types/" in kind or "://" not in kind else last_segment(kind)
     )

@@ -1,10 +1,13 @@
 """Dublin Core, as CSW and OAI-PMH give it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.records.parsing import Element, local_name
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _NAMESPACES = ("{http://purl.org/dc/elements/1.1/}", "{http://purl.org/dc/terms/}")
@@ -21,8 +24,11 @@ def is_dublin_core(element: Element) -> bool:
 def read_dublin_core(root: Element) -> RawRecord:
     values: dict[str, list[str]] = defaultdict(list)
     links = []
+    counts: Counter[str] = Counter()
     for field in root.iterchildren(*(space + "*" for space in _NAMESPACES)):
         term, text = local_name(field), (field.text or "").strip() or field.get(_RESOURCE, "")
+        counts[term] += 1
+        at = f"{term}[{counts[term]}]"
         if text:
             values[term].append(text)
         protocol = field.get("protocol") or field.get("scheme") or ""
@@ -30,9 +36,9 @@ def read_dublin_core(root: Element) -> RawRecord:
         if term == "URI" or (term == "references" and (protocol or is_web_or_ftp(text))):
             # GeoNetwork gives a thumbnail its media type for a protocol.
             role = Role.THUMBNAIL if protocol.startswith("image/") and "tif" not in protocol else None
-            links.append(RawLink(text, term, role, protocol, name=field.get("name", "")))
+            links.append(RawLink(text, term, role, protocol, name=field.get("name", ""), locator=at))
         elif term in ("relation", "source") and is_web_or_ftp(text):
-            links.append(RawLink(text, term, function=Role.DOCUMENTATION))
+            links.append(RawLink(text, term, function=Role.DOCUMENTATION, locator=at))
     pages = list(filter(is_web_or_ftp, values["identifier"]))
     if not any(link.place in ("URI", "references") for link in links):  # simple Dublin Core has no other place for them
         links += [RawLink(url, "identifier") for url in pages]
@@ -41,3 +47,6 @@ def read_dublin_core(root: Element) -> RawRecord:
     return RawRecord(
         first.get("identifier", ""), first.get("title", ""), links, publisher, "", pages[0] if pages else ""
     )
+
+
+DUBLIN_CORE = XmlFormat(is_dublin_core, read_dublin_core, priority=GENERIC)  # other formats borrow its terms

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
-from linkhealth.records.readers.json_fields import Fields, inner, objects, text, texts
+from linkhealth.records.json_fields import Fields, inner, located, objects, pointer, text, texts
 from linkhealth.records.url_fields import resolved, starts_like_url
 
 _NAVIGATION = frozenset(
@@ -25,7 +28,7 @@ _ASSET_ROLES = {"data": Role.DOWNLOAD, "thumbnail": Role.THUMBNAIL, "metadata": 
 
 
 def is_feature_record(fields: Fields) -> bool:
-    """Unlike a page of them, a STAC catalogue that only leads to them, or a feature that is just data."""
+    """Whether it is a record, rather than a page of records, a catalogue that leads to them, or a feature of data."""
     if "features" in fields or "collections" in fields:
         return False
     if "stac_version" in fields or "assets" in fields:
@@ -36,22 +39,22 @@ def is_feature_record(fields: Fields) -> bool:
     return "id" in fields and "links" in fields and not {"extent", "itemType", "title"}.isdisjoint(fields)
 
 
-def read_feature(fields: Fields, base_url: str) -> RawRecord:
+def read_feature(fields: Fields, base_url: str) -> Iterator[RawRecord]:
     about = fields | inner(fields, "properties")
-    given = objects(fields.get("links")) + objects(about.get("associations")) + objects(fields.get("linkTemplates"))
-    if not base_url:  # then relative links only lead about the dump
-        given = [link for link in given if starts_like_url(text(link, "href", "uriTemplate"))]
-        base_url = next(filter(is_web_or_ftp, _hrefs(given, "self")), "")
+    given = dict([*located(fields, "links"), *_properties(fields, "associations"), *located(fields, "linkTemplates")])
+    if not base_url:  # in a dump, relative links only lead to its other files
+        given = {at: link for at, link in given.items() if starts_like_url(text(link, "href", "uriTemplate"))}
+        base_url = next(filter(is_web_or_ftp, _hrefs(list(given.values()), "self")), "")
     is_stac = "stac_version" in fields or "assets" in fields
-    parties = objects(about.get("contacts")) + objects(about.get("providers"))
-    links = [*_assets(fields), *_links(given, is_stac, fields.get("type") == "Feature"), *_party_links(parties)]
+    agents = dict([*_properties(fields, "contacts"), *_properties(fields, "providers")])
+    links = [*_assets(fields), *_links(given, is_stac, fields.get("type") == "Feature"), *_party_links(agents)]
     for link in links:
-        link.url = resolved(link.url, base_url)
+        link.resolve(base_url)
     key, collection = text(fields, "id"), text(fields, "collection")
-    pages = _hrefs([link for link in given if text(link, "type") == "text/html"], "alternate", "canonical", "about")
-    mail = (text(box, "value") for party in parties for box in objects(party.get("emails")))
-    parties = sorted(parties, key=lambda party: {"publisher", "producer"}.isdisjoint(texts(party.get("roles"))))
-    return RawRecord(
+    pages = _hrefs([link for link in given.values() if text(link, "type") == "text/html"], "alternate", "canonical", "about")
+    mail = (text(box, "value") for party in agents.values() for box in objects(party.get("emails")))
+    parties = sorted(agents.values(), key=lambda party: {"publisher", "producer"}.isdisjoint(texts(party.get("roles"))))
+    yield RawRecord(
         f"{collection}/{key}" if key and collection else key,  # an item's id is unique only in its collection
         text(about, "title") or key,
         links,
@@ -61,25 +64,35 @@ def read_feature(fields: Fields, base_url: str) -> RawRecord:
     )
 
 
+def _properties(fields: Fields, name: str) -> Iterator[tuple[str, Fields]]:
+    """The objects in a field that a feature has among its properties, and a collection at its top."""
+    properties = inner(fields, "properties")
+    return located(properties, name, "/properties") if name in properties else located(fields, name)
+
+
 def _hrefs(links: list[Fields], *relations: str) -> list[str]:
     return [text(link, "href") for link in links if text(link, "rel") in relations]
 
 
 def _assets(fields: Fields) -> Iterator[RawLink]:
-    for key, value in inner(fields, "assets").items():
-        for asset in objects(value):
+    assets = inner(fields, "assets")
+    for key in assets:
+        for at, asset in located(assets, key, "/assets"):
             purposes = texts(asset.get("roles")) or [key.lower()]
             role = next((role for word, role in _ASSET_ROLES.items() if word in purposes), Role.DOWNLOAD)
             name, kind = text(asset, "title") or key, text(asset, "type")
             if "overview" in purposes and kind in ("image/png", "image/jpeg"):
                 role = Role.THUMBNAIL
-            for copy in [asset, *objects(list(inner(asset, "alternate").values()))]:
-                yield RawLink(text(copy, "href"), f"assets/{key}", role, name=name, format=kind, name_is_title=True)
+            mirrors = {pointer(f"{at}/alternate", mirror): copy for mirror, copy in inner(asset, "alternate").items()}
+            for locator, copy in ({at: asset} | mirrors).items():
+                if isinstance(copy, dict):
+                    url, place = text(copy, "href"), f"assets/{key}"
+                    yield RawLink(url, place, role, name=name, format=kind, name_is_title=True, locator=locator)
 
 
-def _links(links: list[Fields], is_stac: bool, is_one_record: bool) -> Iterator[RawLink]:
-    for link in links:
-        relation, kind = text(link, "rel").lower().rpartition("/")[2], text(link, "type")
+def _links(links: dict[str, Fields], is_stac: bool, is_one_record: bool) -> Iterator[RawLink]:
+    for at, link in links.items():
+        relation, kind = last_segment(text(link, "rel").lower()), text(link, "type")
         lists_records = relation == "item" and (is_stac or ("json" in kind and not is_one_record))
         if relation in _NAVIGATION or lists_records or (is_stac and relation in ("items", "search")):
             continue
@@ -103,12 +116,16 @@ def _links(links: list[Fields], is_stac: bool, is_one_record: bool) -> Iterator[
             function=function,
             context=relation,
             name_is_title="name" not in link,
+            locator=at,
         )
 
 
-def _party_links(parties: list[Fields]) -> Iterator[RawLink]:
-    for party in parties:
+def _party_links(parties: dict[str, Fields]) -> Iterator[RawLink]:
+    for at, party in parties.items():
         if url := text(party, "url"):
-            yield RawLink(url, "providers/url", Role.PUBLISHER, name=text(party, "name"), name_is_title=True)
-        for link in objects(party.get("links")):
-            yield RawLink(text(link, "href"), "contacts/links", Role.PUBLISHER)
+            yield RawLink(url, "providers/url", Role.PUBLISHER, name=text(party, "name"), name_is_title=True, locator=at)
+        for locator, link in located(party, "links", at):
+            yield RawLink(text(link, "href"), "contacts/links", Role.PUBLISHER, locator=locator)
+
+
+FEATURE = JsonFormat(is_feature_record, read_feature)

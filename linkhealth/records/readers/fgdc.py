@@ -1,9 +1,13 @@
 """FGDC's Content Standard for Digital Geospatial Metadata (CSDGM)."""
 
 from collections.abc import Iterator
+from itertools import count
 
 from linkhealth.domain.enums import Role
 from linkhealth.records.parsing import Element, local_name, text_at
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _PLACES = {
@@ -20,7 +24,7 @@ def is_fgdc(element: Element) -> bool:
 
 
 def read_fgdc(root: Element) -> RawRecord:
-    """The standard gives a record no identifier."""
+    """The record has no key, as CSDGM has no identifiers."""
     return RawRecord(
         "",
         _first(root, "idinfo/citation/citeinfo/title"),
@@ -33,12 +37,13 @@ def read_fgdc(root: Element) -> RawRecord:
 
 def _links(root: Element) -> Iterator[RawLink]:
     for place, role in _PLACES.items():
-        for field in root.iterfind(_in_any_namespace(place)):
-            yield RawLink(field.text or "", place, role, usual_role=Role.DOWNLOAD)
+        for number, field in enumerate(root.iterfind(_in_any_namespace(place)), 1):
+            yield RawLink(field.text or "", place, role, usual_role=Role.DOWNLOAD, locator=f"({place})[{number}]")
+    numbers = count(1)
     for form in root.iterfind(_in_any_namespace("distinfo/stdorder/digform")):
         kind, place = _first(form, "digtinfo/formname"), f"distinfo/stdorder/digform/{_ACCESS}"
         for field in form.iterfind(_in_any_namespace(_ACCESS)):
-            yield RawLink(field.text or "", place, format=kind, function=Role.DOWNLOAD)
+            yield RawLink(field.text or "", place, format=kind, function=Role.DOWNLOAD, locator=f"({place})[{next(numbers)}]")
 
 
 def _first(element: Element, *paths: str) -> str:
@@ -47,3 +52,6 @@ def _first(element: Element, *paths: str) -> str:
 
 def _in_any_namespace(path: str) -> str:
     return "{*}" + path.replace("/", "/{*}")
+
+
+FGDC = XmlFormat(is_fgdc, read_fgdc)

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from linkhealth.domain.enums import Role
-from linkhealth.records.parsing import Element, local_name, text_at
+from linkhealth.records.parsing import Element, first_text, local_name, text_at
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
@@ -26,6 +29,7 @@ _CITATIONS = frozenset(
     """descriptiveKeywords thesaurusName specification referenceSystemInfo metadataStandard metadataProfile
     metadataExtensionInfo formatSpecificationCitation applicationSchemaInfo serviceStandard authority""".split()
 )
+_ABOUT = ("{*}citation", "{*}pointOfContact", "{*}serviceType")
 _PICTURES = frozenset({"graphicOverview", "graphic", "logo"})
 
 
@@ -36,22 +40,44 @@ def is_iso(element: Element) -> bool:
 
 
 def read_iso(root: Element) -> RawRecord:
-    record = RawRecord(text_at(root, "{*}fileIdentifier") or text_at(root, "{*}metadataIdentifier/*/{*}code"))
-    record.landing_page = text_at(root, "{*}metadataLinkage/*/{*}linkage") or text_at(root, "{*}dataSetURI")
-    parties = root.findall("{*}identificationInfo/*/{*}pointOfContact") + root.findall("{*}contact")
-    record.title = text_at(root, "{*}identificationInfo/*/{*}citation/*/{*}title")
-    record.contact = next(filter(None, (text_at(party, ".//{*}electronicMailAddress") for party in parties)), "")
-    record.publisher = next(filter(None, map(_organisation, sorted(parties, key=_is_publisher, reverse=True))), "")
+    key = first_text(root.iterchildren("{*}fileIdentifier"))
+    record = RawRecord(key or text_at(root, "{*}metadataIdentifier/*/{*}code"))
+    parties: list[Element] = []
+    kind = None
+    for field in (field for info in root.iterchildren("{*}identificationInfo") for field in _fields(info, *_ABOUT)):
+        match local_name(field):
+            case "citation":
+                record.title = record.title or first_text(_fields(field, "{*}title"))
+            case "pointOfContact":
+                parties.append(field)
+            case _:
+                kind = field if kind is None else kind
+    pages = (link for field in root.iterchildren("{*}metadataLinkage") for link in _fields(field, "{*}linkage"))
+    record.landing_page = first_text(pages) or first_text(root.iterchildren("{*}dataSetURI"))
+    parties += root.iterchildren("{*}contact")
+    record.contact = first_text(box for party in parties for box in party.iter("{*}electronicMailAddress"))
+    if len(parties) > 1:
+        parties.sort(key=_is_publisher, reverse=True)
+    record.publisher = next(filter(None, map(_organisation, parties)), "")
+    counts = {"CI_OnlineResource": 0, "MD_BrowseGraphic": 0}
+    paths: dict[Element | None, tuple[str, ...]] = {root: (), None: ()}
     for found in root.iter("{*}CI_OnlineResource", "{*}MD_BrowseGraphic"):
-        path = _path(found, root)
+        name, path = local_name(found), _path(found.getparent(), paths)
+        counts[name] += 1
         if _CITATIONS.isdisjoint(path):
-            record.links += _links(found, path) if local_name(found) == "CI_OnlineResource" else _picture(found, path)
-    if (kind := root.find("{*}identificationInfo/*/{*}serviceType")) is not None:
-        _lend_kind_of_service(record.links, _kind_of_service(kind))
+            read = _links if name == "CI_OnlineResource" else _picture
+            record.links += read(found, path, f"(.//{name})[{counts[name]}]")
+    if kind is not None:
+        _add_kind_of_service(record.links, _kind_of_service(kind))
     return record
 
 
-def _lend_kind_of_service(links: list[RawLink], kind: str) -> None:
+def _fields(parent: Element, *tags: str) -> list[Element]:
+    """The properties of the object in a property. This is the path `*/tag`, but faster."""
+    return [field for child in parent for field in child.iterchildren(*tags)]
+
+
+def _add_kind_of_service(links: list[RawLink], kind: str) -> None:
     """A service's record may give its address among its distributions, with no protocol."""
     operated = {link.url.rstrip("?&"): link.context for link in links if "connectPoint" in link.place}
     for link in links:
@@ -60,44 +86,43 @@ def _lend_kind_of_service(links: list[RawLink], kind: str) -> None:
 
 
 def _is_publisher(party: Element) -> bool:
-    return _code(party.find("*/{*}role")) == "publisher"
+    return _code(next(iter(_fields(party, "{*}role")), None)) == "publisher"
 
 
 def _organisation(party: Element) -> str:
-    return text_at(party, "*/{*}organisationName") or text_at(party, "*/{*}party/{*}CI_Organisation/{*}name")
+    name = first_text(_fields(party, "{*}organisationName"))
+    return name or text_at(party, "*/{*}party/{*}CI_Organisation/{*}name")
 
 
-def _path(element: Element, root: Element) -> list[str]:
-    """The properties that lead to it. The classes between them, which start with a capital, say nothing more."""
-    names = []
-    for ancestor in element.iterancestors():
-        if ancestor is root:
-            break
-        if (name := local_name(ancestor))[:1].islower():
-            names.append(name)
-    return names[::-1]
+def _path(element: Element | None, known: dict[Element | None, tuple[str, ...]]) -> tuple[str, ...]:
+    """The properties from the record's root to an element, without the classes, whose names start with a capital."""
+    if element not in known and element is not None:
+        name, above = local_name(element), _path(element.getparent(), known)
+        known[element] = (*above, name) if name[:1].islower() else above
+    return known[element]
 
 
-def _links(resource: Element, path: list[str]) -> Iterator[RawLink]:
+def _links(resource: Element, path: tuple[str, ...], locator: str) -> Iterator[RawLink]:
     fields = {local_name(field): field for field in resource}
-    role = _role(path)
     # A service's operations say what kind it is, and their names are not layers.
-    operated = "connectPoint" in path
-    for url in _addresses(fields.get("linkage")):
+    is_operation = "connectPoint" in path
+    for url in _urls(fields.get("linkage")):
+        names = _words(fields.get("name"))
         yield RawLink(
             url,
             "/".join(path),
-            role,
+            _role(path),
             protocol=" ".join(_words(fields.get("protocol"))),
-            name=next(_words(fields.get("name")), ""),
+            name=names[0] if names else "",
             function=FUNCTIONS.get(_code(fields.get("function"))),
-            usual_role=Role.SERVICE if operated else None,
-            context=_kind_of_service(resource) if operated else " ".join(_words(fields.get("applicationProfile"))),
-            name_is_title=operated,
+            usual_role=Role.SERVICE if is_operation else None,
+            context=_kind_of_service(resource) if is_operation else " ".join(_words(fields.get("applicationProfile"))),
+            name_is_title=is_operation,
+            locator=f"{locator}/linkage",
         )
 
 
-def _role(path: list[str]) -> Role | None:
+def _role(path: tuple[str, ...]) -> Role | None:
     if not _PICTURES.isdisjoint(path):
         return Role.THUMBNAIL
     if "contactInfo" in path:
@@ -113,28 +138,35 @@ def _kind_of_service(resource: Element) -> str:
     return ""
 
 
-def _picture(graphic: Element, path: list[str]) -> Iterator[RawLink]:
-    if text_at(graphic, "{*}linkage/*/{*}linkage"):  # then the file name is only a name
+def _picture(graphic: Element, path: tuple[str, ...], locator: str) -> Iterator[RawLink]:
+    fields = {local_name(field): field for field in graphic}
+    if "linkage" in fields and text_at(graphic, "{*}linkage/*/{*}linkage"):  # then the file name is only a name
         return
-    name, kind = text_at(graphic, "{*}fileDescription"), text_at(graphic, "{*}fileType")
-    for url in _addresses(graphic.find("{*}fileName")):
-        yield RawLink(url, "/".join([*path, "fileName"]), Role.THUMBNAIL, name=name, format=kind, name_is_title=True)
+    name, kind = (first_text([fields[key]]) if key in fields else "" for key in ("fileDescription", "fileType"))
+    place, locator = "/".join([*path, "fileName"]), f"{locator}/fileName"
+    for url in _urls(fields.get("fileName")):
+        yield RawLink(url, place, Role.THUMBNAIL, name=name, format=kind, name_is_title=True, locator=locator)
 
 
-def _addresses(field: Element | None) -> list[str]:
-    """One for each language."""
-    parts = () if field is None else field.iter("*")
+def _urls(field: Element | None) -> list[str]:
+    """A field's URLs, one for each language."""
+    parts = () if field is None else field.iter()
     return [url for part in parts if (url := (part.get("src") or part.get(_HREF) or part.text or "").strip())]
 
 
-def _words(field: Element | None) -> Iterator[str]:
-    """Its texts, and the codes or anchors that stand for them."""
-    for part in () if field is None else field.iter("*"):
-        for word in (part.text, part.get(_HREF), part.get("codeListValue")):
+def _words(field: Element | None) -> list[str]:
+    """A field's texts, and the codes or anchors that stand for them."""
+    words = []
+    for part in () if field is None else field.iter():
+        for word in (part.text, part.get(_HREF), part.get("codeListValue")) if part.keys() else (part.text,):
             if word and (word := word.strip()):
-                yield word
+                words.append(word)
+    return words
 
 
 def _code(field: Element | None) -> str:
-    code = None if field is None else field.find("*")
+    code = None if field is None or not len(field) else field[0]
     return "" if code is None else (code.get("codeListValue") or code.text or "").strip().lower().partition(".")[0]
+
+
+ISO = XmlFormat(is_iso, read_iso, priority=1)

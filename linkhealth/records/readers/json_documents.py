@@ -12,30 +12,30 @@ from linkhealth.records.parsing import (
     parse_json,
     read_whole,
 )
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawRecord
-from linkhealth.records.readers.aardvark import is_aardvark, read_aardvark
-from linkhealth.records.readers.ckan import is_ckan, read_ckan
 from linkhealth.records.readers.dcat import read_dcat
-from linkhealth.records.readers.errors import ErrorCollector
-from linkhealth.records.readers.features import is_feature_record, read_feature
+from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.readers.graph import TYPE, Graph, term
-from linkhealth.records.readers.json_fields import Fields, inner, objects, text, total_in, total_of_search
+from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.readers.rdf import add_json
 
 _UNKNOWN = "it is JSON, but in no record format that is known"
 _WRAPPERS = ("features", "collections", "records", "result", "results", "response", "docs", "datasets", "data")
 _DEEPEST_WRAPPING = 8
-_COMPLAINTS = frozenset({"error", "errors", "message", "detail", "code", "status"})
+_ERROR_FIELDS = frozenset({"error", "errors", "message", "detail", "code", "status"})
 _LINKED_DATA = frozenset({"@context", "@graph", "@id", "@type"})
 
 
-def read_json(stream: IO[bytes]) -> Iterator[RawRecord]:
+def read_json(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     start = _line(stream)
     while start.isspace() and (line := _line(stream)):
         start = line
     try:
         first = parse_json(start)
-    except InputError:  # not a document to a line, then
+    except InputError:  # the file is not JSON Lines
         yield from read_json_value(parse_json(read_whole(stream, start)))
         return
     lines = ((number, line) for number, line in enumerate(iter(lambda: _line(stream), b""), 2) if line.strip())
@@ -55,7 +55,7 @@ def _read_lines(lines: Iterator[tuple[int, bytes]]) -> Iterator[RawRecord]:
         if len(line) == LARGEST_RECORD:
             raise InputError(f"line {number} is over {LARGEST_RECORD // MEGABYTE} MB")
         try:
-            yield from errors.watching(read_json_value(parse_json(line)))
+            yield from errors.track(read_json_value(parse_json(line)))
         except InputError as error:
             errors.add(f"line {number}", error)
     errors.raise_any()
@@ -68,34 +68,34 @@ def read_json_value(value: Any, base_url: str = "", depth: int = 0) -> Iterator[
         yield from _read_list(value, base_url, depth)
     elif not isinstance(value, dict):
         raise NotRecordsError(_UNKNOWN, well_formed=True)
-    elif is_aardvark(value):
-        yield read_aardvark(value)
-    elif is_ckan(value):
-        yield from read_ckan(value, base_url)
-    elif is_feature_record(value):
-        yield read_feature(value, base_url)
+    elif json_format := _format_of(value):
+        yield from json_format.read(value, base_url)
     elif wrapper := _wrapper(value):
         matched = total_in(value) or total_of_search(value) or 0
         for record in read_json_value(value[wrapper], base_url, depth + 1):
-            record.one_of = record.one_of or matched
+            record.search_total = record.search_total or matched
             yield record
     elif _is_dcat(value):
         yield from _read_linked_data(value, base_url)
-    elif "error" in value or "errors" in value or (len(value) < 6 and not _COMPLAINTS.isdisjoint(value)):
+    elif "error" in value or "errors" in value or (len(value) < 6 and not _ERROR_FIELDS.isdisjoint(value)):
         said = text(inner(value, "error"), "message") or text(value, "message", "detail", "description", "error")
         raise InputError(f"it is an error message: {said[:200] or 'no cause is given'}")
     else:
         raise NotRecordsError(_UNKNOWN, well_formed=bool(value))
 
 
+def _format_of(fields: Fields) -> JsonFormat | None:
+    return next((json_format for json_format in formats(JsonFormat) if json_format.recognises(fields)), None)
+
+
 def _read_list(items: list[Any], base_url: str, depth: int) -> Iterator[RawRecord]:
-    if any("@id" in item and not (is_feature_record(item) or is_ckan(item)) for item in objects(items)):
+    if any("@id" in item and not _format_of(item) for item in objects(items)):
         yield from _read_linked_data(items, base_url)  # its nodes refer to each other
         return
     errors = ErrorCollector()
     for number, item in enumerate(items, 1):
         try:
-            yield from errors.watching(read_json_value(item, base_url, depth + 1))
+            yield from errors.track(read_json_value(item, base_url, depth + 1))
         except InputError as error:
             errors.add(f"item {number}", error)
     errors.raise_any()
@@ -113,7 +113,7 @@ def _is_dcat(fields: Fields) -> bool:
 
 
 def _is_dataset(fields: Fields) -> bool:
-    """data.json need not say so."""
+    """Whether the fields are a dataset's. In data.json, a dataset need not give its type."""
     return "title" in fields and not {"distribution", "accessLevel", "landingPage", "contactPoint"}.isdisjoint(fields)
 
 
@@ -127,3 +127,6 @@ def _read_linked_data(value: Any, base_url: str) -> Iterator[RawRecord]:
         yield from chain([first], records)
     elif not graph.of_type("catalog") and not any(term(key) == "dataset" for item in objects(value) for key in item):
         raise NotRecordsError("it is JSON-LD, but describes no dataset or service", well_formed=True)
+
+
+JSON = FileFormat(lambda start: start.syntax is Syntax.JSON, read_json, priority=GENERIC)

@@ -21,11 +21,13 @@ from linkhealth.records.parsing import (
     parse_xml,
     read_whole,
 )
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import dataset_nodes, read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term
-from linkhealth.records.readers.keys import keyed_by_content
-from linkhealth.records.readers.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.keys import keyed_by_content
+from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -43,7 +45,7 @@ _Context = MutableMapping[str, str]
 @dataclass(frozen=True, slots=True)
 class RdfPage:
     records: list[RawRecord]
-    next_url: str | None  # Hydra's
+    next_url: str | None  # from Hydra's paging terms
     total: int | None
 
 
@@ -68,7 +70,7 @@ def read_rdf_page(data: bytes, base_url: str = "") -> RdfPage:
     return RdfPage(records, resolved(following[0], base_url) if following else None, total)
 
 
-def read_turtle(stream: IO[bytes]) -> Iterator[RawRecord]:
+def read_turtle(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     graph = Graph()
     add_turtle(graph, read_whole(stream))
     if graph and not graph.of_type("catalog") and next(read_dcat(graph), None) is None:
@@ -101,7 +103,7 @@ def is_rdf(element: Element) -> bool:
 
 
 def add_xml(graph: Graph, root: Element, finished: bool = True, base_url: str = "") -> None:
-    """Of a tree that is still growing, take what is finished and prune it."""
+    """Add RDF/XML to the graph. If the tree is still growing, only its finished part is added, and then pruned."""
     base_url = resolved(root.get("{http://www.w3.org/XML/1998/namespace}base", ""), base_url) or base_url
     nodes = list(root.iterchildren("*")) if root.tag == _ROOT else [root]
     for element in nodes if finished else nodes[:-1]:
@@ -147,7 +149,7 @@ def _xml_properties(graph: Graph, node: str, properties: Iterable[Element], base
 
 
 def add_json(graph: Graph, value: Any, base_url: str = "") -> list[str]:
-    """Returns the outermost nodes. A term that no context in the document defines is taken at its word."""
+    """Add JSON-LD to the graph, and return its outermost nodes. A term that no context defines stands for itself."""
     return _json_values(graph, value, {}, base_url, 0)
 
 
@@ -176,7 +178,7 @@ def _json_values(graph: Graph, value: Any, context: _Context, base_url: str, dep
 
 
 def _context(given: Any, outer: _Context) -> _Context:
-    """What each term stands for."""
+    """A JSON-LD context, as a map from each term to its IRI."""
     own = {}
     for part in given if isinstance(given, list) else [given]:
         for name, meaning in part.items() if isinstance(part, dict) else ():
@@ -193,3 +195,6 @@ def _json_name(key: str, context: _Context) -> str:
 def _expanded(text: str, context: _Context) -> str:
     prefix, colon, rest = text.partition(":")
     return context[prefix] + rest if colon and prefix in context and not rest.startswith(("//", " ")) else text
+
+
+TURTLE = FileFormat(lambda start: start.syntax is Syntax.TURTLE, read_turtle, priority=GENERIC)

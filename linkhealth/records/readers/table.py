@@ -11,8 +11,11 @@ from typing import IO
 from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
-from linkhealth.records.readers.errors import ErrorCollector
+from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.url_fields import mail_addresses, starts_like_url
 
 COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian")
@@ -29,18 +32,19 @@ _NOT_UTF8 = 'it is not UTF-8 text; save it again as "CSV UTF-8"'
 
 @dataclass(frozen=True)
 class _Header:
-    line: int  # on which it ends
+    line: int  # the header's last line
     delimiter: str
     names: list[str]
 
 
-def read_text(head: bytes, stream: IO[bytes]) -> Iterator[RawRecord]:
+def read_text(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
+    head = start.head
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(_NOT_UTF8)
     first = re.split(r"\r\n?|\n", head.decode("utf-8-sig", "replace"), maxsplit=_LINES_ABOVE_HEADER + 1)
     if header := _find_header(first[: _LINES_ABOVE_HEADER + 1]):
         return _read_table(_lines(stream), header)
-    written = [line.strip() for line in first[: _LINES_ABOVE_HEADER + 1] if _says_something(line)]
+    written = [line.strip() for line in first[: _LINES_ABOVE_HEADER + 1] if _has_content(line)]
     if b"\0" in head[:1024]:
         raise NotRecordsError("it is not text, XML or JSON", well_formed=False)
     if _GEONETWORK_INDEX.match(first[0]):
@@ -68,26 +72,26 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
         raise InputError(_NOT_UTF8) from None
 
 
-def _says_something(line: str) -> bool:
+def _has_content(line: str) -> bool:
     return line.strip()[:1] not in ("", "#")
 
 
 def _is_list(lines: list[str]) -> bool:
-    """Unlike prose that cites a URL, or a table with no header. A list may have a title."""
+    """Whether the lines are a list of URLs, perhaps with a title, rather than prose or a table with no header."""
     urls = [line for line in lines if starts_like_url(line.lstrip('<"'))]
     return 2 * len(urls) >= len(lines) and not all(map(_SEVERAL_CELLS.search, urls))
 
 
 def _read_list(lines: Iterator[str]) -> Iterator[RawRecord]:
     begun = False
-    for line in filter(_says_something, lines):
+    for number, line in enumerate(lines, 1):
         url = re.split(r"\s#", line.strip(), maxsplit=1)[0].strip().strip('"')
-        if begun := begun or starts_like_url(url.lstrip("<")):
-            yield RawRecord(url, links=[RawLink(url, "url", usual_role=Role.DOWNLOAD)])
+        if _has_content(line) and (begun := begun or starts_like_url(url.lstrip("<"))):
+            yield RawRecord(url, links=[RawLink(url, "url", usual_role=Role.DOWNLOAD, locator=f"line {number}")])
 
 
 def _find_header(lines: list[str]) -> _Header | None:
-    """Of the lines and delimiters that give a column named url, the first that gives the most of our columns."""
+    """The header is the first line, with its delimiter, that has a column named url and the most known columns."""
     found = []
     for number, line in enumerate(takewhile(lambda line: not starts_like_url(line), lines), 1):
         for mark in _DELIMITERS if "url" in line.lower() or '"' in line else ():
@@ -105,7 +109,7 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
     errors, held = ErrorCollector(), None
     for number, cells in _rows(lines, header):
         try:
-            record = _row(cells, header)
+            record = _row(cells, header, number)
         except InputError as error:
             errors.add(f"line {number}", error)
             continue
@@ -124,7 +128,7 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
 
 
 def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """Each with the number of its line."""
+    """The rows that are not blank, each with the number of its first line."""
     row_lines: list[str] = []
     ended = False
 
@@ -142,7 +146,7 @@ def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str
         for cells in reader:
             if ended:
                 raise InputError(f"line {number}: a quotation mark is never closed")
-            if len(row_lines) > 1:  # or has it swallowed the rows up to some other cell's quotation mark?
+            if len(row_lines) > 1:  # an unclosed quotation mark may have swallowed the next rows
                 next(csv.reader(row_lines, reader.dialect, strict=True))
             if "".join(cells).strip():
                 # Rows typed by hand may all leave out their last cells. One that does so only at the very end is cut.
@@ -157,7 +161,7 @@ def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str
         raise InputError(f"line {number}: a quotation mark is never closed, or a cell is over 128 KB") from None
 
 
-def _row(cells: list[str], header: _Header) -> RawRecord | None:
+def _row(cells: list[str], header: _Header, number: int) -> RawRecord | None:
     if len(header.names) == 1:  # then a comma is part of the URL
         cells = [header.delimiter.join(cells).rstrip(header.delimiter)]
     if "".join(cells[len(header.names) :]).strip():
@@ -171,6 +175,7 @@ def _row(cells: list[str], header: _Header) -> RawRecord | None:
         return RawRecord(row["record"], row["title"]) if is_record else None
     link = RawLink(url, "url", _role(row["role"]), row["protocol"], row["layer"], format=row["format"])
     link.custodian, link.usual_role, link.by_curator = _custodian(row["custodian"]), Role.DOWNLOAD, True
+    link.locator = f"line {number}"
     return RawRecord(row["record"] or url, row["title"], [link])
 
 
@@ -185,3 +190,6 @@ def _custodian(cell: str) -> str:
     """A cell that is not one address is kept as it is: the link must still be checked, and `notify` reports it."""
     addresses = mail_addresses(cell) if cell.count("@") == 1 else []
     return addresses[0] if addresses else cell
+
+
+TEXT = FileFormat(lambda start: start.syntax is Syntax.TEXT, read_text, priority=GENERIC)

@@ -16,57 +16,57 @@ from linkhealth.records.parsing import (
     local_name,
     text_at,
 )
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import read_dcat
-from linkhealth.records.readers.dublin_core import is_dublin_core, read_dublin_core
-from linkhealth.records.readers.fgdc import is_fgdc, read_fgdc
 from linkhealth.records.readers.graph import Graph
-from linkhealth.records.readers.iso import is_iso, read_iso
 from linkhealth.records.readers.rdf import add_xml, is_rdf
 
 _OAI_RECORD = "{http://www.openarchives.org/OAI/2.0/}record"
 _RESPONSES = ("GetRecordsResponse", "GetRecordByIdResponse", "OAI-PMH")
-_COMPLAINT = re.compile(r"error|exception|^fault$|^html$", re.I)
+_ERROR_ROOT = re.compile(r"error|exception|^fault$|^html$", re.I)
 
 
-def read_xml(stream: IO[bytes]) -> Iterator[RawRecord]:
-    reading, found, in_vain = _Reading(prunes=True), False, 0
+def read_xml(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
+    reader, found, bytes_since_record = _TreeReader(prunes=True), False, 0
     for root, finished in growing_xml(stream):
         name = local_name(root)
-        if _COMPLAINT.search(name):
+        if _ERROR_ROOT.search(name):
             raise InputError(f"it is an error message: {text_at(root, '.')[:200] or name}")
-        statements = len(reading.graph)
-        in_vain += XML_CHUNK
-        for record in reading.records(root, finished):
-            found, in_vain = True, 0
+        statements = len(reader.graph)
+        bytes_since_record += XML_CHUNK
+        for record in reader.records(root, finished):
+            found, bytes_since_record = True, 0
             yield record
-        if len(reading.graph) > statements:
-            in_vain = 0
-        if in_vain > LARGEST_RECORD:
-            if not found and not reading.has_begun:
+        if len(reader.graph) > statements:
+            bytes_since_record = 0
+        if bytes_since_record > LARGEST_RECORD:
+            if not found and not reader.saw_record:
                 break
             raise InputError(f"no record ends within {LARGEST_RECORD // MEGABYTE} MB of it")
-    if not found and name not in _RESPONSES and not reading.has_catalogue and len(root):
+    if not found and name not in _RESPONSES and not reader.has_catalogue and len(root):
         raise NotRecordsError(f"it is XML (<{name}>), but in no record format that is known", well_formed=True)
 
 
 def read_element(element: Element) -> Iterator[RawRecord]:
-    return _Reading(prunes=False).records(element, finished=True)
+    return _TreeReader(prunes=False).records(element, finished=True)
 
 
-class _Reading:
-    """Of a tree that may still be growing. Then every element is finished but the last child at each level."""
+class _TreeReader:
+    """Reads a tree that may still be growing, in which only the last child at each level is unfinished."""
 
     def __init__(self, prunes: bool) -> None:
         self._prunes = prunes
         self.graph = Graph()
         self.has_catalogue = False
-        self.has_begun = False  # to read a record
+        self.saw_record = False  # whether the start of a record has been seen
         self._plain_rdf: Element | None = None  # once pruned, it might no longer look like Dublin Core
 
     def records(self, element: Element, finished: bool) -> Iterator[RawRecord]:
         if element is not self._plain_rdf and is_rdf(element):
-            self.has_begun = True
+            self.saw_record = True
             add_xml(self.graph, element, finished)
             if finished:
                 graph, self.graph = self.graph, Graph()
@@ -76,7 +76,7 @@ class _Reading:
             if finished:
                 yield from self._oai_record(element)
         elif read := _reader(element):
-            self.has_begun = True
+            self.saw_record = True
             if finished:
                 yield read(element)
         elif len(element):
@@ -85,7 +85,7 @@ class _Reading:
             last, matched = element[-1], element.get("numberOfRecordsMatched", "")
             for child in list(filter(len, element)):
                 for record in self.records(child, finished or child is not last):
-                    record.one_of = count_in(matched) or record.one_of
+                    record.search_total = count_in(matched) or record.search_total
                     yield record
             if self._prunes and not finished:
                 del element[:-1]
@@ -98,8 +98,7 @@ class _Reading:
 
 
 def _reader(element: Element) -> Callable[[Element], RawRecord] | None:
-    if is_iso(element):
-        return read_iso
-    if is_fgdc(element):
-        return read_fgdc
-    return read_dublin_core if is_dublin_core(element) else None
+    return next((xml_format.read for xml_format in formats(XmlFormat) if xml_format.recognises(element)), None)
+
+
+XML = FileFormat(lambda start: start.syntax is Syntax.XML, read_xml, priority=GENERIC)

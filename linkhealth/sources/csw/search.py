@@ -1,4 +1,4 @@
-"""CSW catalogues, including those that show only so many records of any one search."""
+"""Reads all records of a CSW, even one that caps the results of any one search."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from linkhealth.domain import ogc
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.client import Client, Fetched, FetchError
-from linkhealth.sources.csw_client import DUBLIN_CORE, IDENTIFIER, Csw, Dialect
+from linkhealth.sources.csw.client import DUBLIN_CORE, IDENTIFIER, Csw, Dialect
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import PAGE_SIZE, OffsetPaginator
 
@@ -20,7 +20,7 @@ _DIALECTS = [Dialect(posts, sorts) for posts in (True, False) for sorts in (True
 _ROUND = 1000  # where we cannot test a total, a multiple of this is taken for a cap
 _MOST_BRANCHES = 200  # of one prefix
 _LONGEST_PREFIX = 200
-_WAY_OUT = "read it in parts, with filters"
+_ADVICE = "read it in parts, with filters"
 
 
 def harvest_csw(client: Client, capabilities: Fetched) -> Iterator[HarvestEvent]:
@@ -36,12 +36,12 @@ def harvest_csw(client: Client, capabilities: Fetched) -> Iterator[HarvestEvent]
     yield RecordTotal(total)
     given: set[int] = set()
     search = _Search(csw, conditions, can_split=not cql)
-    for find in search.read("", total):
-        if isinstance(find, HarvestError):
-            yield find
-        elif (mark := hash(repr(find))) not in given:  # the parts of a split search may overlap
-            given.add(mark)
-            yield find
+    for event in search.read("", total):
+        if isinstance(event, HarvestError):
+            yield event
+        elif (digest := hash(repr(event))) not in given:  # the parts of a split search may overlap
+            given.add(digest)
+            yield event
             if len(given) > total:
                 yield RecordTotal(len(given))
     if search.was_split and csw.count(conditions) < total:  # then the counts of its parts prove nothing
@@ -49,7 +49,7 @@ def harvest_csw(client: Client, capabilities: Fetched) -> Iterator[HarvestEvent]
 
 
 def _filter_in(location: str) -> dict[str, str]:
-    """The location may be a GetRecords request."""
+    """The filter in a location that is a GetRecords request."""
     query = ogc.parameters(location)
     if query.get("constraint", "").lstrip().startswith("<"):
         raise InputError("a constraint in XML cannot be part of a location; give it as the source's filter")
@@ -57,7 +57,7 @@ def _filter_in(location: str) -> dict[str, str]:
 
 
 def _agree_on_dialect(csw: Csw, conditions: Sequence[Any]) -> int:
-    """Some servers cannot sort, and some firewalls refuse POST. Returns the number of records."""
+    """Find a dialect that works, and count the records. Some servers cannot sort, and some firewalls refuse POST."""
     refusals: list[InputError] = []
     for dialect in _DIALECTS:
         csw.dialect = dialect
@@ -70,7 +70,7 @@ def _agree_on_dialect(csw: Csw, conditions: Sequence[Any]) -> int:
 
 
 class _Search:
-    """One that is too large is split by how identifiers start.
+    """A search that the server caps is split by how identifiers start.
 
     The parts are "starts with a", "starts with b" and so on, and last "starts with none of those". So they cover the
     whole whatever the identifiers are and however the server orders them. GeoNetwork 4 cannot compare texts by order.
@@ -85,28 +85,28 @@ class _Search:
         self._window = math.inf  # how far the server lets us page, once we have found out
 
     def read(self, prefix: str, total: int) -> Iterator[RawRecord | HarvestError]:
-        """All records whose identifier starts so."""
+        """Yield all records whose identifiers start with the prefix."""
         rest = [*self._conditions, *([_starts(prefix)] if prefix else [])]
         branches: list[str] = []
         while total:
-            sweep = OffsetPaginator(partial(self._csw.page, rest), total)
+            paginator = OffsetPaginator(partial(self._csw.page, rest), total)
             is_capped = total > self._window or self._is_capped(rest, total)
             if not is_capped:
-                yield from sweep.records()
-                if not sweep.is_cut_off:
-                    if missed := self._missed(rest, sweep):
+                yield from paginator.records()
+                if not paginator.is_cut_off:
+                    if missed := self._missed(rest, paginator):
                         yield from map(self._in_best_form, missed)
-                    elif sweep.shortfall:
-                        yield HarvestError(sweep.shortfall)
+                    elif paginator.shortfall:
+                        yield HarvestError(paginator.shortfall)
                     elif is_capped is None and total % _ROUND == 0:
-                        yield HarvestError(f"it gave exactly {total:,} records, which may be a limit; {_WAY_OUT}")
+                        yield HarvestError(f"it gave exactly {total:,} records, which may be a limit; {_ADVICE}")
                     return
-                self._window = max(sweep.count, PAGE_SIZE)
+                self._window = max(paginator.count, PAGE_SIZE)
             found = _branches(prefix, self._sample(rest, PAGE_SIZE), branches) if self._can_split else []
             if not (found and self._narrows(rest, found[0])):
                 if is_capped:
-                    yield from sweep.records()
-                yield HarvestError(f"{sweep.shortfall or f'it stops at {total:,} records'}; {_WAY_OUT}")
+                    yield from paginator.records()
+                yield HarvestError(f"{paginator.shortfall or f'it stops at {total:,} records'}; {_ADVICE}")
                 return
             self.was_split = True
             for branch in found:
@@ -117,16 +117,16 @@ class _Search:
             rest = [*rest, *(fes.Not([_starts(branch)]) for branch in found)]
             total = self._csw.count(rest)
 
-    def _missed(self, conditions: Sequence[Any], sweep: OffsetPaginator) -> list[RawRecord]:
-        """GeoNetwork counts records that have no ISO form. These are all of them in Dublin Core, or else none."""
-        if (wanted := sweep.total - sweep.count) <= 0 or self._csw.schema == DUBLIN_CORE:
+    def _missed(self, conditions: Sequence[Any], paginator: OffsetPaginator) -> list[RawRecord]:
+        """The records that GeoNetwork counts but cannot give in ISO: all of them, in Dublin Core, or else none."""
+        if (wanted := paginator.total - paginator.count) <= 0 or self._csw.schema == DUBLIN_CORE:
             return []
-        plain = OffsetPaginator(partial(self._csw.plain_page, conditions), sweep.total)
-        missed = list(islice((record for record in plain.records() if not sweep.has(record.key)), wanted + 1))
+        plain = OffsetPaginator(partial(self._csw.page, conditions, schema=DUBLIN_CORE), paginator.total)
+        missed = list(islice((record for record in plain.records() if not paginator.has(record.key)), wanted + 1))
         return missed if len(missed) == wanted and not plain.shortfall else []
 
     def _in_best_form(self, plain: RawRecord) -> RawRecord:
-        """It may only have been missed in a bad moment, and must not lose its layers for that."""
+        """Ask for a record in ISO once more, so that a passing failure does not cost it its layers."""
         try:
             entries = self._csw.page([fes.PropertyIsEqualTo(IDENTIFIER, plain.key)], 0, 1, False).entries
         except InputError as error:
@@ -148,7 +148,7 @@ class _Search:
         return True if alone == 1 else None
 
     def _sample(self, conditions: Sequence[Any], size: int) -> list[str]:
-        """Some identifiers. A bad record may spoil any page, so several are tried."""
+        """Some identifiers that match. A bad record may spoil any page, so several are tried."""
         for offset, count in dict.fromkeys([(0, size), (0, 1), (1, 1), (2, 1)]):
             try:
                 entries = self._csw.page(conditions, offset, count, False).entries

@@ -1,15 +1,15 @@
 """Keys for records that have no identifier. Each is the same at the next harvest, and is no other record's."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
 from linkhealth.domain.urls import mask
 from linkhealth.records.raw import RawRecord
 
 
-def keyed_by_file(records: Iterator[RawRecord], name: str) -> Iterator[RawRecord]:
-    """By file and title, so that a record keeps its key when its links are mended."""
+def keyed_by_file(records: Iterable[RawRecord], name: str) -> Iterator[RawRecord]:
+    """Key records by file and title, so that a record keeps its key when its links are corrected."""
     taken: Counter[str] = Counter()
     for record in records:
         if not record.key.strip():

@@ -11,6 +11,7 @@ from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
 from linkhealth.markup import LINK, parse_html
 from linkhealth.records.parsing import parse_json
+from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.dcat import read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term
@@ -39,7 +40,7 @@ def read_web_page(html: str | bytes, url: str) -> WebPage:
     datasets = list(read_dcat(_markup(tree, base_url)))
     marked = [link for dataset in datasets for link in dataset.links]
     for link in marked:
-        link.url = resolved(link.url, base_url)
+        link.resolve(base_url)
     marked = [link for link in marked if link.url != url]
 
     links: dict[str, RawLink] = {}
@@ -49,7 +50,7 @@ def read_web_page(html: str | bytes, url: str) -> WebPage:
     may_follow = not tree.css_first("meta[name=robots i]:is([content*=nofollow i], [content=none i])")
     onward = []
     for node, link in _plain_links(tree, base_url):
-        if link.url.partition("#")[0] != url:
+        if without_fragment(link.url) != url:
             kept = links.setdefault(link.url, link)
             kept.name = kept.name or link.name
         is_closed = "nofollow" in _attribute(node, "rel").lower().split() or "download" in node.attrs
@@ -74,16 +75,8 @@ def _plain_links(tree: LexborHTMLParser, base_url: str) -> Iterator[tuple[Lexbor
             name = _words(node) or _attribute(node, "aria-label") or _attribute(node, "title")
             role, name = Role.DOCUMENTATION, name or (_attribute(picture, "alt") if picture else "")
         if not reference.startswith("#") and is_web_or_ftp(url := resolved(reference, base_url)):
-            yield (
-                node,
-                RawLink(
-                    url,
-                    "a" if node.tag == LINK else node.tag or "",
-                    role,
-                    name=name[:_LONGEST_NAME],
-                    name_is_title=True,
-                ),
-            )
+            place = "a" if node.tag == LINK else node.tag or ""
+            yield node, RawLink(url, place, role, name=name[:_LONGEST_NAME], name_is_title=True, raw_url=reference)
 
 
 def _markup(tree: LexborHTMLParser, base_url: str) -> Graph:
@@ -99,7 +92,7 @@ def _markup(tree: LexborHTMLParser, base_url: str) -> Graph:
 
 
 def _add_items(graph: Graph, root: LexborNode, scope: str, kind: str, relation: str) -> None:
-    """The last three are the attributes that start an item, give its type, and name a property."""
+    """Add Microdata or RDFa, whose attributes `scope`, `kind` and `relation` start an item, type it and link it."""
     waiting = [(root, "")]
     while waiting:
         node, owner = waiting.pop()

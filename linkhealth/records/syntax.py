@@ -14,6 +14,7 @@ _TURTLE = re.compile(
 )
 _HTML = re.compile(rb"(?:<\?xml[^>]*>\s*)?<(?:!doctype\s+)?html\b", re.I)
 _XML = re.compile(rb"<(?!(?i:url:)?\w+://)")
+_XML_ROOT = re.compile(rb"(?:[^<]++|<!--.*?-->|<[?!][^>]*+>)*+<(?:[\w.-]+:)?([\w.-]+)", re.S)
 _JSON = re.compile(rb'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$)')
 
 
@@ -28,7 +29,7 @@ class Syntax(Enum):
 
 def syntax_of(head: bytes) -> Syntax:
     # Without its NULs, UTF-16 shows its marks as ASCII does.
-    start = head.replace(b"\0", b"").lstrip(_BYTE_ORDER_MARKS).lstrip()
+    start = head[:HEAD].replace(b"\0", b"").lstrip(_BYTE_ORDER_MARKS).lstrip()
     if not start:
         return Syntax.BLANK
     if _TURTLE.match(start):
@@ -38,3 +39,9 @@ def syntax_of(head: bytes) -> Syntax:
     if _XML.match(start):
         return Syntax.XML
     return Syntax.JSON if _JSON.match(start) else Syntax.TEXT
+
+
+def xml_root_name(head: bytes) -> str:
+    """The local name of a document's root element, or "" if the document is not XML."""
+    found = _XML_ROOT.match(head[:HEAD]) if syntax_of(head) is Syntax.XML else None
+    return found[1].decode() if found else ""
