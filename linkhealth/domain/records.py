@@ -1,6 +1,6 @@
 """Records and links, as ingestion hands them to the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.targets import Target, target_of
@@ -21,7 +21,8 @@ class Link:
     custodian: str | None = None
     layer_may_be_title: bool = False
     raw_url: str | None = None  # as the record spells it, if that differs from `url`
-    locator: str | None = None  # its resource's id, its path from the record's root, or its line
+    # Its resource's id, its path from the record's root, or its line. A link that moves is still the same link.
+    locator: str | None = field(default=None, compare=False)
 
     @property
     def target(self) -> Target:

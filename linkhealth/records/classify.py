@@ -38,7 +38,9 @@ def typed_record(raw: RawRecord, strip_params: Sequence[str] = ()) -> Record:
         for url in filter(None, urls_in(field)):
             spelling = storable(raw_link.raw_url) if raw_link.raw_url else url if url in field else field
             link = _typed(
-                raw_link, without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url, spelling
+                raw_link,
+                without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url,
+                spelling,
             )
             links.setdefault((link.url, link.role, link.protocol, link.layer), link)
     page = storable(raw.landing_page)

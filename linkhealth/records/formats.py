@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import IO, NamedTuple, TypeVar, cast
 
+from linkhealth.records.json_fields import Fields
 from linkhealth.records.parsing import Element
 from linkhealth.records.raw import RawRecord
-from linkhealth.records.json_fields import Fields
 from linkhealth.records.syntax import Syntax
 from linkhealth.registry import Registry
 

@@ -5,8 +5,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from linkhealth.domain.enums import Protocol
+from linkhealth.domain.urls import (
+    fragment_of,
+    without_query,
+)
 from linkhealth.records.protocols import UrlParts, service_named
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawLink
 
 _PARAMETERS = {

@@ -4,11 +4,14 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from linkhealth.domain import ogc
+from linkhealth.domain import file_types, ogc
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.domain import file_types
 from linkhealth.domain.file_types import extension_of
+from linkhealth.domain.urls import (
+    is_tile_template,
+    path_of,
+    without_query,
+)
 from linkhealth.records.raw import RawLink
 from linkhealth.records.url_fields import starts_like_web_address
 

@@ -3,10 +3,9 @@
 import re
 from functools import lru_cache
 
+from linkhealth.domain import file_types
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.records.protocols import UrlParts
-from linkhealth.domain import file_types
-from linkhealth.domain.file_types import extension_of
 from linkhealth.records.raw import RawLink
 
 _PLAIN = (Protocol.HTTP, Protocol.FTP, Protocol.OTHER)

@@ -1,9 +1,9 @@
 """Finds the addresses in a field's text."""
 
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from urllib.parse import unquote_plus, urljoin
+from urllib.parse import urljoin
+
+from linkhealth.domain.urls import without_parameters as without_parameters
 
 _SCHEME = r"(?:https?|ftp)://"
 _WEB = re.compile(r"https?(?:\s*[:;]|//)|h+t+p+s?:[/\\]|www\d?\.[\w-]+\.", re.I)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import is_web_or_ftp
+from linkhealth.domain.urls import (
+    is_web_or_ftp,
+    without_fragment,
+)
 from linkhealth.errors import InputError
 from linkhealth.markup import LINK, parse_html
 from linkhealth.records.parsing import parse_json
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.dcat import read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term

@@ -177,8 +177,7 @@ def _take_document(
     writer: CatalogueWriter, document: Document, source: Source, show_progress: Callable[[], None]
 ) -> int:
     """Returns how many records it says that the search matched, if it is the saved answer to one."""
-    # The name counts too, since a record with no identifier is keyed by it.
-    digest = document.digest and _digest(document.digest + ascii(document.name).encode(), source)
+    digest = document.digest and _digest(document.digest, source)
     if digest and writer.recognises(digest):
         return 0
     records = document.read()
@@ -188,12 +187,12 @@ def _take_document(
     try:
         alone = (second := next(records, None)) is None
     finally:  # Only a record that is all of a sound document can be known by the document.
-        writer.add(_pending_record(first, source, digest if alone and first.one_of <= 1 else None))
+        writer.add(_pending_record(first, source, digest if alone and first.search_total <= 1 else None))
     for count, raw in enumerate(chain([second], records) if second else ()):
         writer.add(_pending_record(raw, source))
         if count % 1000 == 0:
             show_progress()
-    return first.one_of
+    return first.search_total
 
 
 def _pending_record(raw: RawRecord, source: Source, digest: bytes | None = None) -> PendingRecord:

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from contextlib import suppress
+from functools import partial
 from urllib.parse import parse_qsl, unquote
 
-from linkhealth.domain.urls import below, with_query
+from linkhealth.domain.urls import below, path_of, query_of, with_query, without_query
 from linkhealth.errors import InputError
-from linkhealth.records.readers import records_in_json
 from linkhealth.records.json_fields import inner, objects, text
-from linkhealth.sources.client import Client, FetchError, Request, parsed
-from linkhealth.domain.urls import path_of, query_of, without_query
+from linkhealth.records.readers import records_in_json
 from linkhealth.records.syntax import Syntax, syntax_of
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.sources.client import Client, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
+from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.offset_paginator import OffsetPage, OffsetPaginator, PageEntry, RefusedError
 
 _JSON = "application/json"

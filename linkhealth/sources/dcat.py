@@ -4,7 +4,7 @@ from linkhealth.domain.urls import below, with_query
 from linkhealth.errors import InputError
 from linkhealth.records.syntax import Syntax, syntax_of, xml_root_name
 from linkhealth.sources.client import Client, Fetched, Request
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.link_paginator import LinkPaginator
 from linkhealth.sources.recognise import harvest_by_answer
 from linkhealth.sources.record_pages import read_page

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import IO
 
 from linkhealth.domain.file_types import extension_of
-from linkhealth.records.formats import claimed_extensions
 from linkhealth.errors import InputError
+from linkhealth.records.formats import claimed_extensions
 from linkhealth.records.parsing import MEGABYTE, EmptyError, look_ahead
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
 from linkhealth.sources.archives import Unpacker, is_archive
 from linkhealth.sources.events import Document, HarvestError, HarvestEvent
-from linkhealth.sources.ignore import is_other_content, is_hidden, is_ignored, promises_records
+from linkhealth.sources.ignore import is_hidden, is_ignored, is_other_content, promises_records
 
 _LARGEST_DIGESTED = MEGABYTE // 8  # what is read from a file at first, and all of most single records
 

@@ -4,8 +4,8 @@ from posixpath import splitext
 
 from linkhealth.domain.file_types import NEVER_RECORDS, RECORDS, extension_of
 from linkhealth.domain.urls import last_segment
-from linkhealth.records.formats import claimed_extensions
 from linkhealth.errors import InputError
+from linkhealth.records.formats import claimed_extensions
 from linkhealth.records.parsing import NotRecordsError, OtherTableError
 
 _IGNORED_NAMES = frozenset("readme license licence copying notice changelog authors contributing robots".split())

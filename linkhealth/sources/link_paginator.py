@@ -65,7 +65,9 @@ class LinkPaginator:
     def _problem(self) -> str:
         count = len(self._seen)
         if self._is_short:
-            return f"only {count:,} of its {self._total:,} records came" + (self._stop_cause and f" ({self._stop_cause})")
+            return f"only {count:,} of its {self._total:,} records came" + (
+                self._stop_cause and f" ({self._stop_cause})"
+            )
         if count == _USUAL_CAP:
             return f"it gave exactly {count:,} records, which may be a limit; read it in parts, with filters"
         if self._total is None or count > self._total:  # then the total proves nothing
@@ -96,7 +98,9 @@ class LinkPaginator:
                 return  # some servers always offer another page
             digest = hash((following.url, following.content, tuple(following.headers.items())))
             if digest in asked or idle_pages >= MAX_IDLE_PAGES:
-                self._stop_cause = "its pages lead round in a circle" if digest in asked else "its pages bring nothing new"
+                self._stop_cause = (
+                    "its pages lead round in a circle" if digest in asked else "its pages bring nothing new"
+                )
                 return
             asked.add(digest)
             try:

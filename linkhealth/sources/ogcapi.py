@@ -6,17 +6,16 @@ from urllib.parse import quote
 
 from linkhealth.domain import ogc
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.urls import below, with_query, without_query
+from linkhealth.domain.urls import below, last_segment, with_query, without_fragment, without_query
 from linkhealth.errors import InputError
+from linkhealth.records.json_fields import Fields, objects, text, total_in
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.readers.features import is_feature_record
-from linkhealth.records.json_fields import Fields, objects, text, total_in
+from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
-from linkhealth.records.syntax import Syntax, syntax_of
-from linkhealth.domain.urls import last_segment, without_fragment
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.sources.kinds import CatalogueKind, Harvest
 from linkhealth.sources.link_paginator import LinkPaginator, fetch_next
 from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES, PAGE_SIZE
 from linkhealth.sources.record_pages import links_in, next_in_links

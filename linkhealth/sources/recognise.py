@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +16,9 @@ from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import Document, HarvestError
 from linkhealth.sources.files import harvest_files
+from linkhealth.sources.kinds import KINDS, Harvest, HomePage
 from linkhealth.sources.record_pages import next_in_headers
 from linkhealth.sources.web_site import harvest_site
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
 
 LARGEST_DOWNLOAD = 4_000_000_000
 

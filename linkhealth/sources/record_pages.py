@@ -10,11 +10,11 @@ from httpx import Response
 
 from linkhealth.domain.urls import last_segment
 from linkhealth.errors import InputError
+from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
-from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.readers.rdf import read_rdf_page
-from linkhealth.records.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Fetched, Request
 

@@ -9,7 +9,7 @@ from io import BytesIO
 from linkhealth.errors import InputError
 from linkhealth.net.messages import Ask
 from linkhealth.records.parsing import growing_xml, local_name
-from linkhealth.records.syntax import HEAD, Syntax, syntax_of
+from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestWarning

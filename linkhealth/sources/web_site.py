@@ -7,19 +7,18 @@ from dataclasses import replace
 from typing import NoReturn
 
 from linkhealth.domain.enums import Role
+from linkhealth.domain.file_types import NEVER_A_PAGE, extension_of
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.urls import url_matcher
+from linkhealth.domain.urls import url_matcher, without_parameters
 from linkhealth.errors import InputError
 from linkhealth.net.errors import CheckError
 from linkhealth.net.messages import Answer, Ask
 from linkhealth.net.url import ParsedUrl
-from linkhealth.records.web_page import WebPage, read_web_page
-from linkhealth.domain.urls import without_parameters
 from linkhealth.records.syntax import xml_root_name
-from linkhealth.domain.file_types import NEVER_A_PAGE, extension_of
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.records.web_page import WebPage, read_web_page
 from linkhealth.sources.client import Client, Fetched, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, RecordTotal
+from linkhealth.sources.kinds import CatalogueKind, Harvest
 from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 from linkhealth.sources.sitemaps import listed_pages
 

@@ -9,7 +9,7 @@ from linkhealth.sources.events import HarvestError
 
 
 @dataclass
-class Crop:
+class Harvested:
     records: list = field(default_factory=list)
     problems: list = field(default_factory=list)
 
@@ -35,15 +35,15 @@ def reap(portal):
 
     def run(location, **source):
         portal.configure(sources=[{"name": "live", "location": location, **source}])
-        settings, crop = portal.settings, Crop()
+        settings, harvested = portal.settings, Harvested()
         try:
-            for find in harvest(settings.sources[0], settings):
-                if isinstance(find, HarvestError):
-                    crop.problems.append(find.problem)
-                elif isinstance(find, RawRecord):
-                    crop.records.append(find)
+            for event in harvest(settings.sources[0], settings):
+                if isinstance(event, HarvestError):
+                    harvested.problems.append(event.problem)
+                elif isinstance(event, RawRecord):
+                    harvested.records.append(event)
         except InputError as error:
-            crop.problems.append(str(error))
-        return crop
+            harvested.problems.append(str(error))
+        return harvested
 
     return run

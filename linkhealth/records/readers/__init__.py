@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from linkhealth.errors import InputError
+from linkhealth.records.formats import FileFormat, FileStart, formats
+from linkhealth.records.keys import keyed_by_content, keyed_by_file
 from linkhealth.records.parsing import Element, EmptyError, look_ahead
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.json_documents import read_json_value
-from linkhealth.records.keys import keyed_by_content, keyed_by_file
-from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.readers.xml_documents import read_element
+from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 
 
 def read_records(stream: IO[bytes], name: str) -> Iterator[RawRecord]:

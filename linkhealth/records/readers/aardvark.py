@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
-from linkhealth.records.parsing import parse_json
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
-from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.records.formats import JsonFormat
 from linkhealth.records.json_fields import Fields, located, pointer, text, texts
+from linkhealth.records.parsing import parse_json
+from linkhealth.records.raw import RawLink, RawRecord
 
 _MARKS = ("dct_references_s", "gbl_mdVersion_s", "geoblacklight_version", "dct_title_s", "dc_title_s")
 # Roles by a part of the reference's URI. Other references are metadata in some standard, or pages about the data.
@@ -54,7 +52,9 @@ def _links(fields: Fields) -> Iterator[RawLink]:
             protocol = uri if role is Role.SERVICE else ""
             yield RawLink(url, place, role, protocol, layer if "/ogc/" in uri else "", format=kind, locator=at)
         for at, download in located(references, uri, "/dct_references_s"):
-            yield RawLink(text(download, "url"), place, role, name=text(download, "label"), name_is_title=True, locator=at)
+            yield RawLink(
+                text(download, "url"), place, role, name=text(download, "label"), name_is_title=True, locator=at
+            )
 
 
 def _references(fields: Fields) -> Fields:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
+from linkhealth.records.formats import JsonFormat
+from linkhealth.records.json_fields import Fields, inner, located, objects, text
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.iso import FUNCTIONS
-from linkhealth.records.json_fields import Fields, inner, located, objects, text
 from linkhealth.records.url_fields import resolved
 
 _RESOURCE_TYPES = {

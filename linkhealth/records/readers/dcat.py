@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Role
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
+from linkhealth.domain.urls import (
+    last_segment,
+    without_query,
+)
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.graph import Graph, is_blank
 
@@ -98,7 +99,9 @@ def _distribution(graph: Graph, node: str, landing_pages: list[str]) -> Iterator
                 )
     for service in services:
         yield from _service(graph, service, "distribution/accessService/")
-    yield from _links_in_role(graph, node, "distribution/", ("page", "documentation", "describedBy"), Role.DOCUMENTATION)
+    yield from _links_in_role(
+        graph, node, "distribution/", ("page", "documentation", "describedBy"), Role.DOCUMENTATION
+    )
 
 
 def _service(graph: Graph, node: str, place: str) -> Iterator[RawLink]:
@@ -143,6 +146,4 @@ def _label(graph: Graph, value: str) -> str:
 
 def _format_name(kind: str) -> str:
     """A format by its name in a register, without the register's address."""
-    return (
-        kind.rpartition("media-types/")[2] if "media-types/" in kind or "://" not in kind else last_segment(kind)
-    )
+    return kind.rpartition("media-types/")[2] if "media-types/" in kind or "://" not in kind else last_segment(kind)

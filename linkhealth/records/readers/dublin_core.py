@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import is_web_or_ftp
+from linkhealth.domain.urls import (
+    is_web_or_ftp,
+)
+from linkhealth.records.formats import GENERIC, XmlFormat
 from linkhealth.records.parsing import Element, local_name
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _NAMESPACES = ("{http://purl.org/dc/elements/1.1/}", "{http://purl.org/dc/terms/}")

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import is_web_or_ftp
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
-from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.domain.urls import (
+    is_web_or_ftp,
+    last_segment,
+)
+from linkhealth.records.formats import JsonFormat
 from linkhealth.records.json_fields import Fields, inner, located, objects, pointer, text, texts
+from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.url_fields import resolved, starts_like_url
 
 _NAVIGATION = frozenset(
@@ -51,7 +52,9 @@ def read_feature(fields: Fields, base_url: str) -> Iterator[RawRecord]:
     for link in links:
         link.resolve(base_url)
     key, collection = text(fields, "id"), text(fields, "collection")
-    pages = _hrefs([link for link in given.values() if text(link, "type") == "text/html"], "alternate", "canonical", "about")
+    pages = _hrefs(
+        [link for link in given.values() if text(link, "type") == "text/html"], "alternate", "canonical", "about"
+    )
     mail = (text(box, "value") for party in agents.values() for box in objects(party.get("emails")))
     parties = sorted(agents.values(), key=lambda party: {"publisher", "producer"}.isdisjoint(texts(party.get("roles"))))
     yield RawRecord(
@@ -123,7 +126,9 @@ def _links(links: dict[str, Fields], is_stac: bool, is_one_record: bool) -> Iter
 def _party_links(parties: dict[str, Fields]) -> Iterator[RawLink]:
     for at, party in parties.items():
         if url := text(party, "url"):
-            yield RawLink(url, "providers/url", Role.PUBLISHER, name=text(party, "name"), name_is_title=True, locator=at)
+            yield RawLink(
+                url, "providers/url", Role.PUBLISHER, name=text(party, "name"), name_is_title=True, locator=at
+            )
         for locator, link in located(party, "links", at):
             yield RawLink(text(link, "href"), "contacts/links", Role.PUBLISHER, locator=locator)
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 
 from linkhealth.domain.enums import Role
+from linkhealth.records.formats import XmlFormat
 from linkhealth.records.parsing import Element, local_name, text_at
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _PLACES = {
@@ -43,7 +41,9 @@ def _links(root: Element) -> Iterator[RawLink]:
     for form in root.iterfind(_in_any_namespace("distinfo/stdorder/digform")):
         kind, place = _first(form, "digtinfo/formname"), f"distinfo/stdorder/digform/{_ACCESS}"
         for field in form.iterfind(_in_any_namespace(_ACCESS)):
-            yield RawLink(field.text or "", place, format=kind, function=Role.DOWNLOAD, locator=f"({place})[{next(numbers)}]")
+            yield RawLink(
+                field.text or "", place, format=kind, function=Role.DOWNLOAD, locator=f"({place})[{next(numbers)}]"
+            )
 
 
 def _first(element: Element, *paths: str) -> str:

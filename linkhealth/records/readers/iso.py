@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from linkhealth.domain.enums import Role
+from linkhealth.records.formats import XmlFormat
 from linkhealth.records.parsing import Element, first_text, local_name, text_at
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawLink, RawRecord
 
 _HREF = "{http://www.w3.org/1999/xlink}href"

@@ -5,6 +5,9 @@ from itertools import chain
 from typing import IO, Any
 
 from linkhealth.errors import InputError
+from linkhealth.records.errors import ErrorCollector
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, formats
+from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.parsing import (
     LARGEST_RECORD,
     MEGABYTE,
@@ -12,15 +15,11 @@ from linkhealth.records.parsing import (
     parse_json,
     read_whole,
 )
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import read_dcat
-from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.readers.graph import TYPE, Graph, term
-from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.readers.rdf import add_json
+from linkhealth.records.syntax import Syntax
 
 _UNKNOWN = "it is JSON, but in no record format that is known"
 _WRAPPERS = ("features", "collections", "records", "result", "results", "response", "docs", "datasets", "data")

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from linkhealth.errors import InputError
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart
+from linkhealth.records.keys import keyed_by_content
 from linkhealth.records.parsing import (
     DEEPEST,
     TOO_DEEP,
@@ -21,12 +23,9 @@ from linkhealth.records.parsing import (
     parse_xml,
     read_whole,
 )
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import dataset_nodes, read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term
-from linkhealth.records.keys import keyed_by_content
 from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 

@@ -10,12 +10,11 @@ from typing import IO
 
 from linkhealth.domain.enums import Role
 from linkhealth.errors import InputError
-from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
-from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.errors import ErrorCollector
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart
+from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
+from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.records.syntax import Syntax
 from linkhealth.records.url_fields import mail_addresses, starts_like_url
 
 COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import IO
 
 from linkhealth.errors import InputError
+from linkhealth.records.formats import GENERIC, FileFormat, FileStart, XmlFormat, formats
 from linkhealth.records.parsing import (
     LARGEST_RECORD,
     MEGABYTE,
@@ -16,13 +17,11 @@ from linkhealth.records.parsing import (
     local_name,
     text_at,
 )
-from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, XmlFormat, formats
-from linkhealth.domain.urls import fragment_of, is_tile_template, last_segment, path_of, without_fragment, without_query, without_parameters
-from linkhealth.records.syntax import Syntax
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import read_dcat
 from linkhealth.records.readers.graph import Graph
 from linkhealth.records.readers.rdf import add_xml, is_rdf
+from linkhealth.records.syntax import Syntax
 
 _OAI_RECORD = "{http://www.openarchives.org/OAI/2.0/}record"
 _RESPONSES = ("GetRecordsResponse", "GetRecordByIdResponse", "OAI-PMH")

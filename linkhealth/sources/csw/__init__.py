@@ -8,7 +8,7 @@ from linkhealth.domain.urls import below
 from linkhealth.errors import InputError
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.sources.client import Client, Fetched, Request
-from linkhealth.sources.kinds import KINDS, CatalogueKind, Harvest, HomePage, try_fetch
+from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 
 _CAPABILITIES = {"service": "CSW", "version": "2.0.2", "request": "GetCapabilities", "acceptVersions": "2.0.2"}
 _GEONETWORK_PAGE = re.compile(r"(.*/(?:srv|[\w-]+(?=/[a-z]{3}/catalog\.search)))/[a-z]{3}/(?:catalog\.|main\.|home)")

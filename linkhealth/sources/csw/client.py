@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
-from owslib import fes, ows
 from lxml.builder import ElementMaker
+from owslib import fes, ows
 
 from linkhealth.domain import ogc
 from linkhealth.errors import InputError
@@ -54,7 +54,13 @@ class Csw:
         return self.page(conditions, 0, 1, False, result_type="hits").total
 
     def page(
-        self, conditions: Sequence[Any], offset: int, size: int, backwards: bool, schema: str = "", result_type: str = "results"
+        self,
+        conditions: Sequence[Any],
+        offset: int,
+        size: int,
+        backwards: bool,
+        schema: str = "",
+        result_type: str = "results",
     ) -> OffsetPage:
         options = {"service": "CSW", "version": "2.0.2", "resultType": result_type, "outputFormat": XML}
         options |= {"outputSchema": schema or self.schema, "startPosition": str(offset + 1), "maxRecords": str(size)}
@@ -126,7 +132,9 @@ def _document(fetched: Fetched, expected: str) -> Element:
     except InputError as error:
         raise RefusedError(str(error)) from None
     if root.tag != f"{{{_CSW}}}{expected}":
-        raise RefusedError(_exception_text(root) or f"it gave <{local_name(root)}> in place of CSW 2.0.2's <{expected}>")
+        raise RefusedError(
+            _exception_text(root) or f"it gave <{local_name(root)}> in place of CSW 2.0.2's <{expected}>"
+        )
     return root
 
 

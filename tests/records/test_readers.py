@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from linkhealth.records.parsing import parse_xml
+from linkhealth.records.classify import typed_record
+from linkhealth.records.parsing import local_name, parse_xml
 from linkhealth.records.readers import records_in_json, records_in_xml
 from linkhealth.records.readers.rdf import read_rdf_page
 from tests.records import samples
@@ -22,7 +23,7 @@ def test_each_format_gives_the_same_dataset(name):
     expected |= {HOME: ("publisher", "http", None)} if HOME in text else {}
     assert types(record) == expected
     assert len(record.links) == len(expected)
-    assert all(link.place for link in record.links)
+    assert all(link.place and link.locator for link in record.links)
     assert (record.title, record.publisher) == (samples.TITLE, samples.PUBLISHER)
     assert record.key == (f"sample#{samples.TITLE}" if name == "fgdc" else "weirs")
     assert record.contact == (samples.MAIL if samples.MAIL in text else None)
@@ -34,6 +35,51 @@ def test_a_link_keeps_its_place():
     places = {link.url: link.place for link in read(samples.ISO_19139)[0].links}
     assert places[ZIP] == "distributionInfo/transferOptions/onLine"
     assert places[HOME] == "identificationInfo/pointOfContact/contactInfo/onlineResource"
+
+
+def test_an_iso_locator_leads_to_the_link_wherever_the_record_stands():
+    root = parse_xml(samples.ISO_19139.encode())
+    for element in root.iter():
+        element.tag = local_name(element)
+    _, record = read(f"<dump>{iso('other')}{samples.ISO_19139}</dump>")
+    assert len(record.links) > 3
+    for link in record.links:
+        assert root.xpath(f"normalize-space({link.locator})") == link.url
+
+
+@pytest.mark.parametrize("document", [samples.STAC, samples.OGC_RECORD])
+def test_a_json_locator_points_at_the_object_that_holds_the_link(document):
+    document = document | {"links": [None, *document["links"]]}
+    [record] = read(json.dumps(document))
+    assert len(record.links) > 2
+    for link in record.links:
+        found = document
+        for step in link.locator.split("/")[1:]:
+            found = found[int(step) if isinstance(found, list) else step]
+        assert (link.raw_url or link.url) in found.values()
+
+
+def test_a_ckan_link_is_located_by_its_resource_id_and_a_row_by_its_line():
+    package = {"id": "weirs", "resources": [{"id": "r-1", "url": ZIP}, {"url": PAGE}]}
+    assert [link.locator for link in read(json.dumps(package))[0].links] == ["r-1", "/resources/1"]
+    for text in (f"url\n{ZIP}\n\n{PAGE}\n", f"# Weirs\n{ZIP}\n\n{PAGE}\n"):
+        assert [record.links[0].locator for record in read(text)] == ["line 2", "line 4"]
+
+
+@pytest.mark.parametrize(
+    ("written", "url", "raw_url"),
+    [
+        (ZIP, ZIP, None),
+        (f"<URL:{ZIP}>", ZIP, None),
+        (f"{ZIP}?utm_source=mail", ZIP, f"{ZIP}?utm_source=mail"),
+        ("https://files.example/\n  weirs.zip", ZIP, "https://files.example/\n  weirs.zip"),
+        ("/weirs.zip", ZIP, "/weirs.zip"),
+    ],
+)
+def test_a_link_keeps_its_spelling_if_that_is_not_its_url(written, url, raw_url):
+    [raw] = records_in_json({"id": "weirs", "resources": [{"url": written}]}, "https://files.example/")
+    [link] = typed_record(raw, ["utm_*"]).links
+    assert (link.url, link.raw_url) == (url, raw_url)
 
 
 def test_a_national_profile_is_known_by_its_iso_type():
@@ -104,7 +150,7 @@ def test_stac_items_of_different_collections_may_share_an_id():
 
 
 def test_relative_links_are_resolved_against_where_the_record_was_found():
-    [record] = records_in_json(samples.STAC, "page", "https://mirror.example/stac/item.json")
+    [record] = records_in_json(samples.STAC, "https://mirror.example/stac/item.json")
     assert record.links[0].url == "https://mirror.example/stac/weirs.zip"
 
 
@@ -114,10 +160,10 @@ def test_a_record_with_no_identifier_keeps_its_key_when_a_link_is_mended():
 
 
 def test_a_harvested_record_with_no_identifier_is_keyed_whatever_page_it_is_on():
-    def key(url, page):
-        return next(records_in_xml(parse_xml(iso("", [online(url)]).encode()), page)).key
+    def key(url, before=""):
+        return next(records_in_xml(parse_xml(f"<page>{before}{iso('', [online(url)])}</page>".encode())[-1])).key
 
-    assert key(ZIP, "page 1") == key(ZIP, "page 2") != key(PAGE, "page 1")
+    assert key(ZIP) == key(ZIP, before=iso("other")) != key(PAGE)
 
 
 def test_a_dataset_may_have_its_own_address_for_an_identifier():
