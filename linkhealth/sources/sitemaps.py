@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from linkhealth.errors import InputError
-from linkhealth.net.messages import Ask
+from linkhealth.net.request import RequestOptions
 from linkhealth.records.parsing import growing_xml, local_name
 from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
@@ -53,7 +53,7 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
 
 def _fetch(client: Client, url: str) -> bytes:
     """A sitemap's bytes, unpacked. They are empty for the web page that some sites give at any URL."""
-    sink = client.get(url, Ask("application/xml, */*;q=0.8", _LARGEST, sink=BytesIO)).sink
+    sink = client.get(url, RequestOptions("application/xml, */*;q=0.8", _LARGEST, sink=BytesIO)).sink
     body = sink.getvalue() if isinstance(sink, BytesIO) else b""
     if not body.startswith(b"\x1f\x8b"):
         return body

@@ -12,7 +12,8 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import url_matcher, without_parameters
 from linkhealth.errors import InputError
 from linkhealth.net.errors import CheckError
-from linkhealth.net.messages import Answer, Ask
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.response import Response
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.records.web_page import WebPage, read_web_page
@@ -24,7 +25,7 @@ from linkhealth.sources.sitemaps import listed_pages
 
 LARGEST_WEB_PAGE = 5_000_000
 
-_PAGE = Ask("text/html, application/xhtml+xml, */*;q=0.1", LARGEST_WEB_PAGE)
+_PAGE = RequestOptions("text/html, application/xhtml+xml, */*;q=0.1", LARGEST_WEB_PAGE)
 _SURELY_A_PAGE = re.compile(r"(?:/|\.x?html?)$", re.I)
 _NOTICE = re.compile(
     r"^\W*(?:maintenance|error)\W*$|(?:under|undergoing|down for|closed for|scheduled) maintenance|maintenance mode"
@@ -82,13 +83,13 @@ class _Crawl:
 
     def open_at(self, url: str) -> WebPage:
         """Read the first page. The host that the URL leads to is the site."""
-        answer = self._get(url)
-        if not answer:
+        response = self._get(url)
+        if not response:
             raise InputError("it is not a web page")
-        self.start, self._home = answer.address.url, answer.address
+        self.start, self._home = response.parsed_url.url, response.parsed_url
         self._client.insist_on_credentials(self.start)
-        self._known.add(self._name(answer.address))
-        page = self._page(answer)
+        self._known.add(self._name(response.parsed_url))
+        page = self._page(response)
         assert page
         return page
 
@@ -145,7 +146,7 @@ class _Crawl:
         if url in self._read:
             return None
         try:
-            answer = self._get(url)
+            response = self._get(url)
         except FetchError as error:
             if error.is_lasting or not self._has(parsed(error.url)):
                 return None
@@ -153,29 +154,29 @@ class _Crawl:
                 raise
             self._get(self.start)  # which tells a private page from a site that has begun to block us
             return None
-        return self._page(answer) if answer and self._has(answer.address) else None
+        return self._page(response) if response and self._has(response.parsed_url) else None
 
-    def _get(self, url: str) -> Answer | None:
+    def _get(self, url: str) -> Response | None:
         """None for a file. Asking with a sink lets us hang up on one, but cuts a long page short."""
-        ask = _PAGE if _SURELY_A_PAGE.search(parsed(url).path) else replace(_PAGE, sink=_hang_up)
+        options = _PAGE if _SURELY_A_PAGE.search(parsed(url).path) else replace(_PAGE, sink=_hang_up)
         try:
-            answer = self._client.get(url, ask)
+            response = self._client.get(url, options)
         except FetchError as error:
             if error.reason is Reason.WRONG_CONTENT:
                 return None
             raise
-        if answer.is_html and not answer.whole and ask.sink:
-            answer = self._client.get(url, _PAGE)
-        return answer if answer.is_html else None
+        if response.is_html and not response.is_whole and options.sink:
+            response = self._client.get(url, _PAGE)
+        return response if response.is_html else None
 
-    def _page(self, answer: Answer) -> WebPage | None:
-        url = self._name(answer.address)
+    def _page(self, response: Response) -> WebPage | None:
+        url = self._name(response.parsed_url)
         if url in self._read:
             return None
         self._read.add(url)
-        if not answer.whole:
+        if not response.is_whole:
             raise InputError(f"{url}: it is cut short, or larger than {LARGEST_WEB_PAGE // 1_000_000} MB")
-        page = read_web_page(answer.markup, url)
+        page = read_web_page(response.markup, url)
         if len(page.text) <= _SHORT and any(map(_NOTICE.search, (page.record.title, page.text))):
             raise InputError(f"{url}: it says that it is out of order; try again later")
         return page

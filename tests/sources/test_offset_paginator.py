@@ -40,7 +40,7 @@ def test_a_list_that_passes_for_whole_has_every_record_that_stayed(size, most, f
     assert shortfall or came >= stayed
 
 
-@pytest.mark.parametrize("fault", ["none", "refused", "empty", "short", "holed", "shuffled", "no index"])
+@pytest.mark.parametrize("fault", ["none", "refused", "empty", "short", "holed", "shuffled"])
 @pytest.mark.parametrize("good_pages", [0, 1, 2])
 @pytest.mark.parametrize("most", [7, 100])
 def test_one_bad_page_still_gives_a_complete_list(fault, good_pages, most):
@@ -52,6 +52,10 @@ def test_one_bad_page_still_gives_a_complete_list(fault, good_pages, most):
 def test_a_record_that_a_deletion_shifts_to_a_page_already_read_still_comes(seed):
     _, came, stayed = read_list(250, 100, ["replaced", "none", "none"], Random(seed))
     assert came >= stayed
+
+
+def test_a_server_that_has_lost_its_index_does_not_pass_for_empty():
+    assert read_list(250, 100, ["no index"], Random(1))[0] == "only 0 of its 250 records came"
 
 
 def test_a_list_that_stops_coming_is_short():
