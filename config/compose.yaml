@@ -6,12 +6,27 @@ x-image: &image
     context: ..
     dockerfile: config/Dockerfile
   init: true
+  env_file:  # any other variables, such as those behind a source's credentials
+    - path: ${PORTAL_FOLDER}/linkhealth.env
+      required: false
   restart: unless-stopped
 
 x-settings: &settings
   LINKHEALTH_CONFIG: /etc/linkhealth/linkhealth.toml
   LINKHEALTH_DATABASE_URL: postgresql://linkhealth@postgres/linkhealth
   PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for PostgreSQL}
+  # A variable with no value is passed in only if it is set where Compose runs.
+  LINKHEALTH_SERVER__TOKEN:
+  LINKHEALTH_MAIL__SMTP_URL:
+  LINKHEALTH_MAIL__PASSWORD:
+  LINKHEALTH_MAIL__WEBHOOK_URL:
+  HTTP_PROXY:
+  HTTPS_PROXY:
+  ALL_PROXY:
+  http_proxy:
+  https_proxy:
+  all_proxy:
+  no_proxy: prefect,${no_proxy:-${NO_PROXY:-localhost}}
 
 x-portal: &portal
   type: bind
@@ -47,6 +62,7 @@ services:
 
   prefect:
     <<: *image
+    env_file: []  # Prefect is given none of the portal's secrets
     command: [prefect, server, start, --host, 0.0.0.0]
     environment:
       DO_NOT_TRACK: "1"

@@ -1,8 +1,8 @@
-"""Prefect flows: thin wrappers round the functions that the commands call."""
+"""Prefect flows: thin wrappers round the services that the commands call too."""
 
 import os
 
-# Prefect reads these, and may report home, as it is imported. This is the only place that comes before that.
+# Prefect reads these variables, and may send analytics, when it is imported. Only this module runs before that.
 os.environ.update(
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",

@@ -16,7 +16,7 @@ from prefect.workers.process import ProcessWorker
 from linkhealth.services.schedule import Timetable
 
 MAIN_QUEUE = "default"
-SHARD_QUEUE = "shards"  # a machine takes one of these at a time, which spreads them
+SHARD_QUEUE = "shards"  # a machine takes one run of this queue at a time, which spreads the shards over the machines
 
 
 def deployment_name(flow: str, pool: str) -> str:
@@ -24,7 +24,7 @@ def deployment_name(flow: str, pool: str) -> str:
 
 
 def register(client: SyncPrefectClient, pool: str, times: Timetable) -> None:
-    """Doing it again changes only the times: a schedule that someone has paused stays paused."""
+    """Register the flows. Registering again changes only the times: a schedule that someone has paused stays paused."""
     # Given no template, Prefect would fetch one from the internet.
     template = ProcessWorker.get_default_base_job_template()
     with suppress(ObjectAlreadyExists):
@@ -59,7 +59,7 @@ def runs_of(
     until: datetime | None = None,
     states: list[StateType] | None = None,
 ) -> list[FlowRun]:
-    """The runs that were planned for that time."""
+    """The deployment's runs that were planned to start between `since` and `until`."""
     wanted = FlowRunFilter.model_validate(
         {
             "deployment_id": {"any_": [deployment.id]},

@@ -8,49 +8,58 @@ from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
-from linkhealth.crawl.scope import CrawlKind, Scope
 from linkhealth.errors import UsageError
-from linkhealth.services.schedule import day_ends, night_ends, unattended_settings
+from linkhealth.services.schedule import (
+    StepResult,
+    confirm_failures,
+    count_the_night,
+    crawl_due,
+    crawl_tonight,
+    day_ends,
+    ingest_sources,
+    night_ends,
+    send_mail,
+    unattended_settings,
+)
 from linkhealth.settings import Settings, load_settings
 
-from . import steps
-from .journal import Journal, Told
 from .shards import Shards
+from .tasks import Steps
 
 MISSED = "Its time had passed before it could start."
 
 
 @flow(name="linkhealth-night", persist_result=False)
 def night() -> State[None]:
-    """Ingest, then crawl in shards by host, inside the window."""
+    """Ingest, then crawl with one shard for each machine, inside the window."""
 
-    def work(journal: Journal, settings: Settings) -> None:
+    def work(steps: Steps, settings: Settings) -> None:
         shards = Shards(settings, str(flow_run.id), night_ends(settings, flow_run.scheduled_start_time))
-        journal.step("Plan", shards.book)
-        journal.step("Ingest", lambda: steps.ingest_sources(settings, until=shards.closing))
-        journal.step("Crawl", shards.start_and_wait)
-        journal.step("In all", lambda: steps.count_the_night(settings))
+        steps.run("Plan", shards.book)
+        steps.run("Ingest", lambda: ingest_sources(settings, until=shards.closing))
+        steps.run("Crawl", shards.start_and_wait)
+        steps.run("In all", lambda: count_the_night(settings))
 
     return _run("night", work, unattended_settings, night_ends)
 
 
 @flow(name="linkhealth-shard", persist_result=False)
-def shard(night_id: str, number: int, shards: int, attempt: int = 1) -> State[None]:
-    """Crawl one part of a night's hosts. The night starts it."""
+def shard(night_id: str) -> State[None]:
+    """Crawl the night's hosts that no other shard holds. The night flow starts the shards."""
 
-    def work(journal: Journal, settings: Settings) -> None:
-        journal.step("Crawl", lambda: steps.crawl_shard(settings, number, shards))
+    def work(steps: Steps, settings: Settings) -> None:
+        steps.run("Crawl", lambda: crawl_tonight(settings))
 
-    return _run("shard", work, lambda: unattended_settings(many_machines=shards > 1), night_ends)
+    return _run("shard", work, unattended_settings, night_ends)
 
 
 @flow(name="linkhealth-day", persist_result=False)
 def day() -> State[None]:
     """Try the failing links by daylight, then send the mail that is due."""
 
-    def work(journal: Journal, settings: Settings) -> None:
-        journal.step("Confirm", lambda: steps.crawl_links(settings, Scope(CrawlKind.CONFIRM)))
-        journal.step("Notify", lambda: steps.send_mail(settings))
+    def work(steps: Steps, settings: Settings) -> None:
+        steps.run("Confirm", lambda: confirm_failures(settings))
+        steps.run("Notify", lambda: send_mail(settings))
 
     return _run("day", work, unattended_settings, day_ends)
 
@@ -59,27 +68,27 @@ def day() -> State[None]:
 def now() -> State[None]:
     """Ingest, and crawl what is due, whatever the hour."""
 
-    def work(journal: Journal, settings: Settings) -> None:
-        journal.step("Ingest", lambda: steps.ingest_sources(settings))
-        journal.step("Crawl", lambda: steps.crawl_links(settings, Scope()))
+    def work(steps: Steps, settings: Settings) -> None:
+        steps.run("Ingest", lambda: ingest_sources(settings))
+        steps.run("Crawl", lambda: crawl_due(settings))
 
     return _run("now", work, load_settings)
 
 
 def _run(
     key: str,
-    work: Callable[[Journal, Settings], None],
+    work: Callable[[Steps, Settings], None],
     configuration: Callable[[], Settings],
     ends: Callable[[Settings, datetime], datetime] | None = None,
 ) -> State[None]:
-    with Journal(key) as journal:
+    with Steps(key) as steps:
         try:
             settings = configuration()
         except UsageError as error:
-            journal.note("Configuration", Told(str(error), failed=True))
-            return journal.state
+            steps.record("Configuration", StepResult(str(error), failed=True))
+            return steps.state
         if ends and settings.clock()() >= ends(settings, flow_run.scheduled_start_time):
-            journal.note("Missed", Told(MISSED))
+            steps.record("Missed", StepResult(MISSED))
             return Cancelled(name="Missed", message=MISSED)
-        work(journal, settings)
-    return journal.state
+        work(steps, settings)
+    return steps.state

@@ -1,15 +1,19 @@
 """A Prefect server on loopback. It is a thread of this process, so it can never be left behind."""
 
 import os
+import re
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.resources import files
 from pathlib import Path
 
 import uvicorn
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from linkhealth.errors import UsageError
 
@@ -18,7 +22,7 @@ _HOST = "127.0.0.1"
 
 @contextmanager
 def local_server(port: int, home: Path) -> Iterator[str]:
-    """Yields a sentence on how to reach it. Prefect takes its settings as it is imported, so that must come later."""
+    """Yields a sentence on how to reach the server. Prefect reads its settings on import, so import it only later."""
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
@@ -28,12 +32,10 @@ def local_server(port: int, home: Path) -> Iterator[str]:
         ) from None
     with listener:
         password_file = _point_prefect_at(f"{_HOST}:{port}", home)
-        from prefect.server.api import collections
         from prefect.server.api.server import create_app
 
-        # Some pages make the server fetch lists from the internet. With no address, it uses the copies that it ships.
-        collections.KNOWN_VIEWS.update(dict.fromkeys(collections.KNOWN_VIEWS, ""))
-        config = uvicorn.Config(create_app(), log_level="error", loop="asyncio", timeout_graceful_shutdown=3)
+        app = _offline(create_app())
+        config = uvicorn.Config(app, log_level="error", loop="asyncio", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="prefect", daemon=True)
         thread.start()
@@ -46,6 +48,21 @@ def local_server(port: int, home: Path) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join(15)
+
+
+def _offline(prefect: ASGIApp) -> ASGIApp:
+    """Prefect fetches its lists of integrations from GitHub. This answers for them with the copies that it ships."""
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        _, is_list, name = scope.get("path", "").partition("/collections/views/")
+        if not is_list or scope["type"] != "http":
+            return await prefect(scope, receive, send)
+        copy = files("prefect.server.api") / "collections_data" / "views" / f"{name}.json"
+        is_shipped = re.fullmatch(r"[a-z-]{1,99}", name) and copy.is_file()
+        response = Response(copy.read_bytes(), media_type="application/json") if is_shipped else Response(None, 404)
+        return await response(scope, receive, send)
+
+    return app
 
 
 def _point_prefect_at(address: str, home: Path) -> Path:

@@ -1,85 +1,64 @@
-"""This machine's place in the work pool."""
+"""Runs Prefect's process workers in this process, and stops their flow runs gently."""
 
 import os
-import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import anyio
-from anyio.abc import TaskStatus
 from anyio.from_thread import start_blocking_portal
-from prefect.client.schemas.objects import FlowRun
 from prefect.utilities.processutils import command_to_string
-from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
+from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
 from .deployments import MAIN_QUEUE, SHARD_QUEUE
+from .engine import STOP_SECONDS
 
-STOP_SECONDS = 40  # for runs to store their results and report
-
-
-class Worker(ProcessWorker):
-    """Prefect's own kills its runs when it stops. This one lets them end first."""
-
-    def __init__(self, pool: str, queue: str, limit: int | None) -> None:
-        super().__init__(pool, [queue], limit=limit, prefetch_seconds=0, create_pool_if_not_found=False)
-        self.processes: set[int] = set()
-        self._is_leaving = False
-
-    @classmethod
-    def __dispatch_key__(cls) -> str:
-        return "linkhealth"  # or it would take the place of Prefect's class in the registry
-
-    def leave(self) -> None:
-        self._is_leaving = True
-        for pid in list(self.processes):
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGTERM)
-
-    async def get_and_submit_flow_runs(self) -> list[FlowRun]:
-        return [] if self._is_leaving else await super().get_and_submit_flow_runs()
-
-    async def run(
-        self, flow_run: FlowRun, configuration: ProcessJobConfiguration, task_status: TaskStatus[int] | None = None
-    ) -> ProcessWorkerResult:
-        configuration.command = command_to_string([sys.executable, "-P", "-m", "linkhealth.flows.engine"])
-        configuration.working_dir = Path.cwd()
-        started = _Started(task_status or anyio.TASK_STATUS_IGNORED, self.processes)
-        try:
-            return await super().run(flow_run, configuration, started)
-        finally:
-            self.processes.discard(started.pid)
-
-
-class _Started(TaskStatus[int]):
-    """Notes a run's process as Prefect announces it."""
-
-    def __init__(self, status: TaskStatus[int], processes: set[int]) -> None:
-        self._status, self._processes, self.pid = status, processes, 0
-
-    def started(self, value: int | None = None) -> None:
-        assert value
-        self.pid = value
-        self._processes.add(value)
-        self._status.started(value)
+_RUNS_AT_ONCE = {MAIN_QUEUE: 100, SHARD_QUEUE: 1}
 
 
 @contextmanager
-def working(pool: str) -> Iterator[Callable[[], bool]]:
-    """Takes runs for as long as the block lasts. Yields a way to ask whether it still does."""
-    workers = [Worker(pool, MAIN_QUEUE, None), Worker(pool, SHARD_QUEUE, 1)]
-    with start_blocking_portal() as portal:
+def running_workers(pool: str) -> Iterator[Callable[[], bool]]:
+    """Take flow runs while the block lasts. Yields a function that says whether the workers are still alive."""
+    with tempfile.TemporaryDirectory(prefix="linkhealth-") as folder, start_blocking_portal() as portal:
+        stop_file = Path(folder, "stop")
+        workers = [_worker(pool, queue, stop_file) for queue in _RUNS_AT_ONCE]
         tasks = [portal.start_task_soon(partial(worker.start, printer=lambda *_: None)) for worker in workers]
         try:
             yield lambda: not any(task.done() for task in tasks)
         finally:
-            for worker in workers:
-                worker.leave()
-            give_up = time.monotonic() + STOP_SECONDS
-            while any(worker.processes for worker in workers) and time.monotonic() < give_up:
+            # A worker that is cancelled kills its flow runs, so those are asked to end first.
+            deadline = time.monotonic() + STOP_SECONDS
+            Path(folder).mkdir(mode=0o700, exist_ok=True)  # a cleaner of old temporary files may have removed it
+            stop_file.touch()
+            while sum(portal.call(_drain, worker) for worker in workers) and time.monotonic() < deadline:
                 time.sleep(0.1)
             for task in tasks:
                 task.cancel()
+
+
+def _worker(pool: str, queue: str, stop_file: Path) -> ProcessWorker:
+    class LocalJob(ProcessJobConfiguration):
+        """A flow run uses this machine's interpreter and folder, which a shared deployment cannot name."""
+
+        def prepare_for_flow_run(self, *args: Any, **kwargs: Any) -> None:
+            engine = [sys.executable, "-P", "-m", "linkhealth.flows.engine", str(os.getpid()), str(stop_file)]
+            self.command, self.working_dir = command_to_string(engine), Path.cwd()
+            super().prepare_for_flow_run(*args, **kwargs)
+
+    worker = ProcessWorker(
+        pool, [queue], limit=_RUNS_AT_ONCE[queue], prefetch_seconds=0, create_pool_if_not_found=False
+    )
+    worker.job_configuration = LocalJob
+    return worker
+
+
+def _drain(worker: ProcessWorker) -> int:
+    """Keep the worker from taking more flow runs, and return how many it still has."""
+    if not worker.is_setup:
+        return 0
+    worker.limiter.total_tokens = 0
+    return worker.limiter.borrowed_tokens

@@ -1,12 +1,14 @@
 """One crawl: it leases hosts, has them checked side by side, and stops at its limits."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 
+from linkhealth.crawl.budget import Budget, BudgetedQueue
 from linkhealth.crawl.checker import Checker
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.outages import OutageGuard
@@ -35,6 +37,8 @@ class CrawlOptions:
     selection: Selection
     counts: dict[str, int]  # targets by host
     hosts_at_once: int
+    workers: int  # the crawls that are expected to share these hosts, this one included
+    budget: Budget
     deadline: float  # time.monotonic()
     deadline_name: str
     stop: threading.Event
@@ -50,8 +54,8 @@ class Crawler(Observer):
         self._network = Network(settings, self)
         self._outage_guard = OutageGuard(self._keep)
         self._checker = Checker(self._network, writer, options.selection.clock, options.deadline, self._found)
-        # The busiest host sets the crawl's length, so it starts first.
-        self._waiting = deque(sorted(options.counts, key=options.counts.__getitem__, reverse=True))
+        self._waiting = _starting_order(options)
+        self._share_until = time.monotonic() + settings.schedule.takeover_seconds
         self._held_by_others: list[str] = []
         self._queues: dict[str, HostQueue] = {}  # of the hosts that we hold
         self._working: dict[str, asyncio.Task[None]] = {}
@@ -65,11 +69,11 @@ class Crawler(Observer):
             await self._sync()
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    keeper = tasks.create_task(self._sync_periodically())
+                    syncer = tasks.create_task(self._sync_periodically())
                     await self._work(tasks)
                     await self._wind_down()
                     async with self._syncing:
-                        keeper.cancel()
+                        syncer.cancel()
             except BaseExceptionGroup as errors:
                 raise _first(errors) from None
             await self._sync()
@@ -81,7 +85,7 @@ class Crawler(Observer):
         total = sum(self._options.counts.values())
         while (self._waiting or self._held_by_others or self._working) and not self._must_stop():
             await self._start_hosts(tasks)
-            # While idle, settle for good: another crawl may be waiting for a host whose results we hold.
+            # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
             is_idle = not (self._working or self._waiting)
             if (not settling or settling.done()) and (self._outage_guard.wants_canaries() or is_idle):
                 settling = tasks.create_task(self._outage_guard.settle(self._network, self._canaries, final=is_idle))
@@ -105,18 +109,23 @@ class Crawler(Observer):
         return True
 
     async def _start_hosts(self, tasks: asyncio.TaskGroup) -> None:
-        if not self._checker.checks_left and (self._waiting or self._held_by_others):
-            self._checker.hit_max_checks = True
+        if self._options.budget.is_spent and (self._waiting or self._held_by_others):
+            self._options.budget.has_refused = True
             self._waiting.clear()
             self._held_by_others.clear()
-        room = min(self._options.hosts_at_once - len(self._working), len(self._waiting))
+        room = min(self._hosts_at_once() - len(self._working), len(self._waiting))
         wanted = [host for _ in range(room) if (host := self._waiting.popleft()) not in self._network.paused_hosts]
         claimed = await self._writer.claim(wanted) if wanted else {}
         self._held_by_others += [host for host in wanted if host not in claimed]
         for n, host in enumerate(host for host in wanted if host in claimed):
-            self._queues[host] = HostQueue(self._writer, self._options.selection, host)
+            self._queues[host] = BudgetedQueue(self._writer, self._options.selection, host, self._options.budget)
             self._network.rate_limiter(host).pause(max(claimed[host], n * _STAGGER_SECONDS))
             self._working[host] = tasks.create_task(self._check_host(host))
+
+    def _hosts_at_once(self) -> int:
+        """At first a crawl takes only its share of the hosts, so that workers that start later find some free."""
+        sharers = self._options.workers if time.monotonic() < self._share_until else 1
+        return min(self._options.hosts_at_once, math.ceil(len(self._options.counts) / sharers))
 
     async def _check_host(self, host: str) -> None:
         try:
@@ -136,7 +145,7 @@ class Crawler(Observer):
             for task in working:
                 task.cancel()
             await asyncio.wait(working)
-        if self._checker.hit_max_checks:
+        if self._options.budget.has_refused:
             self._summary.stopped_by = self._summary.stopped_by or "max_checks"
         if not self._outage_guard.network_is_down:
             with suppress(TimeoutError):  # what is still held then stays due
@@ -184,7 +193,7 @@ class Crawler(Observer):
         await asyncio.shield(self._sync())  # so that this run's answers count too
         return await self._writer.read(origins.recent_origins, scheme_port)
 
-    # What the network tells us, and asks.
+    # The methods of Observer, which the network calls.
 
     def answered(self, address: ParsedUrl, begun: float) -> None:
         self._outage_guard.answered(address, begun)
@@ -206,6 +215,13 @@ class Crawler(Observer):
 
     def sharers(self, host: str) -> int:
         return 1 if host in self._queues else self._crawlers
+
+
+def _starting_order(options: CrawlOptions) -> deque[str]:
+    """The busiest hosts set a crawl's length, so they start first. They are dealt out to the workers like cards."""
+    hosts = sorted(options.counts, key=options.counts.__getitem__, reverse=True)
+    dealt = options.hosts_at_once * options.workers
+    return deque([host for n in range(options.workers) for host in hosts[n : dealt : options.workers]] + hosts[dealt:])
 
 
 def _first(errors: BaseException) -> BaseException:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
-from zlib import crc32
 
 from linkhealth.domain.enums import Outcome
 
@@ -12,7 +11,7 @@ from linkhealth.domain.enums import Outcome
 class CrawlKind(StrEnum):
     DUE = "due"
     ALL = "all"
-    REQUESTED = "requested"  # what someone is waiting for: store.on_demand
+    REQUESTED = "requested"  # checks that someone is waiting for
     CONFIRM = "confirm"  # by day, a few of each host's failing and newly broken targets
 
 
@@ -21,12 +20,8 @@ class Scope:
     kind: CrawlKind = CrawlKind.DUE
     source: str | None = None
     target_ids: Collection[int] | None = None
-    shard: tuple[int, int] | None = None  # this one's number, from 0, and how many share the hosts
-    within_window: bool = False  # end when the window closes; do nothing if it is closed
-
-
-def shard_of(host: str, shards: int) -> int:
-    return crc32(host.encode()) % shards
+    within_window: bool = False  # the crawl ends when the window closes, and does nothing if it is closed
+    nightly: bool = False  # the crawl shares the hosts and max_checks with the night's other workers
 
 
 @dataclass
@@ -49,16 +44,16 @@ class CrawlSummary:
         if not (self.checked or self.left_due or self.checked_by_others or self.problem):
             return "Nothing was due. To check everything anyway, use: linkhealth crawl --all"
         outcomes = ", ".join(f"{self.outcomes[outcome]:,} {outcome}" for outcome in Outcome if self.outcomes[outcome])
-        said = [f"Checked {self.checked:,} in {self.seconds:,.1f} s, with {self.requests:,} requests"]
-        said[0] += f": {outcomes}." if outcomes else "."
+        sentences = [f"Checked {self.checked:,} in {self.seconds:,.1f} s, with {self.requests:,} requests"]
+        sentences[0] += f": {outcomes}." if outcomes else "."
         if self.was_interrupted or self.stopped_by:
-            said.append("Interrupted." if self.was_interrupted else f"Stopped at the limit of {self.stopped_by}.")
+            sentences.append("Interrupted." if self.was_interrupted else f"Stopped at the limit of {self.stopped_by}.")
         if self.problem:
-            said.append(f"Only partly done: {self.problem}. No link is blamed for that.")
+            sentences.append(f"Only partly done: {self.problem}. No link is blamed for that.")
         if self.checked_by_others:
-            said.append(f"Checked by another crawl: {self.checked_by_others:,}.")
+            sentences.append(f"Checked by another crawl: {self.checked_by_others:,}.")
         if self.left_due:
-            said.append(f"Left for a later run: {self.left_due:,}.")
+            sentences.append(f"Left for a later run: {self.left_due:,}.")
         if self.paused_hosts:
-            said.append(f"Hosts that have asked for a pause: {self.paused_hosts:,}.")
-        return " ".join(said)
+            sentences.append(f"Hosts that have asked for a pause: {self.paused_hosts:,}.")
+        return " ".join(sentences)

@@ -8,8 +8,9 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import datetime
 
+from linkhealth.crawl.budget import Budget, NightBudget
 from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler, CrawlOptions
-from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope, shard_of
+from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import UsageError
 from linkhealth.gc_tuning import relaxed_gc
@@ -45,7 +46,15 @@ def crawl(
     selection, counts = select_work(context, scope)
     seconds, limit_name = _time_allowed(settings, scope, clock())
     options = CrawlOptions(
-        selection, counts, _hosts_at_once(settings), began + seconds, limit_name, stop or threading.Event(), progress
+        selection=selection,
+        counts=counts,
+        hosts_at_once=_hosts_at_once(settings),
+        workers=settings.schedule.shards if scope.nightly else 1,
+        budget=_budget(context, scope),
+        deadline=began + seconds,
+        deadline_name=limit_name,
+        stop=stop or threading.Event(),
+        progress=progress,
     )
     with recorded_run(database, _KINDS.get(scope.kind, RunKind.CRAWL), clock) as run, ExitStack() as stack:
         stack.enter_context(relaxed_gc())
@@ -53,12 +62,12 @@ def crawl(
         log_path = settings.crawl.request_log
         request_log = stack.enter_context(closing(RequestLog(log_path, run.id))) if log_path else None
         summary = event_loop.run(Crawler(settings, writer, options, request_log).run())
-        _count_the_rest(database, selection, counts, summary)
+        _count_unchecked(database, selection, counts, summary)
         summary.seconds = time.monotonic() - began
         run.problem = summary.problem
         run.summary = {"checked": summary.checked, "requests": summary.requests}
         run.summary |= {outcome.value: count for outcome, count in summary.outcomes.items()}
-        run.summary |= {"left_due": summary.left_due, "stopped_by": summary.stopped_by, "shard": scope.shard}
+        run.summary |= {"left_due": summary.left_due, "stopped_by": summary.stopped_by}
         if not summary.was_interrupted:
             after_run(database, settings, clock())
     return summary
@@ -69,9 +78,7 @@ def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[s
     selection = _selection(context, scope)
     with context.database.read() as connection:
         counts = queue.count_by_host(connection, selection)
-    _insist_on_contact(context.settings, sum(counts.values()))
-    if scope.shard:
-        counts = {host: n for host, n in counts.items() if shard_of(host, scope.shard[1]) == scope.shard[0]}
+    _require_contact(context.settings, sum(counts.values()))
     return selection, counts
 
 
@@ -94,7 +101,7 @@ def request_urls(context: Context, urls: Sequence[str]) -> Scope:
     return Scope(CrawlKind.REQUESTED, target_ids=ids)
 
 
-def _count_the_rest(
+def _count_unchecked(
     database: Database, selection: queue.Selection, counts: dict[str, int], summary: CrawlSummary
 ) -> None:
     if (rest := sum(counts.values()) - summary.checked) > 0:
@@ -123,12 +130,19 @@ def _selection(context: Context, scope: Scope) -> queue.Selection:
     return replace(selection, due_by=today) if scope.kind is CrawlKind.DUE else selection
 
 
-def _insist_on_contact(settings: Settings, total: int) -> None:
+def _require_contact(settings: Settings, total: int) -> None:
     if min(total, settings.crawl.max_checks or total) > MOST_TARGETS_WITHOUT_CONTACT and not settings.identity.contact:
         raise UsageError(
             f"A crawl of {total:,} targets needs a contact, so that the hosts' owners can reach you. "
             "Set contact under [identity], or LINKHEALTH_IDENTITY__CONTACT."
         )
+
+
+def _budget(context: Context, scope: Scope) -> Budget:
+    limit, calendar = context.settings.crawl.max_checks, context.settings.calendar
+    if limit and scope.nightly:
+        return NightBudget(limit, context.database, calendar.opening(calendar.day(context.clock())))
+    return Budget(limit)
 
 
 def _time_allowed(settings: Settings, scope: Scope, now: datetime) -> tuple[float, str]:
@@ -140,7 +154,7 @@ def _time_allowed(settings: Settings, scope: Scope, now: datetime) -> tuple[floa
 
 
 def _hosts_at_once(settings: Settings) -> int:
-    """As many as the limit on open files allows, once it is raised as far as we need and may."""
+    """The number of hosts that the limit on open files allows, after raising that limit as far as needed."""
     sockets_per_host, spare = settings.crawl.host_concurrency + 2, 200
     files = MOST_HOSTS_AT_ONCE * sockets_per_host + spare
     if sys.platform != "win32":

@@ -1,21 +1,28 @@
-"""The rules of scheduled runs: what they insist on, when they start and end, and how shards share a night.
+"""Scheduled runs: what they require, when they start and end, and their steps.
 
-Nothing here needs Prefect. The flows apply these rules.
+Nothing here needs Prefect. Each step opens the database for itself, so that an outage fails no later step.
 """
 
 from dataclasses import replace
 from datetime import datetime, time, timedelta
-from itertools import accumulate
 from time import monotonic, sleep
 from typing import NamedTuple
 
-from linkhealth.crawl.scope import shard_of
+from linkhealth.crawl.scope import CrawlKind, Scope
 from linkhealth.crawl.writer import DATABASE_RETRY_SECONDS
-from linkhealth.errors import StoreUnavailable, UsageError
+from linkhealth.domain.text import counted
+from linkhealth.errors import InputError, StoreUnavailable, UsageError
+from linkhealth.logs import RequestLog
 from linkhealth.services.context import Context
+from linkhealth.services.crawl import crawl, select_work
+from linkhealth.services.ingest import ingest, unconfigured_source_warnings
+from linkhealth.services.notify import notify
 from linkhealth.settings import Settings, load_settings
+from linkhealth.signals import stop_on_signals
+from linkhealth.store.budget import count_checked
 from linkhealth.store.database import Database
-from linkhealth.store.shards import Work, held_hosts, work_by_host
+from linkhealth.store.leases import live_crawls
+from linkhealth.store.runs import RunKind
 
 
 class Timetable(NamedTuple):
@@ -44,7 +51,7 @@ def unattended_settings(*, many_machines: bool = False) -> Settings:
 
 
 def await_database(settings: Settings) -> Context:
-    """A restart of the database just as a step begins must not cost the night."""
+    """Open the database, waiting if it is away: a restart just as a step begins must not cost the night."""
     give_up = monotonic() + DATABASE_RETRY_SECONDS
     while True:
         try:
@@ -61,7 +68,7 @@ def timetable(settings: Settings) -> Timetable:
 
 
 def next_runs(settings: Settings, now: datetime) -> list[datetime]:
-    """Of the night and of the day, in local time."""
+    """The next starts of the night flow and of the day flow, in local time."""
     calendars = (replace(settings.calendar, opens=at) for at in _starts(settings))
     return [calendar.opening(calendar.day(now) + 1).astimezone(calendar.zone) for calendar in calendars]
 
@@ -79,35 +86,82 @@ def latest_crawl_start(settings: Settings, now: datetime) -> datetime:
     return now + min(timedelta(minutes=settings.schedule.ingest_minutes), (night_ends(settings, now) - now) / 4)
 
 
-def work_by_shard(database: Database, settings: Settings, shards: int) -> list[Work]:
-    """What has been checked since the window opened, and what is still due."""
-    today = settings.calendar.day(settings.clock()())
-    with database.read() as connection:
-        by_host = work_by_host(connection, today, settings.calendar.opening(today))
-    work = [Work(0, 0)] * shards
-    for host, (checked, due) in by_host.items():
-        n = shard_of(host, shards)
-        work[n] = Work(work[n].checked + checked, work[n].due + due)
-    return work
+def check_storage(settings: Settings) -> None:
+    """Raise now, rather than at night, if the database or the request log cannot be opened."""
+    Context.open(settings, writes=True).database.close()
+    if settings.crawl.request_log:
+        RequestLog(settings.crawl.request_log, 0).close()
 
 
-def checks_allowed(work: list[Work], number: int, max_checks: int) -> int:
-    """What is left of a shard's part of the night's `max_checks`.
-
-    Parts go by the shards' sizes, which checking does not change. So every shard works out the same parts, whenever it
-    starts, and they add up to `max_checks`.
-    """
-    bounds = [0, *accumulate(map(sum, work))]
-    start, end = (max_checks * bound // max(bounds[-1], 1) for bound in bounds[number : number + 2])
-    return max(min(end - start - work[number].checked, max_checks - sum(shard.checked for shard in work)), 0)
-
-
-def busy_shards(database: Database, shards: int) -> set[int]:
-    """Those of which a living crawl holds a host."""
-    with database.read() as connection:
-        return {shard_of(host, shards) for host in held_hosts(connection)}
+def is_crawling(settings: Settings) -> bool:
+    """Whether any crawl is renewing its leases. While the database is away, crawls are taken to be waiting for it."""
+    try:
+        with Database(settings.database_url) as database, database.read() as connection:
+            return any(crawl.kind is RunKind.CRAWL for crawl in live_crawls(connection))
+    except StoreUnavailable:
+        return True
 
 
 def _starts(settings: Settings) -> tuple[time, time]:
     opens = settings.calendar.opens
     return opens, opens.replace(hour=(opens.hour + 12) % 24)
+
+
+class StepResult(NamedTuple):
+    text: str
+    failed: bool = False
+    interrupted: bool = False
+
+
+def ingest_sources(settings: Settings, until: datetime | None = None) -> StepResult:
+    def stop_at_closing(*_: object) -> None:
+        if until and settings.clock()() >= until:
+            raise InputError("the window closed before it was read")
+
+    if not settings.sources:
+        return StepResult("No source is configured.")
+    with await_database(settings) as context:
+        harvests = ingest(context, progress=stop_at_closing)
+        reminders = unconfigured_source_warnings(context)
+    lines = []
+    for done in harvests:
+        lines.append(str(done))
+        if done.problems:
+            lines[-1] += f" Not complete ({counted(len(done.problems), 'problem')}): {done.problems[0]}"
+    return StepResult("\n".join(lines + reminders), failed=any(done.problems for done in harvests))
+
+
+def _crawl(settings: Settings, scope: Scope) -> StepResult:
+    with await_database(settings) as context, stop_on_signals() as stop:
+        summary = crawl(context, scope, stop=stop)
+    return StepResult(str(summary), failed=bool(summary.problem), interrupted=stop.is_set())
+
+
+def crawl_due(settings: Settings) -> StepResult:
+    return _crawl(settings, Scope())
+
+
+def crawl_tonight(settings: Settings) -> StepResult:
+    return _crawl(settings, Scope(within_window=True, nightly=True))
+
+
+def confirm_failures(settings: Settings) -> StepResult:
+    return _crawl(settings, Scope(CrawlKind.CONFIRM))
+
+
+def count_the_night(settings: Settings) -> StepResult:
+    with await_database(settings) as context:
+        due = sum(select_work(context, Scope())[1].values())
+        with context.database.read() as connection:
+            checked = count_checked(connection, settings.calendar.opening(settings.calendar.day(context.clock())))
+    return StepResult(f"Checked {checked:,} since the window opened. Still due: {due:,}.")
+
+
+def send_mail(settings: Settings) -> StepResult:
+    with await_database(settings) as context:
+        summary = notify(context)
+    if not summary.configured:
+        return StepResult("The configuration has no [mail] section, so nothing is sent.")
+    sent = f"Sent {counted(summary.sent, 'message')}, and posted {counted(summary.posted, 'event')}."
+    rest = f"Held for a curator: {summary.held:,}. Left for a later run: {summary.waiting:,}."
+    return StepResult(f"{sent} {rest} {summary.problem or ''}".strip(), failed=bool(summary.problem))

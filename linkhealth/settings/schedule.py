@@ -7,7 +7,7 @@ from linkhealth.settings.section import Section
 
 class Schedule(Section):
     shards: int = Field(1, ge=1, le=100)
-    """The parts that a night's hosts are split into: one for each machine. More than one needs PostgreSQL."""
+    """The number of workers that crawl each night: one for each machine. More than one needs PostgreSQL."""
     work_pool: str = Field("linkhealth", pattern=r"^[a-z0-9][a-z0-9-]{0,49}$")
     """The name of the work pool and of the deployments. Portals that share a Prefect server each need their own."""
     port: int = Field(4200, ge=1, le=65535)
@@ -15,4 +15,4 @@ class Schedule(Section):
     ingest_minutes: PositiveFloat = 60
     """The longest that the crawl waits for the ingest. It never waits for more than a quarter of the window."""
     takeover_seconds: float = Field(120, ge=10)
-    """How long a shard may hold no host before it is taken for lost, and started again."""
+    """How long the night waits for a worker that is not crawling, before another takes its work."""

@@ -15,7 +15,7 @@ from sqlalchemy import func, select
 
 from linkhealth.store.schema import checks
 from tests.support.portal import Portal
-from tests.support.prefect import PATIENCE, Machine, Prefect
+from tests.support.prefect import PATIENCE, Machine, Prefect, is_alive
 from tests.support.programs import LINKHEALTH, eventually, free_port, is_listening
 from tests.support.smtp import MailServer
 from tests.support.web import ARCHIVE, Reply, Web, static
@@ -65,7 +65,9 @@ def test_the_simple_flow_ingests_and_crawls_now(site, portal, web):
     assert sorted(portal.column("health")) == ["healthy", "suspect"]
 
 
-def test_when_one_of_two_workers_is_killed_every_link_is_still_checked(site, postgres_portal, web):
+def test_when_one_of_two_workers_is_killed_its_flow_runs_end_and_every_link_is_still_checked(
+    site, postgres_portal, web
+):
     portal, prefect, pool = postgres_portal, site.prefect, "pair"
     answer = Reply(ARCHIVE, type="application/zip", wait=3)
     portal.catalogue([f"{host}/{n}.zip" for host in [web.host(otherwise=answer) for _ in range(8)] for n in range(99)])
@@ -80,14 +82,16 @@ def test_when_one_of_two_workers_is_killed_every_link_is_still_checked(site, pos
         eventually(lambda: is_at_work(first) and is_at_work(second) and count_checks(portal), PATIENCE)
         (night,) = prefect.runs("night", pool, "RUNNING")
         # The worse loss: the machine that runs the night itself, and one of its shards.
-        (first if first.is_running(night) else second).lose_power()
+        lost = first if first.is_running(night) else second
+        orphans = lost.children
+        lost.process.kill()
+        eventually(lambda: not any(map(is_alive, orphans)), PATIENCE)
         assert 0 < count_checks(portal) < 8 * 99
         answer.wait = 0
-        eventually(lambda: len(prefect.runs("shard", pool, "COMPLETED")) >= 2, PATIENCE)
+        eventually(lambda: len(prefect.runs("shard", pool, "COMPLETED")) >= 1, PATIENCE)
         eventually(lambda: count_checks(portal) >= 8 * 99, PATIENCE)
     assert portal.column("health") == ["healthy"] * 8 * 99
     assert count_checks(portal) == 8 * 99
-    assert prefect.runs("shard", pool, "CRASHED")
 
 
 def test_the_schedule_fires_by_itself_at_the_hour_that_it_announced(site):
@@ -123,8 +127,25 @@ def test_a_slow_source_that_then_fails_costs_no_crawl_and_max_checks_holds_for_t
     run = site.prefect.ended(site.prefect.start("night"))
     portal.configure(sources=sources, crawl={"max_checks": 1000})
     assert (run["state_type"], run["state"]["message"]) == ("FAILED", "Failed: Ingest.")
+    tasks = {"Plan": "COMPLETED", "Ingest": "FAILED", "Crawl": "COMPLETED", "In all": "COMPLETED"}
+    eventually(lambda: tasks.items() <= site.prefect.task_states(run).items())
     assert "slow: 0 records" in site.prefect.summary(run)
     assert len(site.web.seen_by(host)) == 3
+
+
+def test_a_crawl_that_dies_on_a_single_machine_is_started_again(site):
+    answer = Reply(ARCHIVE, type="application/zip", wait=1)
+    host = site.web.host(otherwise=answer)
+    site.portal.load([f"{host}/{n}.zip" for n in range(60)], "restarted")
+    run = site.prefect.start("night")
+    eventually(lambda: site.web.seen_by(host), PATIENCE)
+    (shard,) = site.prefect.runs("shard", state="RUNNING")
+    assert site.machine.is_running(shard)
+    os.kill(int(shard["infrastructure_pid"]), signal.SIGKILL)
+    answer.wait = 0
+    assert site.prefect.ended(run)["state_type"] == "COMPLETED"
+    assert "shard 1: Crashed.\n      shard 2: Completed." in site.prefect.summary(run)
+    assert "Still due: 0." in site.prefect.summary(run)
 
 
 def test_by_day_failures_are_confirmed_before_mail_goes(site):

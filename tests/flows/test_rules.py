@@ -6,21 +6,16 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from linkhealth.crawl.scope import Scope
 from linkhealth.services.crawl import crawl
 from linkhealth.services.schedule import (
     await_database,
-    checks_allowed,
     latest_crawl_start,
     next_runs,
     timetable,
-    work_by_shard,
 )
-from linkhealth.store.shards import Work
-from tests.support.programs import LINKHEALTH, free_port
+from tests.support.programs import LINKHEALTH, eventually, free_port
 from tests.support.web import static
 
 
@@ -105,26 +100,42 @@ def test_the_ingest_is_given_an_hour_or_a_quarter_of_what_is_left(portal, hour, 
     assert latest_crawl_start(portal.settings, now) - now == timedelta(minutes=minutes)
 
 
-@given(st.lists(st.integers(0, 5000), min_size=1, max_size=6), st.integers(1, 9000), st.data())
-def test_shards_that_start_at_any_time_and_die_share_max_checks_exactly(sizes, max_checks, data):
-    work = [Work(0, size) for size in sizes]
-    at_the_start = [min(checks_allowed(work, n, max_checks), size) for n, size in enumerate(sizes)]
-    assert sum(at_the_start) == min(max_checks, sum(sizes))
-    done = [data.draw(st.integers(0, allowed)) for allowed in at_the_start]
-    work = [Work(checked, size - checked) for checked, size in zip(done, sizes, strict=True)]
-    for n, (checked, due) in enumerate(work):
-        assert checked + min(checks_allowed(work, n, max_checks), due) == at_the_start[n]
+def open_window():
+    opens = datetime.now(UTC) - timedelta(hours=1)
+    return f"{opens:%H:%M}-{opens + timedelta(hours=3):%H:%M}"
 
 
-def test_a_shards_work_is_what_its_crawl_checks(each_portal, web):
-    each_portal.load([web.url("/a.zip", static()) for _ in range(9)])
-    settings = each_portal.settings
-    with each_portal.context() as context:
-        database = context.database
-        before = work_by_shard(database, settings, 3)
-        checked = crawl(context, Scope(shard=(1, 3))).checked
-        assert checked > 0 and before[1] == Work(0, checked)
-        assert work_by_shard(database, settings, 3) == [before[0], Work(checked, 0), before[2]]
+def crawl_tonight(portal):
+    with portal.context() as context:
+        return crawl(context, Scope(nightly=True))
+
+
+def test_max_checks_holds_for_the_night_across_workers_and_restarts(each_portal, web):
+    hosts = [web.host(otherwise=static()) for _ in range(6)]
+    each_portal.configure(crawl={"window": open_window(), "max_checks": 17}, schedule={"shards": 3})
+    each_portal.load([f"{host}/{n}.zip" for host in hosts for n in range(10)])
+    with ThreadPoolExecutor() as pool:
+        assert sum(summary.checked for summary in pool.map(crawl_tonight, [each_portal] * 3)) == 17
+    again = crawl_tonight(each_portal)
+    assert (again.checked, again.stopped_by) == (0, "max_checks")
+    each_portal.configure(crawl={"max_checks": 20})
+    assert crawl_tonight(each_portal).checked == 3
+
+
+def test_a_worker_that_starts_later_finds_its_share_of_the_hosts_free(portal, web):
+    hosts = [web.host(otherwise=static(wait=0.4)) for _ in range(4)]
+    portal.configure(crawl={"window": open_window(), "host_concurrency": 1}, schedule={"shards": 2})
+    portal.load([f"{host}/{n}.zip" for host in hosts for n in range(8)])
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(crawl_tonight, portal)
+        eventually(lambda: any(map(web.seen_by, hosts)))
+        assert (crawl_tonight(portal).checked, first.result().checked) == (16, 16)
+
+
+def test_one_worker_checks_everything_when_the_others_never_start(portal, web):
+    portal.configure(crawl={"window": open_window()}, schedule={"shards": 3})
+    portal.load([web.url("/a.zip", static()) for _ in range(7)])
+    assert crawl_tonight(portal).checked == 7
 
 
 def test_a_step_waits_for_a_database_that_is_restarting(postgres_portal, postgres):

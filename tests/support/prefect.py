@@ -1,9 +1,8 @@
 """Runs `linkhealth schedule` as a user would, and reads Prefect through its REST API."""
 
 import os
-import signal
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
 
@@ -105,6 +104,10 @@ class Prefect:
 
         return eventually(if_ended, PATIENCE)
 
+    def task_states(self, run):
+        tasks = self.ask("POST", "/task_runs/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+        return {task["name"].rpartition("-")[0]: task["state_type"] for task in tasks}
+
     def summary(self, run):
         (artifact,) = self.ask("POST", "/artifacts/filter", {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}})
         return artifact["data"]
@@ -127,7 +130,7 @@ class Machine:
     def is_running(self, run):
         return run["infrastructure_pid"] in map(str, self.children)
 
-    def lose_power(self):
-        for pid in [self.process.pid, *self.children]:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+
+def is_alive(pid):
+    state = subprocess.run([need("ps", "install procps"), "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return state.strip()[:1] not in (b"", b"Z")
