@@ -43,7 +43,7 @@ def without_fragment(url: str) -> str:
 
 def without_query(url: str) -> str:
     """The URL with neither its query nor its fragment."""
-    return without_fragment(url).partition("?")[0]
+    return url.partition("#")[0].partition("?")[0]
 
 
 def fragment_of(url: str) -> str:
@@ -109,7 +109,7 @@ def without_parameters(url: str, patterns: Sequence[str]) -> str:
 
 
 def is_tile_template(url: str) -> bool:
-    return bool(_ZOOM_PLACEHOLDER.search(url))
+    return ("{" in url or "%7" in url) and bool(_ZOOM_PLACEHOLDER.search(url))
 
 
 def fold_host(hostname: str) -> str:

@@ -59,7 +59,7 @@ _Format = TypeVar("_Format", bound=RecordFormat)
 
 
 def formats(kind: type[_Format]) -> list[_Format]:
-    return cast(list[_Format], _formats(kind))
+    return cast(list[_Format], _formats(cast(type, kind)))
 
 
 @cache

@@ -49,6 +49,7 @@ _REQUESTS = {
 }
 
 _NESTED_URL = re.compile(r"=https?://[^&?]*\?.*", re.I | re.S)
+_SERVICE_NAME = re.compile(r"w[mfcp]s|wmts|csw")
 _SERVICE_PATH = re.compile(
     r"/(wms|wfs|wcs)server/?$|/(wmts)capabilities\.xml$|server/(wmts)(?:/|$)|/(wms)/(?:reflect|kml)$"
     r"|/thredds/(wms|wcs)/|/geoserver/(?:[^/]+/){0,2}(wms|wfs|wcs|wmts|wps|csw)/?$"
@@ -70,13 +71,15 @@ class UrlParts(NamedTuple):
     url: str
     path: str  # in lower case
     extension: str
+    has_service_name: bool  # if not, the slow patterns for services' paths are skipped
     query: dict[str, str]
 
     @classmethod
     def of(cls, url: str) -> "UrlParts":
         path = path_of(url).lower()
         # A viewer may be given a service's URL as a parameter, whose own parameters are not the viewer's.
-        return cls(url, path, extension_of(path), ogc.parameters(_NESTED_URL.sub("=", url)) if "?" in url else {})
+        query = ogc.parameters(_NESTED_URL.sub("=", url)) if "?" in url else {}
+        return cls(url, path, extension_of(path), bool(_SERVICE_NAME.search(path)), query)
 
 
 @lru_cache(4096)
@@ -133,7 +136,7 @@ def _shown(address: UrlParts) -> Protocol | None:
         return _REQUESTS[request]
     if is_tile_template(address.url):
         return Protocol.TILES
-    if found := _SERVICE_PATH.search(path):
+    if address.has_service_name and (found := _SERVICE_PATH.search(path)):
         return Protocol(found[found.lastindex or 0])
     if request == "getcapabilities":
         return service_named(path)
@@ -147,7 +150,8 @@ def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
     path, query = address.path, address.query
     is_endpoint = address.url.endswith(("?", "&")) or query.get("request", "").lower() == "getcapabilities"
     is_page = link.function is Role.DOCUMENTATION or "html" in link.format.lower() or "link" in link.protocol.lower()
-    if (found := _LIKELY_PATH.search(path)) and (is_endpoint or (not is_page and found[0].startswith("/"))):
+    found = _LIKELY_PATH.search(path) if address.has_service_name else None
+    if found and (is_endpoint or (not is_page and found[0].startswith("/"))):
         return Protocol(found[1])
     is_for_any_service = _ENDPOINT_PATH.search(path) and "mode" not in query
     if is_for_any_service or is_endpoint:
@@ -156,6 +160,8 @@ def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
             return named
     if is_for_any_service:
         return Protocol.WMS
-    if _LIKELY_ATOM.search(path):
+    if "atom" in path and _LIKELY_ATOM.search(path):
         return Protocol.ATOM
-    return Protocol.OGCAPI if not is_page and _LIKELY_OGCAPI.search(without_query(address.url).lower()) else None
+    if is_page or "/collections" not in path:
+        return None
+    return Protocol.OGCAPI if _LIKELY_OGCAPI.search(without_query(address.url).lower()) else None

@@ -154,8 +154,10 @@ def _urls(field: Element | None) -> list[str]:
 
 def _words(field: Element | None) -> list[str]:
     """A field's texts, and the codes or anchors that stand for them."""
+    if field is None:
+        return []
     words = []
-    for part in () if field is None else field.iter():
+    for part in field.iter():
         for word in (part.text, part.get(_HREF), part.get("codeListValue")) if part.keys() else (part.text,):
             if word and (word := word.strip()):
                 words.append(word)
