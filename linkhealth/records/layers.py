@@ -1,4 +1,4 @@
-"""Which layer a link names. A wrong guess would be reported as missing, so in doubt there is none."""
+"""Finds the layer that a link names. A wrong guess would be reported as missing, so in doubt there is none."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Which protocol a link speaks: by the words of its record, and by the shape of its URL."""
+"""Decides a link's protocol: by the words of its record, and by the shape of its URL."""
 
 import re
 from functools import lru_cache

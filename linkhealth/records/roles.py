@@ -1,4 +1,4 @@
-"""What a link is for: by its place, by what its record says, and last by its URL."""
+"""Decides a link's role: by its place, by what its record says, and last by its URL."""
 
 import re
 from functools import lru_cache

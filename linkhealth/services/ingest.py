@@ -35,7 +35,7 @@ GUARDED_FROM_RECORDS = 20  # a source this large does not lose half of its recor
 class HarvestResult:
     source: str
     counts: IngestCounts
-    problems: list[str] = field(default_factory=list)  # none: the harvest was complete
+    problems: list[str] = field(default_factory=list)  # empty if the harvest was complete
 
     def __str__(self) -> str:
         counts = self.counts
@@ -78,7 +78,7 @@ def put_records(context: Context, source_name: str, records: Iterable[RawRecord]
 
 
 def withdraw_source(context: Context, name: str) -> int:
-    """As if a complete harvest had found nothing. Returns how many records that withdrew."""
+    """Withdraw all of a source's records, and return how many they were."""
     database, settings = context.database, context.settings
     if settings.source(name):
         raise UsageError(f"{name} is still in the configuration, so the next ingest would bring it back.")
@@ -139,7 +139,7 @@ def _ingest_source(context: Context, source: Source, force: bool, progress: Prog
                     warnings.append(event.problem)
                 case Document():
                     try:
-                        stated = max(stated, _take_document(writer, event, source, show_progress))
+                        stated = max(stated, _store_document(writer, event, source, show_progress))
                     except EmptyError as error:
                         warnings.append(f"{event.name}: {error}")
                     except InputError as error:
@@ -153,7 +153,7 @@ def _ingest_source(context: Context, source: Source, force: bool, progress: Prog
     now = context.clock()
     if not problems:
         absent = writer.missing_records()
-        if stated > writer.counts.records:  # reckoned for the whole source, which may be a folder of pages
+        if stated > writer.counts.records:  # compared with the whole source, which may be a folder of pages
             warnings.append(f"it holds an answer that says that {stated:,} records matched")
         if not force and (reason := _reason_to_hold(len(absent), writer.counts, warnings)):
             problems.append(reason)
@@ -173,10 +173,10 @@ def _reason_to_hold(absent: int, counts: IngestCounts, warnings: Sequence[str]) 
     return None if counts.records else warnings[0] if warnings else "no records were found"
 
 
-def _take_document(
+def _store_document(
     writer: CatalogueWriter, document: Document, source: Source, show_progress: Callable[[], None]
 ) -> int:
-    """Returns how many records it says that the search matched, if it is the saved answer to one."""
+    """Store a document's records. If it is the saved answer to a search, return how many records that matched."""
     digest = document.digest and _digest(document.digest, source)
     if digest and writer.recognises(digest):
         return 0
@@ -201,5 +201,5 @@ def _pending_record(raw: RawRecord, source: Source, digest: bytes | None = None)
 
 
 def _digest(content: bytes, source: Source) -> bytes:
-    """Also changes with whatever else bears on the typed record."""
+    """A hash of the content, and of the rules and settings that bear on the typed record."""
     return blake2b(f"{RULES_VERSION} {source.strip_params}".encode() + content, digest_size=16).digest()

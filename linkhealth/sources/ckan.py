@@ -72,7 +72,7 @@ def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
 
 
 def _is_member(client: Client, root: str) -> bool:
-    """CKAN does not refuse a bad token. It shows the public part, which would pass for the whole."""
+    """Whether the token belongs to an organisation. CKAN answers a bad token with the public datasets alone."""
     url = below(root, "api/3/action/organization_list_for_user?permission=read")
     return any(answer.get("result") for answer in objects(client.fetch(Request(url, _JSON)).json))
 
@@ -96,7 +96,7 @@ def _query(client: Client) -> dict[str, str]:
 
 
 def _page(client: Client, root: str, search: str, offset: int, size: int, backwards: bool) -> OffsetPage:
-    """The usual order is by the time of the last change, so it shifts while we read. An id never changes."""
+    """One page, sorted by id. CKAN's default order is by the last change, so it would shift while we read."""
     paging = {"sort": "id desc" if backwards else "id asc", "start": offset, "rows": size}
     fetched = client.fetch(Request(with_query(search, paging), _JSON))
     client.insist_on_credentials(fetched.url)

@@ -157,7 +157,7 @@ class _Crawl:
         return self._page(response) if response and self._has(response.parsed_url) else None
 
     def _get(self, url: str) -> Response | None:
-        """None for a file. Asking with a sink lets us hang up on one, but cuts a long page short."""
+        """Fetch a page; None if it is a file. A sink lets us hang up on a file, but cuts a long page short."""
         options = _PAGE if _SURELY_A_PAGE.search(parsed(url).path) else replace(_PAGE, sink=_hang_up)
         try:
             response = self._client.get(url, options)

@@ -30,7 +30,7 @@ class Harvested:
 
 
 @pytest.fixture
-def reap(portal):
+def run_harvest(portal):
     """Harvest a source with these settings."""
 
     def run(location, **source):

@@ -5,35 +5,35 @@ from tests.support.web import Reply
 
 
 @pytest.mark.parametrize("most", [3, 20, 1000])
-def test_a_silent_cap_on_rows_loses_nothing(reap, web, most):
+def test_a_silent_cap_on_rows_loses_nothing(run_harvest, web, most):
     portal = web.host({"/": CKAN_HOME, CKAN_SEARCH: ckan_search(keys(130), most)})
-    crop = reap(portal)
-    assert crop.whole == keys(130)
-    assert crop.records[0].landing_page == f"{portal}/dataset/set-0000"
+    harvested = run_harvest(portal)
+    assert harvested.whole == keys(130)
+    assert harvested.records[0].landing_page == f"{portal}/dataset/set-0000"
 
 
 @pytest.mark.parametrize("path", ["/data", "/data/api", "/data/api/3/action/", "/data/api/action/package_list"])
-def test_it_is_found_from_its_api_or_from_a_home_page_that_does_not_name_it(reap, web, path):
+def test_it_is_found_from_its_api_or_from_a_home_page_that_does_not_name_it(run_harvest, web, path):
     portal = web.host({"/data": Reply("<h1>Open data</h1>"), f"/data{CKAN_SEARCH}": ckan_search(keys(3))})
-    assert reap(portal + path).whole == keys(3)
+    assert run_harvest(portal + path).whole == keys(3)
 
 
-def test_a_page_in_another_language_names_the_root(reap, web):
+def test_a_page_in_another_language_names_the_root(run_harvest, web):
     page = Reply(CKAN_HOME.body.replace("<body>", '<body data-site-root="http://inside:5000/data/">'))
     portal = web.host({"/data/fr/about": page, f"/data{CKAN_SEARCH}": ckan_search(keys(3))})
-    assert reap(f"{portal}/data/fr/about").whole == keys(3)
+    assert run_harvest(f"{portal}/data/fr/about").whole == keys(3)
 
 
-def test_an_organisation_page_and_a_filter_narrow_the_search(reap, web):
+def test_an_organisation_page_and_a_filter_narrow_the_search(run_harvest, web):
     portal = web.host({"/organization/rivers": CKAN_HOME, CKAN_SEARCH: ckan_search(keys(3))})
     wanted = {"tags": 'a "b"', "q": "flood", "fq": "a:1 OR b:2"}
-    assert reap(f"{portal}/organization/rivers?res_format=CSV", filter=wanted).whole == keys(3)
+    assert run_harvest(f"{portal}/organization/rivers?res_format=CSV", filter=wanted).whole == keys(3)
     assert {(seen.query["q"], seen.query["fq"]) for seen in web.seen_by(portal)[1:]} == {
         ("flood", r'+res_format:"CSV" +organization:"rivers" +tags:"a \"b\"" +(a:1 OR b:2)')
     }
 
 
-def test_no_dataset_is_passed_over_when_some_go_and_others_come_meanwhile(reap, web):
+def test_no_dataset_is_passed_over_when_some_go_and_others_come_meanwhile(run_harvest, web):
     names = keys(50)
     search = ckan_search(names, most=10)
 
@@ -42,16 +42,16 @@ def test_no_dataset_is_passed_over_when_some_go_and_others_come_meanwhile(reap, 
             names[1:3] = ["set-9998", "set-9999"]
         return search(seen)
 
-    crop = reap(web.host({"/": CKAN_HOME, CKAN_SEARCH: changing}))
-    assert set(crop.keys) >= set(names)
-    assert "changed meanwhile" in crop.problem
+    harvested = run_harvest(web.host({"/": CKAN_HOME, CKAN_SEARCH: changing}))
+    assert set(harvested.keys) >= set(names)
+    assert "changed meanwhile" in harvested.problem
 
 
-def test_an_index_that_is_being_rebuilt_is_a_gap(reap, web):
+def test_an_index_that_is_being_rebuilt_is_a_gap(run_harvest, web):
     def shrinking(seen):
         return ckan_search(keys(50 if seen.query["rows"] == "0" else 10))(seen)
 
-    assert "only 10 of its 50" in reap(web.host({"/": CKAN_HOME, CKAN_SEARCH: shrinking})).problem
+    assert "only 10 of its 50" in run_harvest(web.host({"/": CKAN_HOME, CKAN_SEARCH: shrinking})).problem
 
 
 @pytest.mark.parametrize(
@@ -65,18 +65,20 @@ def test_an_index_that_is_being_rebuilt_is_a_gap(reap, web):
         (ckan_answer([]), "not a search result"),
     ],
 )
-def test_a_portal_whose_search_fails_is_not_taken_for_a_web_site(reap, web, answer, said):
-    crop = reap(web.host({"/": CKAN_HOME, CKAN_SEARCH: answer}))
-    assert (crop.keys, said in crop.problem) == ([], True)
+def test_a_portal_whose_search_fails_is_not_taken_for_a_web_site(run_harvest, web, answer, said):
+    harvested = run_harvest(web.host({"/": CKAN_HOME, CKAN_SEARCH: answer}))
+    assert (harvested.keys, said in harvested.problem) == ([], True)
 
 
-def test_robots_txt_does_not_close_the_api(reap, web):
+def test_robots_txt_does_not_close_the_api(run_harvest, web):
     robots = Reply("User-agent: *\nDisallow: /api/", type="text/plain")
-    assert reap(web.host({"/": CKAN_HOME, "/robots.txt": robots, CKAN_SEARCH: ckan_search(keys(3))})).whole == keys(3)
+    assert run_harvest(
+        web.host({"/": CKAN_HOME, "/robots.txt": robots, CKAN_SEARCH: ckan_search(keys(3))})
+    ).whole == keys(3)
 
 
 @pytest.mark.parametrize(("token", "is_whole"), [("good-token", True), ("expired-token", False)])
-def test_a_token_that_ckan_silently_ignores_is_a_gap(reap, web, token, is_whole):
+def test_a_token_that_ckan_silently_ignores_is_a_gap(run_harvest, web, token, is_whole):
     def is_known(seen):
         return seen.headers.get("authorization") == "good-token"
 
@@ -85,5 +87,5 @@ def test_a_token_that_ckan_silently_ignores_is_a_gap(reap, web, token, is_whole)
         CKAN_SEARCH: lambda seen: ckan_search(keys(5 if is_known(seen) and seen.query["include_private"] else 3)),
         "/api/3/action/organization_list_for_user": lambda seen: ckan_answer([{"id": "rivers"}] * is_known(seen)),
     }
-    crop = reap(web.host(routes), token=token)
-    assert (crop.keys, not crop.problems) == (keys(5 if is_whole else 3), is_whole)
+    harvested = run_harvest(web.host(routes), token=token)
+    assert (harvested.keys, not harvested.problems) == (keys(5 if is_whole else 3), is_whole)

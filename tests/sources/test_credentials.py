@@ -29,35 +29,35 @@ def signed(request, monkeypatch):
     }[request.param]
 
 
-def test_they_go_with_every_request_and_turn_badges_off(reap, portal, web, signed):
+def test_they_go_with_every_request_and_turn_badges_off(run_harvest, portal, web, signed):
     server = Csw(keys(30))
-    assert reap(**signed(web.url("/csw", lambda seen: server if is_signed(seen) else Reply(status=401)))).whole == keys(
-        30
-    )
+    assert run_harvest(
+        **signed(web.url("/csw", lambda seen: server if is_signed(seen) else Reply(status=401)))
+    ).whole == keys(30)
     source = portal.settings.sources[0]
     assert (source.has_credentials, source.has_badges) == (True, False)
 
 
-def test_they_go_to_no_other_host(reap, web, signed):
+def test_they_go_to_no_other_host(run_harvest, web, signed):
     other = web.host({"/second.ttl": turtle_page(["b"], "/third.ttl"), "/third.ttl": turtle_page(["c"])})
 
     def first(seen):  # it copies our query into its link, as many do
         return turtle_page(["a"], f"{other}/second.ttl?{seen.target.partition('?')[2]}")
 
-    assert reap(**signed(web.url("/first.ttl", first))).whole == ["urn:a", "urn:b", "urn:c"]
+    assert run_harvest(**signed(web.url("/first.ttl", first))).whole == ["urn:a", "urn:b", "urn:c"]
     assert not any(map(is_signed, web.seen_by(other, robots=True)))
 
 
-def test_a_dump_may_be_handed_out_by_another_host_which_gets_none(reap, web, signed):
+def test_a_dump_may_be_handed_out_by_another_host_which_gets_none(run_harvest, web, signed):
     store = web.url("/dump", as_json(data_json("ab")))
-    assert reap(**signed(web.url("/export", redirect(store)))).whole == ["a", "b"]
+    assert run_harvest(**signed(web.url("/export", redirect(store)))).whole == ["a", "b"]
     assert not any(map(is_signed, web.seen_by(store, robots=True)))
 
 
-def test_a_catalogue_that_has_moved_is_not_read_without_them(reap, web, signed):
+def test_a_catalogue_that_has_moved_is_not_read_without_them(run_harvest, web, signed):
     moved = web.url("/catalog.ttl", by_page(turtle_page(["a"], "?page=2"), turtle_page(["b"])))
-    crop = reap(**signed(web.url("/catalog.ttl", redirect(moved))))
-    assert (crop.keys, "not sent its credentials" in crop.problem) == ([], True)
+    harvested = run_harvest(**signed(web.url("/catalog.ttl", redirect(moved))))
+    assert (harvested.keys, "not sent its credentials" in harvested.problem) == ([], True)
 
 
 def test_they_reach_no_message_log_or_database(portal, web, signed, caplog):
@@ -78,14 +78,14 @@ def test_they_reach_no_message_log_or_database(portal, web, signed, caplog):
         assert form not in said + caplog.text + stored
 
 
-def test_a_variable_that_is_not_set_fails_only_its_harvest(reap, web):
+def test_a_variable_that_is_not_set_fails_only_its_harvest(run_harvest, web):
     url = web.url("/csw", Csw(keys(3)))
-    assert "NO_SUCH_KEY, which is not set" in reap(url, token="${NO_SUCH_KEY}").problem
+    assert "NO_SUCH_KEY, which is not set" in run_harvest(url, token="${NO_SUCH_KEY}").problem
     assert web.seen_by(url, robots=True) == []
 
 
-def test_a_token_that_cannot_be_sent_is_not_quoted(reap, web):
-    assert reap(web.host(), token=f"{SECRET}\nX: y").problem == "its token should be one line of ASCII text"
+def test_a_token_that_cannot_be_sent_is_not_quoted(run_harvest, web):
+    assert run_harvest(web.host(), token=f"{SECRET}\nX: y").problem == "its token should be one line of ASCII text"
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_settings_that_cannot_work_are_refused(portal, source, said):
 
 
 @pytest.mark.parametrize("source", [{"location": "?apikey=a+b/c=="}, {"location": "", "headers": {"Key": "a+b/c=="}}])
-def test_a_key_is_taken_out_of_links_however_it_is_echoed(reap, web, source):
+def test_a_key_is_taken_out_of_links_however_it_is_echoed(run_harvest, web, source):
     dataset = {"title": "A", "distribution": [{"downloadURL": "https://files.example/a?n=1&api_key=a%2Bb%2Fc%3D%3D"}]}
     url = web.url("/data.json", as_json({"dataset": [dataset]}))
-    [record] = reap(**source | {"location": url + source["location"]}).records
+    [record] = run_harvest(**source | {"location": url + source["location"]}).records
     assert record.links[0].url == "https://files.example/a?n=1"

@@ -46,21 +46,21 @@ def api(inside="", **changed):
 EVERYTHING = ["dem", "dem/a", "dem/b", "dem/c", "sar", "sar/a"]
 
 
-def test_an_api_gives_its_collections_and_their_items(reap, web):
-    assert reap(web.host(api()) + "/v1").whole == EVERYTHING
+def test_an_api_gives_its_collections_and_their_items(run_harvest, web):
+    assert run_harvest(web.host(api()) + "/v1").whole == EVERYTHING
 
 
-def test_an_api_that_knows_itself_by_an_internal_name_is_read(reap, web):
+def test_an_api_that_knows_itself_by_an_internal_name_is_read(run_harvest, web):
     inside = web.host(private=True)
-    assert reap(web.host(api(inside)) + "/v1").whole == EVERYTHING
+    assert run_harvest(web.host(api(inside)) + "/v1").whole == EVERYTHING
     assert web.seen_by(inside, robots=True) == []
 
 
-def test_a_filter_picks_collections_and_goes_only_to_their_items(reap, web):
+def test_a_filter_picks_collections_and_goes_only_to_their_items(run_harvest, web):
     host = web.host(api())
-    assert reap(f"{host}/v1", filter={"collections": "sar", "bbox": "1,2,3,4"}).whole == ["sar", "sar/a"]
+    assert run_harvest(f"{host}/v1", filter={"collections": "sar", "bbox": "1,2,3,4"}).whole == ["sar", "sar/a"]
     assert [seen.path for seen in web.seen_by(host) if "bbox" in seen.query] == ["/v1/collections/sar/items"]
-    assert "no collection named sat" in reap(f"{host}/v1", filter={"collections": "sar,sat"}).problem
+    assert "no collection named sat" in run_harvest(f"{host}/v1", filter={"collections": "sar,sat"}).problem
 
 
 @pytest.mark.parametrize(
@@ -72,17 +72,17 @@ def test_a_filter_picks_collections_and_goes_only_to_their_items(reap, web):
         (items("a", context={"matched": 3}), "only 1 of its 3"),
     ],
 )
-def test_a_collection_that_fails_is_a_gap_and_the_others_are_read(reap, web, answer, said):
-    crop = reap(web.host(api(dem=answer)) + "/v1")
-    assert ("sar/a" in crop.keys, said in crop.problem) == (True, True)
+def test_a_collection_that_fails_is_a_gap_and_the_others_are_read(run_harvest, web, answer, said):
+    harvested = run_harvest(web.host(api(dem=answer)) + "/v1")
+    assert ("sar/a" in harvested.keys, said in harvested.problem) == (True, True)
 
 
-def test_a_refused_limit_is_left_out(reap, web):
+def test_a_refused_limit_is_left_out(run_harvest, web):
     host = web.host(api(dem=lambda seen: Reply(status=400) if "limit" in seen.query else items("abc")))
-    assert reap(f"{host}/v1").whole == EVERYTHING
+    assert run_harvest(f"{host}/v1").whole == EVERYTHING
 
 
-def test_a_search_is_paged_by_post_with_merged_bodies_and_headers(reap, web):
+def test_a_search_is_paged_by_post_with_merged_bodies_and_headers(run_harvest, web):
     def search(seen):
         match json.loads(seen.body or "{}"), seen.headers.get("x-cursor"):
             case {"page": 3, "limit": 1}, "c1":
@@ -94,18 +94,18 @@ def test_a_search_is_paged_by_post_with_merged_bodies_and_headers(reap, web):
         )
 
     host = web.host({"/": catalogue(link("search", "/search")), "/search": search})
-    assert reap(host).whole == ["dem/a", "dem/b", "dem/c"]
+    assert run_harvest(host).whole == ["dem/a", "dem/b", "dem/c"]
 
 
-def test_a_collection_with_no_items_of_its_own_is_searched(reap, web):
+def test_a_collection_with_no_items_of_its_own_is_searched(run_harvest, web):
     routes = api() | {"/v1/collections": as_json({"collections": [collection("dem")]})}
     routes["/v1/search"] = lambda seen: items("a", of=seen.query["collections"])
-    assert reap(web.host(routes) + "/v1").whole == ["dem", "dem/a"]
+    assert run_harvest(web.host(routes) + "/v1").whole == ["dem", "dem/a"]
 
 
-def test_exactly_ten_thousand_may_be_a_cap(reap, web):
+def test_exactly_ten_thousand_may_be_a_cap(run_harvest, web):
     url = web.url("/search", items(map(str, range(10_000)), numberMatched=10_000))
-    assert "may be a limit" in reap(url).problem
+    assert "may be a limit" in run_harvest(url).problem
 
 
 def static(*more):
@@ -119,43 +119,43 @@ def static(*more):
     }
 
 
-def test_a_static_catalogue_is_walked_once_with_its_relative_links(reap, web):
+def test_a_static_catalogue_is_walked_once_with_its_relative_links(run_harvest, web):
     host = web.host(static())
-    crop = reap(f"{host}/catalog.json")
-    assert crop.whole == ["dem", "dem/a", "dem/b", "sar"]
-    assert [link.url for link in crop.records[1].links] == [f"{host}/dem/a/a.tif"]
+    harvested = run_harvest(f"{host}/catalog.json")
+    assert harvested.whole == ["dem", "dem/a", "dem/b", "sar"]
+    assert [link.url for link in harvested.records[1].links] == [f"{host}/dem/a/a.tif"]
     assert len(web.seen_by(host)) == 5
 
 
-def test_a_static_catalogue_is_filtered_only_by_collection(reap, web):
+def test_a_static_catalogue_is_filtered_only_by_collection(run_harvest, web):
     url = web.host(static()) + "/catalog.json"
-    assert reap(url, filter={"collections": "sar"}).whole == ["sar"]
-    assert "cannot be filtered" in reap(url, filter={"bbox": "1,2,3,4"}).problem
+    assert run_harvest(url, filter={"collections": "sar"}).whole == ["sar"]
+    assert "cannot be filtered" in run_harvest(url, filter={"bbox": "1,2,3,4"}).problem
 
 
-def test_a_static_catalogue_of_ogc_records_may_hold_some_and_link_to_others(reap, web):
+def test_a_static_catalogue_of_ogc_records_may_hold_some_and_link_to_others(run_harvest, web):
     about = {"id": "c", "type": "Collection", "itemType": "record", "links": [link("item", "b.json")]}
     host = web.host({"/c.json": as_json(about | {"records": [ogc_record("a")]}), "/b.json": as_json(ogc_record("b"))})
-    assert reap(f"{host}/c.json").whole == ["a", "b"]
+    assert run_harvest(f"{host}/c.json").whole == ["a", "b"]
 
 
-def test_a_missing_file_is_a_gap_and_the_rest_is_read(reap, web):
-    crop = reap(web.host(static(link("child", "gone.json"))) + "/catalog.json")
-    assert (len(crop.keys), "gone.json" in crop.problem) == (4, True)
+def test_a_missing_file_is_a_gap_and_the_rest_is_read(run_harvest, web):
+    harvested = run_harvest(web.host(static(link("child", "gone.json"))) + "/catalog.json")
+    assert (len(harvested.keys), "gone.json" in harvested.problem) == (4, True)
 
 
-def test_the_source_may_be_private_but_not_the_other_hosts_that_it_names(reap, web, names):
+def test_the_source_may_be_private_but_not_the_other_hosts_that_it_names(run_harvest, web, names):
     inside = web.host(otherwise=as_json(collection("secret")), private=True)
     names["inside.test"] = [inside.split("/")[2].partition(":")[0]]
     by_name = f"http://inside.test:{inside.rpartition(':')[2]}"
     routes = static(link("child", f"{inside}/catalog.json"), link("child", f"{by_name}/c.json"), link("child", "hop"))
     routes["/hop"] = Reply(status=302, headers={"Location": f"{inside}/c.json"})
-    crop = reap(web.host(routes, private=True) + "/catalog.json")
-    assert (len(crop.keys), len(crop.problems)) == (4, 3)
+    harvested = run_harvest(web.host(routes, private=True) + "/catalog.json")
+    assert (len(harvested.keys), len(harvested.problems)) == (4, 3)
     assert web.seen_by(inside, robots=True) == []
 
 
-def test_all_that_lies_below_a_wanted_collection_is_wanted(reap, web):
+def test_all_that_lies_below_a_wanted_collection_is_wanted(run_harvest, web):
     routes = {
         "/root.json": catalogue(link("child", "dem.json"), link("child", "other.json")),
         "/dem.json": as_json(collection("dem", link("child", "2020.json"))),
@@ -163,4 +163,4 @@ def test_all_that_lies_below_a_wanted_collection_is_wanted(reap, web):
         "/other.json": catalogue(link("item", "b.json")),
         "/a.json": as_json(item("a")),
     }
-    assert reap(web.host(routes) + "/root.json", filter={"collections": "dem"}).whole == ["dem", "dem/a"]
+    assert run_harvest(web.host(routes) + "/root.json", filter={"collections": "dem"}).whole == ["dem", "dem/a"]

@@ -39,28 +39,28 @@ def test_pycsw_is_ingested_with_its_layers(portal, csw):
     ]
 
 
-def test_pycsw_is_read_from_a_capabilities_address(reap, csw):
-    assert reap(f"{csw}?SERVICE=CSW&REQUEST=GetCapabilities").whole == KEYS
+def test_pycsw_is_read_from_a_capabilities_address(run_harvest, csw):
+    assert run_harvest(f"{csw}?SERVICE=CSW&REQUEST=GetCapabilities").whole == KEYS
 
 
 @pytest.mark.parametrize(
     "wanted", [{"dc:title": "r*"}, {"dc:title": "r*", "apiso:Type": "dataset"}, {"cql": "dc:title like 'r%'"}]
 )
-def test_pycsw_is_filtered(reap, csw, wanted):
-    assert reap(csw, filter=wanted).whole == KEYS[:18]
+def test_pycsw_is_filtered(run_harvest, csw, wanted):
+    assert run_harvest(csw, filter=wanted).whole == KEYS[:18]
 
 
-def test_a_filter_that_pycsw_refuses_is_explained(reap, csw):
-    assert "Invalid" in reap(csw, filter={"colour": "blue"}).problem
+def test_a_filter_that_pycsw_refuses_is_explained(run_harvest, csw):
+    assert "Invalid" in run_harvest(csw, filter={"colour": "blue"}).problem
 
 
 @pytest.mark.parametrize("wanted", [{"dc:title": "r*"}, {"cql": "dc:title like 'r%'"}])
-def test_pycsw_is_read_by_get_where_post_is_refused(reap, web, csw, wanted):
+def test_pycsw_is_read_by_get_where_post_is_refused(run_harvest, web, csw, wanted):
     url = web.url("/csw", lambda seen: Reply(status=403) if seen.method == "POST" else relay(csw, seen))
-    assert reap(url, filter=wanted).whole == KEYS[:18]
+    assert run_harvest(url, filter=wanted).whole == KEYS[:18]
 
 
-def test_pycsw_understands_the_searches_that_get_round_a_capped_total(reap, web, csw):
+def test_pycsw_understands_the_searches_that_get_round_a_capped_total(run_harvest, web, csw):
     def capped(seen):
         reply = relay(csw, seen)
         for total in range(16, 28):
@@ -68,7 +68,7 @@ def test_pycsw_understands_the_searches_that_get_round_a_capped_total(reap, web,
         return reply
 
     url = web.url("/csw", capped)
-    assert reap(url).whole == KEYS
+    assert run_harvest(url).whole == KEYS
     assert any(b"ogc:Not" in seen.body for seen in web.seen_by(url))
 
 
@@ -82,15 +82,15 @@ def test_pygeoapi_is_ingested_without_its_features(portal, api):
 @pytest.mark.parametrize(
     "path", ["/?f=html", "/collections", "/collections/catalogue", "/collections/catalogue/items?f=json"]
 )
-def test_pygeoapi_is_read_from_any_of_its_pages(reap, api, path):
-    assert reap(api + path).whole == KEYS
+def test_pygeoapi_is_read_from_any_of_its_pages(run_harvest, api, path):
+    assert run_harvest(api + path).whole == KEYS
 
 
 @pytest.mark.parametrize("path", ["", "/collections/catalogue", "/collections/catalogue/items"])
-def test_pygeoapi_is_filtered(reap, api, path):
-    assert reap(api + path, filter={"q": "river,road"}).whole == KEYS[:18]
+def test_pygeoapi_is_filtered(run_harvest, api, path):
+    assert run_harvest(api + path, filter={"q": "river,road"}).whole == KEYS[:18]
 
 
-def test_features_that_are_data_are_not_taken_for_records(reap, api):
-    crop = reap(f"{api}/collections/gauges")
-    assert (crop.keys, bool(crop.problem)) == ([], True)
+def test_features_that_are_data_are_not_taken_for_records(run_harvest, api):
+    harvested = run_harvest(f"{api}/collections/gauges")
+    assert (harvested.keys, bool(harvested.problem)) == ([], True)

@@ -35,9 +35,9 @@ def zipped():
     ],
     ids=["csv", "gzip", "zip", "iso", "data.json", "json lines"],
 )
-def test_a_file_of_any_format_takes_one_request(reap, web, body):
+def test_a_file_of_any_format_takes_one_request(run_harvest, web, body):
     url = web.host(otherwise=Reply(body, type="application/octet-stream")) + "/export/..%2Flatest"
-    assert reap(url).whole == ["a", "b"]
+    assert run_harvest(url).whole == ["a", "b"]
     assert len(web.seen_by(url)) == 1
 
 
@@ -55,8 +55,8 @@ def test_a_file_of_any_format_takes_one_request(reap, web, body):
         Reply(json.dumps(data_json("ab"))[:-9], type="application/json"),
     ],
 )
-def test_a_file_that_is_cut_short_or_empty_is_not_complete(reap, web, answer):
-    assert reap(web.url("/export", answer)).problem
+def test_a_file_that_is_cut_short_or_empty_is_not_complete(run_harvest, web, answer):
+    assert run_harvest(web.url("/export", answer)).problem
 
 
 @pytest.mark.parametrize(
@@ -68,21 +68,21 @@ def test_a_file_that_is_cut_short_or_empty_is_not_complete(reap, web, answer):
     ],
     ids=["solr", "oai-pmh"],
 )
-def test_one_page_of_another_protocol_does_not_pass_for_the_whole(reap, web, body):
-    crop = reap(web.url("/search", Reply(body, type="text/plain")))
-    assert (crop.keys, bool(crop.problem)) == (["a"], True)
+def test_one_page_of_another_protocol_does_not_pass_for_the_whole(run_harvest, web, body):
+    harvested = run_harvest(web.url("/search", Reply(body, type="text/plain")))
+    assert (harvested.keys, bool(harvested.problem)) == (["a"], True)
 
 
-def test_a_download_that_is_tried_again_starts_afresh(reap, web):
+def test_a_download_that_is_tried_again_starts_afresh(run_harvest, web):
     cut = Reply(f"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n{TABLE}" + "c,x\n" * 2000, raw=True)
     answers = iter([cut, Reply(TABLE, type="text/csv")])
-    assert reap(web.url("/export", lambda seen: next(answers))).whole == ["a", "b"]
+    assert run_harvest(web.url("/export", lambda seen: next(answers))).whole == ["a", "b"]
 
 
 @pytest.mark.parametrize("answer", [Reply(TABLE, type="text/csv"), as_json(data_json("ab")), HOME])
-def test_a_filter_that_cannot_be_applied_is_refused(reap, web, answer):
-    crop = reap(web.url("/export", answer), filter={"q": "river"})
-    assert (crop.keys, "cannot be filtered" in crop.problem) == ([], True)
+def test_a_filter_that_cannot_be_applied_is_refused(run_harvest, web, answer):
+    harvested = run_harvest(web.url("/export", answer), filter={"q": "river"})
+    assert (harvested.keys, "cannot be filtered" in harvested.problem) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -96,28 +96,28 @@ def test_a_filter_that_cannot_be_applied_is_refused(reap, web, answer):
     ],
     ids=["data.json", "csw", "geonetwork beside it", "geonetwork"],
 )
-def test_the_catalogue_behind_a_home_page_is_found(reap, web, routes):
-    assert reap(web.host({"/": HOME, "/about": ABOUT, **routes})).whole == keys(3)
+def test_the_catalogue_behind_a_home_page_is_found(run_harvest, web, routes):
+    assert run_harvest(web.host({"/": HOME, "/about": ABOUT, **routes})).whole == keys(3)
 
 
 @pytest.mark.parametrize("path", [CKAN_SEARCH, "/data.json", "/csw"])
 @pytest.mark.parametrize("answer", [Reply(status=500), Reply(status=503), Reply(status=429), RESET])
-def test_a_bad_moment_behind_a_home_page_does_not_make_it_a_web_site(reap, web, path, answer):
+def test_a_bad_moment_behind_a_home_page_does_not_make_it_a_web_site(run_harvest, web, path, answer):
     host = web.host({"/": HOME, "/about": ABOUT, path: answer})
-    crop = reap(host)
-    assert (crop.keys, "web_site = true" in crop.problem) == ([], True)
-    assert reap(host, web_site=True).whole == [f"{host}/", f"{host}/about"]
+    harvested = run_harvest(host)
+    assert (harvested.keys, "web_site = true" in harvested.problem) == ([], True)
+    assert run_harvest(host, web_site=True).whole == [f"{host}/", f"{host}/about"]
 
 
 @pytest.mark.parametrize("status", [200, 400, 500])
-def test_a_csw_that_only_complains_is_quoted(reap, web, status):
-    assert "Database is down" in reap(web.url("/service", exception("Database is down", status))).problem
+def test_a_csw_that_only_complains_is_quoted(run_harvest, web, status):
+    assert "Database is down" in run_harvest(web.url("/service", exception("Database is down", status))).problem
 
 
 @pytest.mark.parametrize("path", ["/csw", "/srv/eng/csw-inspire", "/api/v1", "/catalog.rdf", "/x?service=CSW"])
-def test_a_page_at_the_address_of_an_api_is_not_a_web_site(reap, web, path):
-    crop = reap(web.host({"/about": ABOUT, path.partition("?")[0]: HOME}) + path)
-    assert (crop.keys, "web page" in crop.problem) == ([], True)
+def test_a_page_at_the_address_of_an_api_is_not_a_web_site(run_harvest, web, path):
+    harvested = run_harvest(web.host({"/about": ABOUT, path.partition("?")[0]: HOME}) + path)
+    assert (harvested.keys, "web page" in harvested.problem) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -130,30 +130,30 @@ def test_a_page_at_the_address_of_an_api_is_not_a_web_site(reap, web, path):
     ],
     ids=["one page everywhere", "one thin page", "says so", "script shell"],
 )
-def test_a_stand_in_page_is_not_a_web_site(reap, web, routes, otherwise):
-    crop = reap(web.host(routes, otherwise))
-    assert (crop.keys, bool(crop.problem)) == ([], True)
+def test_a_stand_in_page_is_not_a_web_site(run_harvest, web, routes, otherwise):
+    harvested = run_harvest(web.host(routes, otherwise))
+    assert (harvested.keys, bool(harvested.problem)) == ([], True)
 
 
-def test_a_missing_address_is_reported_as_it_was_given(reap, web):
+def test_a_missing_address_is_reported_as_it_was_given(run_harvest, web):
     url = web.host() + "/nothing"
-    assert reap(url).problem == f"{url}: it answered with status 404"
+    assert run_harvest(url).problem == f"{url}: it answered with status 404"
 
 
-def test_requests_keep_the_pace_of_the_host(reap, portal, web):
+def test_requests_keep_the_pace_of_the_host(run_harvest, portal, web):
     portal.configure(crawl={"host_delay": 0.05})
     url = web.url("/csw", Csw(keys(3)))
-    assert reap(url).whole == keys(3)
+    assert run_harvest(url).whole == keys(3)
     seen = web.seen_by(url, robots=True)
     assert seen[-1].at - seen[0].at > 0.05 * (len(seen) - 2)
     assert all("links@portal.example" in request.headers["user-agent"] for request in seen)
 
 
-def test_a_source_has_its_own_timeout(reap, portal, web):
+def test_a_source_has_its_own_timeout(run_harvest, portal, web):
     portal.configure(crawl={"timeout": 0.05})
     url = web.url("/export", Reply(TABLE, type="text/csv", wait=0.3))
-    assert reap(url).whole == ["a", "b"]
-    assert reap(url, timeout=0.1).problem
+    assert run_harvest(url).whole == ["a", "b"]
+    assert run_harvest(url, timeout=0.1).problem
 
 
 def test_reading_a_file_needs_no_network_stack(portal):

@@ -22,7 +22,7 @@ def paths(crop_keys, host):
     return [key.removeprefix(host) for key in crop_keys]
 
 
-def test_pages_come_from_robots_sitemaps_and_links(reap, web):
+def test_pages_come_from_robots_sitemaps_and_links(run_harvest, web):
     routes = {"/": page("Home", "/a", "/a#top", "/private/x"), "/a": page("A", "b/"), "/b/": page("B", "/")}
     host = web.host(routes)
     routes |= {
@@ -33,42 +33,42 @@ def test_pages_come_from_robots_sitemaps_and_links(reap, web):
         "/lone": page("Lone"),
         "/other": page("Other"),
     }
-    assert paths(reap(host).whole, host) == ["/", "/a", "/b/", "/lone", "/other"]
+    assert paths(run_harvest(host).whole, host) == ["/", "/a", "/b/", "/lone", "/other"]
     asked = [seen.target for seen in web.seen_by(host, robots=True)]
     assert asked.count("/a") == asked.count("/robots.txt") == 1
     assert not any("private" in target for target in asked)
 
 
-def test_a_sitemap_can_be_the_address(reap, web):
+def test_a_sitemap_can_be_the_address(run_harvest, web):
     routes = {"/a": page("A", "/b"), "/b": page("B")}
     host = web.host(routes)
     routes["/map.xml"] = Reply(sitemap(f"{host}/a"), type="text/xml")
-    assert paths(reap(f"{host}/map.xml").whole, host) == ["/a", "/b"]
+    assert paths(run_harvest(f"{host}/map.xml").whole, host) == ["/a", "/b"]
 
 
-def test_outside_links_are_kept_but_not_followed(reap, web):
+def test_outside_links_are_kept_but_not_followed(run_harvest, web):
     outside, inside = web.host(otherwise=page("Outside", "/more")), web.host(private=True)
     routes = {"/": page("Home", f"{outside}/x", "/a", "/out", "/in"), "/a": page("A"), "/in": redirect(inside)}
     host = web.host(routes | {"/out": redirect(f"{outside}/y"), "/sitemap.xml": Reply(sitemap(f"{outside}/z"))})
-    crop = reap(host)
-    assert paths(crop.whole, host) == ["/", "/a"]
-    assert f"{outside}/x" in [link.url for link in crop.records[0].links]
+    harvested = run_harvest(host)
+    assert paths(harvested.whole, host) == ["/", "/a"]
+    assert f"{outside}/x" in [link.url for link in harvested.records[0].links]
     assert [seen.path for seen in web.seen_by(outside)] == ["/y"]
     assert web.seen_by(inside, robots=True) == []
 
 
-def test_files_are_not_downloaded_and_long_pages_are_read_whole(reap, web):
+def test_files_are_not_downloaded_and_long_pages_are_read_whole(run_harvest, web):
     long = page("Long", more="<p>Words</p>" * 20_000 + '<a href="/end">End</a>')
     routes = {"/": page("Home", "/a.zip", "/get?id=1", "/long"), "/long": long, "/end": page("End")}
     host = web.host(routes | {"/get": Reply(repeat(ARCHIVE), type="application/zip")})
-    assert paths(reap(host).whole, host) == ["/", "/end", "/long"]
+    assert paths(run_harvest(host).whole, host) == ["/", "/end", "/long"]
     assert "/a.zip" not in [seen.path for seen in web.seen_by(host)]
 
 
 @pytest.mark.parametrize("answer", [Reply(status=404), Reply(status=401), Reply(status=403), redirect("/b")])
-def test_a_dead_or_private_page_is_no_gap(reap, web, answer):
+def test_a_dead_or_private_page_is_no_gap(run_harvest, web, answer):
     host = web.host({"/": page("Home", "/a", "/b"), "/a": page("A"), "/b": answer})
-    assert paths(reap(host).whole, host) == ["/", "/a"]
+    assert paths(run_harvest(host).whole, host) == ["/", "/a"]
 
 
 @pytest.mark.parametrize(
@@ -83,41 +83,41 @@ def test_a_dead_or_private_page_is_no_gap(reap, web, answer):
         {"/b": page("B", *"cdefgh")} | {f"/{name}": page("Hetkinen") for name in "cdefgh"},
     ],
 )
-def test_whatever_may_hide_pages_is_a_gap(reap, web, routes):
+def test_whatever_may_hide_pages_is_a_gap(run_harvest, web, routes):
     host = web.host({"/": page("Home", "/a", "/b"), "/a": page("A"), **routes})
-    crop = reap(host)
-    assert (f"{host}/a" in crop.keys, bool(crop.problem)) == (True, True)
+    harvested = run_harvest(host)
+    assert (f"{host}/a" in harvested.keys, bool(harvested.problem)) == (True, True)
 
 
-def test_a_site_that_begins_to_block_us_is_a_gap(reap, web):
+def test_a_site_that_begins_to_block_us_is_a_gap(run_harvest, web):
     def last_straw(seen):
         routes.update(dict.fromkeys(["/", "/b"], Reply(status=403)))
         return page("A")
 
     routes = {"/": page("Home", "/a", "/b"), "/a": last_straw}
-    assert "403" in reap(web.host(routes)).problem
+    assert "403" in run_harvest(web.host(routes)).problem
 
 
-def test_it_stops_at_max_pages_and_exclude_keeps_it_out_of_a_calendar(reap, web):
+def test_it_stops_at_max_pages_and_exclude_keeps_it_out_of_a_calendar(run_harvest, web):
     def day(seen):
         return page(f"Day {seen.query['n']}", f"/day?n={int(seen.query['n']) + 1}")
 
     host = web.host({"/": page("Home", "/a", "/day?n=1"), "/a": page("A"), "/day": day})
-    crop = reap(host, max_pages=5)
-    assert (len(crop.keys), "more than 5 pages" in crop.problem) == (5, True)
-    assert paths(reap(host, max_pages=2, exclude=["/day?"]).whole, host) == ["/", "/a"]
+    harvested = run_harvest(host, max_pages=5)
+    assert (len(harvested.keys), "more than 5 pages" in harvested.problem) == (5, True)
+    assert paths(run_harvest(host, max_pages=2, exclude=["/day?"]).whole, host) == ["/", "/a"]
 
 
-def test_a_site_that_robots_txt_closes_is_not_read(reap, web):
+def test_a_site_that_robots_txt_closes_is_not_read(run_harvest, web):
     robots = Reply("User-agent: *\nDisallow: /", type="text/plain")
     host = web.host({"/robots.txt": robots, "/": page("Home", "/a"), "/a": page("A")})
-    assert "disallows" in reap(host, web_site=True).problem
+    assert "disallows" in run_harvest(host, web_site=True).problem
     assert web.seen_by(host) == []
 
 
-def test_one_page_of_files_is_a_site(reap, web):
+def test_one_page_of_files_is_a_site(run_harvest, web):
     host = web.host({"/": page("Downloads", "/a.zip")})
-    assert reap(host).whole == [f"{host}/"]
+    assert run_harvest(host).whole == [f"{host}/"]
 
 
 JSON_LD = {
@@ -141,7 +141,7 @@ MARKUP = {
 
 
 @pytest.mark.parametrize("markup", MARKUP)
-def test_markup_gives_distributions_and_the_rest_are_documentation_and_thumbnails(portal, reap, web, markup):
+def test_markup_gives_distributions_and_the_rest_are_documentation_and_thumbnails(portal, run_harvest, web, markup):
     body = f"""<html><head><meta charset="windows-1252"><title>Page</title><base href="/data/"></head>
         <body>{MARKUP[markup]}
         <a href="get/flows">Download</a> <a href=" https://files.example/guide.pdf "> The <b>café</b> guide </a>
@@ -149,7 +149,7 @@ def test_markup_gives_distributions_and_the_rest_are_documentation_and_thumbnail
         <a href="mailto:a@portal.example">Mail</a> <a href="javascript:go()">Go</a> <a href="#top">Top</a>
         <a href>?</a>"""
     host = web.host({"/": Reply(body.encode("cp1252"))})
-    [record] = reap(host).records
+    [record] = run_harvest(host).records
     assert (record.title, record.publisher, record.landing_page) == ("Flows", "Agency", f"{host}/")
     assert [link.name for link in record.links] == ["Download", "The café guide", "Map", "Map"]
     portal.run("ingest")
