@@ -44,7 +44,7 @@ class BodyReader:
         return not self._succeeded or (not self._options.sink and len(self.head) >= _ENOUGH_TO_JUDGE)
 
     async def read(self, stream: AsyncIterable[bytes], deadline: asyncio.Timeout, timeout: float) -> None:
-        """Returns early, so that the caller hangs up, once more is coming than was asked for."""
+        """Read the body. This returns early, so that the caller hangs up, once the limit is passed."""
         loop = asyncio.get_running_loop()
         last_moment = (deadline.when() or 0) + timeout * (self._options.patience - 1)
         inflaters = self._inflaters() if self._succeeded or self._is_decodable else []

@@ -38,7 +38,8 @@ async def send(
             try:
                 response = Response(request, raw.status_code, raw.headers)
                 url, status, headers = response.parsed_url, response.status_code, response.headers
-                _raise_if_local(status, headers, by_proxy=url.scheme == "http" and bool(transport.proxy_for(url)))
+                if status >= 400:
+                    _raise_if_local(status, headers, by_proxy=url.scheme == "http" and bool(transport.proxy_for(url)))
                 on_response()
                 response.notes = _certificate_notes(raw) if url.scheme == "https" else ()
                 body = BodyReader(options_of(request), status, headers)
@@ -58,7 +59,7 @@ async def send(
 def _raise_if_local(status: int, headers: httpx.Headers, by_proxy: bool) -> None:
     if status in (407, 511):
         raise LocalNetworkError(f"our network asks us to sign in (status {status})")
-    if by_proxy and status >= 400:
+    if by_proxy:
         made_by_proxy = "x-squid-error" in headers or "error=" in headers.get("proxy-status", "")
         if made_by_proxy or headers.get("server", "").startswith("tinyproxy"):
             raise proxy_refusal(str(status))

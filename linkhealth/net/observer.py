@@ -8,7 +8,7 @@ class Observer:
     """The default observer remembers nothing and shares no host. A crawl's observer uses the store."""
 
     def answered(self, url: ParsedUrl, begun: float) -> None:
-        """A request that was begun at this time.monotonic() has got an answer."""
+        """A request that was begun at this time.monotonic() has got a response."""
 
     def exchanged(self, url: ParsedUrl, exchange: Exchange) -> None:
         """A request has ended, in any way."""

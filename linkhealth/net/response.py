@@ -25,9 +25,6 @@ class Response(SniffedResponse):
         self.headers.encoding = "latin-1"  # so that a header's bytes survive, whatever their encoding
         self.parsed_url: ParsedUrl = url_of(request)
 
-    address = property(lambda self: self.parsed_url)
-    whole = property(lambda self: self.is_whole)
-
     @property
     def is_bodiless(self) -> bool:
         """Whether no body was requested."""

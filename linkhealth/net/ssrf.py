@@ -88,7 +88,7 @@ class SsrfGuard:
         return found
 
     def _is_public_or_allowed(self, ip: IPAddress) -> bool:
-        if isinstance(ip, IPv6Address):  # some only wrap an IPv4 address
+        if isinstance(ip, IPv6Address):  # some IPv6 addresses only wrap an IPv4 address
             ip = ip.ipv4_mapped or ip.sixtofour or (IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip)
         is_public = ip.is_global and not ip.is_multicast and (ip.version == 4 or ip in _GLOBAL_UNICAST)
         return is_public or any(ip in network for network in self._allowed)

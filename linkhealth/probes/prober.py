@@ -27,6 +27,8 @@ async def check_job(network: Network, job: Job) -> Results:
             async for position, result in probe.check(Visit(network), [job[index] for index in indexes]):
                 del pending[indexes[position]]
                 yield indexes[position], result
+        if not pending:
+            return
 
 
 class JobGatherer(Generic[T]):

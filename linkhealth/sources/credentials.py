@@ -71,7 +71,7 @@ class Credentials:
         """Servers copy a request's query into the links that they make."""
         record.key, record.landing_page = self.taken_from(record.key), self.taken_from(record.landing_page)
         for link in record.links:
-            link.url = self.taken_from(link.url)
+            link.url, link.raw_url = self.taken_from(link.url), self.taken_from(link.raw_url)
 
     def hidden_in(self, message: str) -> str:
         """Mask our secrets in a message, as a server's error may quote what we sent."""
