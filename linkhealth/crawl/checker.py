@@ -40,8 +40,6 @@ class Checker:
         deadline: float,
         found: Callable[[Result, ProbeResult], None],
     ) -> None:
-        self.checks_left = network.settings.crawl.max_checks or float("inf")
-        self.hit_max_checks = False
         self.local_network_error: str | None = None
         self.moves: list[tuple[str, str]] | None = None  # read when needed; the crawler clears it to have it read again
         self._network, self._writer, self._clock, self._found = network, writer, clock, found
@@ -74,13 +72,10 @@ class Checker:
                     job_ended.clear()
                     await job_ended.wait()
                 await self._writer.room()
-                self.hit_max_checks |= len(job) > self.checks_left
-                if self._network.stopping or host in self._network.paused_hosts or not self.checks_left:
+                if self._network.stopping or host in self._network.paused_hosts:
                     break
                 if rate_limiter.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
                     break  # the host's next turn is past the crawl's end, so the crawl need not wait for that
-                job = job[: int(min(len(job), self.checks_left))]
-                self.checks_left -= len(job)
                 queue.in_progress.update(due.id for due in job)
                 if host:
                     with suppress(CheckError):  # the probe will get the same error
