@@ -9,6 +9,10 @@ class UsageError(LinkhealthError):
     """The command or the configuration is wrong."""
 
 
+class NotFoundError(UsageError):
+    """No link, record or action has this id."""
+
+
 class InputError(LinkhealthError):
     """A file or a catalogue's answer cannot be read. The text gives the cause; the caller adds the name."""
 

@@ -46,7 +46,7 @@ def make_plan(database: Database, settings: Settings, now: datetime) -> Plan:
     day = calendar.tonight(now)
     their_delays: dict[str, float] = defaultdict(float)
     with database.read() as connection:
-        loads = queue.loads(connection, day)
+        loads = queue.loads(connection, day, now)
         paused = leases.paused_hosts(connection, max(now, calendar.opening(day)))
         for origin, text in origins.robots_with_delay(connection):
             if not settings.host_rule(host := host_of(origin)).ignore_robots:

@@ -1,10 +1,11 @@
-"""A crawl's line to the store. It writes results as they come, and keeps the leases alive."""
+"""A crawl's access to the store, off the event loop. It writes results in batches, and keeps the leases alive."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Concatenate, ParamSpec, TypeVar
@@ -38,7 +39,7 @@ class _Pending:
 
 @dataclass(frozen=True)
 class SyncResult:
-    """What other processes have done."""
+    """What a sync learns of other processes."""
 
     held: set[str]  # the hosts that are still ours
     crawlers: int
@@ -51,6 +52,8 @@ class CrawlWriter:
         self._database, self._clock, self._run_id = database, clock, run_id
         self._rule = settings.health_rule
         self._reader, self._writer = ThreadPoolExecutor(1, "reader"), ThreadPoolExecutor(1, "writer")
+        self._heartbeat = ExitStack()
+        self._heartbeat.enter_context(leases.heartbeat(database, run_id))
         self._pending = _Pending()
         self._answered: set[str] = set()
         self._written = asyncio.Event()
@@ -60,6 +63,7 @@ class CrawlWriter:
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
         self._writer.shutdown()
+        self._heartbeat.close()
 
     def add(self, result: Result) -> None:
         self._pending.results.append(result)
@@ -73,7 +77,7 @@ class CrawlWriter:
         self._pending.pauses[host] = self._clock() + timedelta(seconds=seconds)
 
     def release(self, host: str, seconds_to_wait: float) -> None:
-        """With the host's last results, so that the next holder finds none of them due."""
+        """The lease is released with the host's last results, so that the next holder finds none of them due."""
         self._pending.releases[host] = seconds_to_wait
 
     async def room(self) -> None:
@@ -91,7 +95,6 @@ class CrawlWriter:
     async def claim(self, hosts: list[str]) -> dict[str, float]:
         def work() -> dict[str, float]:
             with self._database.write() as connection:
-                leases.beat(connection, self._run_id)
                 return leases.claim(connection, self._run_id, hosts)
 
         return await self._retrying(self._writer, work)
@@ -109,7 +112,8 @@ class CrawlWriter:
                 origins.note_answers(connection, pending.answers.values(), now)
                 leases.pause_hosts(connection, pending.pauses)
                 leases.release(connection, self._run_id, pending.releases)
-                held = leases.beat(connection, self._run_id)
+                leases.beat(connection, self._run_id)
+                held = leases.held(connection, self._run_id)
                 requested = queue.count_by_host(connection, requests_in(selection))
                 crawlers = len(leases.live_crawls(connection))
                 return began, SyncResult(held, crawlers, leases.paused_hosts(connection, now), set(requested))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum
 
-from linkhealth.domain.cadence import LONG_BROKEN_CADENCE_DAYS, PRIORITY
-from linkhealth.domain.enums import Health
+from linkhealth.domain.cadence import days_between_checks
+from linkhealth.domain.enums import Health, Outcome
 
 
 class PublicHealth(StrEnum):
-    """A record shows the first that one of its downloads or services has."""
+    """A record shows the first of these states that one of its downloads or services has."""
 
     BROKEN = "broken"
     HEALTHY = "healthy"
@@ -48,21 +48,20 @@ class BadgeInput:
     def badge(self, now: datetime) -> Badge:
         if self.own or self.last_checked_at is None:
             return Badge()
-        if now - self.last_checked_at > timedelta(days=2 * self._days_between_checks):
+        if now - self.last_checked_at > timedelta(days=2 * self._longest_gap_days):
             return Badge(PublicHealth.UNCHECKED, self.last_ok_at)
         if self.health in (Health.BROKEN, Health.UNVERIFIABLE):
             return Badge(PublicHealth(self.health), self.last_ok_at)
         return Badge(PublicHealth.HEALTHY, self.last_ok_at) if self.last_ok_at else Badge()
 
     @property
-    def _days_between_checks(self) -> int:
-        if self.cadence_days == PRIORITY:
-            return 1
-        return max(self.cadence_days, LONG_BROKEN_CADENCE_DAYS if self.health is Health.BROKEN else 1)
+    def _longest_gap_days(self) -> int:
+        outcomes = (Outcome.OK, Outcome.FAILED)
+        return max(days_between_checks(self.cadence_days, last, self.health is Health.BROKEN) for last in outcomes)
 
 
 def combined(badges: Sequence[Badge]) -> Badge:
-    """The first state that any of them has, with the oldest good date in that state."""
+    """The first state that any of the badges has, with the oldest good date in that state."""
     for health in PublicHealth:
         if alike := [badge for badge in badges if badge.health is health]:
             return replace(alike[0], last_ok_at=min(filter(None, (badge.last_ok_at for badge in alike)), default=None))

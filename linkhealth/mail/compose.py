@@ -8,6 +8,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ada_url import URL
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.mail.digests import MOST_REMINDERS, Digest
@@ -19,8 +26,6 @@ from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident,
 from linkhealth.report.export import write_csv
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail
-from linkhealth.store.mail.links import LinkState, last_faults
-from linkhealth.store.mail.mailroom import signing_key
 
 MOST_IN_WEBHOOK = 1000  # of each topic
 _LONGEST_DETAIL = 2000
@@ -112,7 +117,7 @@ class Composer:
             "events": [self._fields(viewer, event) for event in shown],
         }
 
-    def _viewer(self, connection: Connection, links: Iterable[LinkState]) -> Viewer:
+    def _viewer(self, connection: Connection, links: Iterable[LinkView]) -> Viewer:
         return Viewer(self._zone, last_faults(connection, (link.target_id for link in links)))
 
     def _fields(self, viewer: Viewer, event: Event) -> dict[str, object]:
@@ -142,7 +147,7 @@ class Composer:
         return words(subject), text.strip() + "\n", html
 
 
-def _links(events: Iterable[Event]) -> list[LinkState]:
+def _links(events: Iterable[Event]) -> list[LinkView]:
     return [event.link for event in events if event.link]
 
 
@@ -154,5 +159,5 @@ def _note(event: Event) -> Note:
     return Note(words(event.subject), words(event.detail, _LONGEST_DETAIL))
 
 
-def _in_order(viewer: Viewer, links: Sequence[LinkState]) -> Iterator[ShownLink]:
+def _in_order(viewer: Viewer, links: Sequence[LinkView]) -> Iterator[ShownLink]:
     return (viewer.link(link) for group in by_incident(links) for link in group)

@@ -4,10 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.reasons import Reason
-from linkhealth.store.mail.links import LinkState
 from linkhealth.store.notifications import Notification
 
 FRESH_FOR = timedelta(days=2)
@@ -20,25 +26,25 @@ class RecipientState:
     """One custodian's links that are or were broken, and what that custodian knows of them."""
 
     address: str
-    links: Sequence[LinkState]
+    links: Sequence[LinkView]
     told: Mapping[int, Notification]  # by target
     last_sent_at: datetime | None
 
-    def open_notice(self, link: LinkState) -> Notification | None:
+    def open_notice(self, link: LinkView) -> Notification | None:
         """None if they were never told, or if it has worked since: then its next failure is news."""
         notice = self.told.get(link.target_id)
         return notice if notice and notice.last_ok_at == link.last_ok_at else None
 
-    def is_handed_over(self, link: LinkState) -> bool:
+    def is_handed_over(self, link: LinkView) -> bool:
         return (notice := self.open_notice(link)) is not None and notice.reminders >= MOST_REMINDERS
 
 
 @dataclass(slots=True)
 class Digest:
     address: str
-    new: list[LinkState] = field(default_factory=list)
-    reminded: list[LinkState] = field(default_factory=list)
-    recovered: list[LinkState] = field(default_factory=list)
+    new: list[LinkView] = field(default_factory=list)
+    reminded: list[LinkView] = field(default_factory=list)
+    recovered: list[LinkView] = field(default_factory=list)
     notices: dict[int, Notification | None] = field(default_factory=dict)  # what to remember once it is sent
     all_is_well: bool = True  # not while a link that curators have decided on is still broken
 
@@ -103,12 +109,12 @@ class DigestRule:
         return notice.reminders < MOST_REMINDERS and self.days_have_passed(self.remind_after_days, notice.told_at, now)
 
 
-def _is_their_fault(link: LinkState) -> bool:
+def _is_their_fault(link: LinkView) -> bool:
     """Being throttled is our doing, not the custodian's."""
     return link.health == Health.BROKEN and link.reason != Reason.THROTTLED
 
 
-def _failed_lately(link: LinkState, now: datetime) -> bool:
+def _failed_lately(link: LinkView, now: datetime) -> bool:
     """A bad moment that was counted is a failure too."""
     failed_at = link.last_checked_at if link.outcome == Outcome.FAILED else link.last_counted_at
     return failed_at is not None and now - failed_at <= FRESH_FOR

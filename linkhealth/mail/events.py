@@ -6,6 +6,15 @@ from enum import StrEnum
 from hashlib import blake2b
 from typing import NamedTuple
 
+from linkhealth.store.filters import LinkFilter, View
+from linkhealth.store.link_lists import link_ids
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
@@ -13,9 +22,7 @@ from linkhealth.mail.digests import FRESH_FOR
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import clean_email
-from linkhealth.store.mail.links import LinkState, curators_links
-from linkhealth.store.mail.portal import failed_runs, source_names
-from linkhealth.store.proposals import decisions_due, open_proposals
+from linkhealth.store.proposals import open_proposals
 
 _ALL = 2**31 - 1
 _RUNS_LOOKED_AT = timedelta(weeks=2)
@@ -41,18 +48,18 @@ class Topic(StrEnum):
 
 
 class Event(NamedTuple):
-    """It is told once for each episode. It is about a link, or else has a subject."""
+    """An event is reported once for each episode. It is about a link, or else has a subject."""
 
     topic: Topic
     key: str
     episode: str
-    link: LinkState | None = None
+    link: LinkView | None = None
     subject: str = ""
     detail: str = ""
 
 
 def current_events(connection: Connection, settings: Settings, planner: MailPlanner) -> list[Event]:
-    """All that holds now, told or not."""
+    """Every event that holds now, whether or not it has been reported."""
     events = [
         *_about_links(connection, settings, planner),
         *_about_mail(planner),
@@ -63,7 +70,7 @@ def current_events(connection: Connection, settings: Settings, planner: MailPlan
 
 
 def _about_links(connection: Connection, settings: Settings, planner: MailPlanner) -> Iterator[Event]:
-    due = {link.link_id for link in decisions_due(connection, settings, planner.now, _ALL).links}
+    due = set(link_ids(connection, settings, planner.now, LinkFilter(view=View.DECISIONS)))
     named = set()
     for link in curators_links(connection, planner.now):
         for topic in (_topic_of(link, planner), Topic.DECISION_DUE if link.id in due else None):
@@ -77,7 +84,7 @@ def _about_links(connection: Connection, settings: Settings, planner: MailPlanne
             yield _plain(Topic.BAD_ADDRESS, text)
 
 
-def _topic_of(link: LinkState, planner: MailPlanner) -> Topic | None:
+def _topic_of(link: LinkView, planner: MailPlanner) -> Topic | None:
     if link.health == Health.UNVERIFIABLE:
         return Topic.UNVERIFIABLE
     if link.last_checked_at is None or planner.now - link.last_checked_at > FRESH_FOR:

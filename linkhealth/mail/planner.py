@@ -6,6 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.domain.enums import Health
@@ -14,7 +21,6 @@ from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
-from linkhealth.store.mail.links import LinkState, custodians_links, links_by_id
 from linkhealth.store.notifications import told_custodians, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, OutboxEntry
 
@@ -27,16 +33,16 @@ class CustodianDirectory:
     def __init__(self, settings: Settings) -> None:
         self._responsible = lru_cache(None)(partial(responsible_for, settings))
 
-    def address(self, link: LinkState) -> str | None:
+    def address(self, link: LinkView) -> str | None:
         clues = {"link_custodian": link.custodian, "record_contact": link.contact}
         return self._responsible(link.source, publisher=link.publisher, host=link.host, **clues).address
 
 
 class MailPlanner:
-    """Where mail stands at one moment."""
+    """The state of mail at one moment: what is due, waiting, held or refused."""
 
     def __init__(
-        self, connection: Connection, settings: Settings, mail: Mail, now: datetime, links: Iterable[LinkState]
+        self, connection: Connection, settings: Settings, mail: Mail, now: datetime, links: Iterable[LinkView]
     ) -> None:
         self.mail, self.now = mail, now
         self.rule = DigestRule(settings.calendar, mail.remind_after_days)
@@ -45,7 +51,7 @@ class MailPlanner:
         self.last_sent = outbox.last_sent(connection)
         self.unsubscribed = who_unsubscribed(connection)
         self._told = told_custodians(connection)
-        self._links: dict[str | None, list[LinkState]] = defaultdict(list)
+        self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in links:
             self._links[self.directory.address(link)].append(link)
         due = (self._due_for(address) for address in self._subscribers())
@@ -53,7 +59,7 @@ class MailPlanner:
 
     @classmethod
     def of_all(cls, connection: Connection, settings: Settings, mail: Mail, now: datetime) -> "MailPlanner":
-        return cls(connection, settings, mail, now, custodians_links(connection))
+        return cls(connection, settings, mail, now, custodians_links(connection, now))
 
     @property
     def without_custodian(self) -> int:
@@ -93,13 +99,13 @@ class MailPlanner:
 
         return sorted((to for to in self.digests if self.may_try(to) and not self.is_held(to)), key=turn)
 
-    def afresh(self, connection: Connection, address: str) -> Digest | None:
+    def refreshed(self, connection: Connection, address: str) -> Digest | None:
         """The digest without what has recovered, or been snoozed or withdrawn, while others were being sent."""
         if who_unsubscribed(connection, [address]):
             return None
         case = self.recipient_state(address)
-        links = links_by_id(connection, (link.id for link in case.links))
-        case = replace(case, links=[link for link in links if self.directory.address(link) == address])
+        links = links_by_id(connection, self.now, [link.id for link in case.links])
+        case = replace(case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address])
         return self.rule.digest(case, self.now, frozenset(self.digests[address].items))
 
     def note_sent(self, digest: Digest) -> None:

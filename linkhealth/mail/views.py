@@ -7,13 +7,19 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from typing import NamedTuple
 
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.store.mail.links import LinkState
 
 _LONGEST_WORDS = 300
 _LONGEST_URL = 4000
@@ -68,9 +74,9 @@ class Viewer:
     zone: tzinfo
     faults: Mapping[int, Verdict]  # by target
 
-    def link(self, link: LinkState) -> ShownLink:
-        fault, repair = self.faults.get(link.target_id), link.repair
-        new_url, new_layer = (repair.url(link.url), repair.layer(link.layer)) if repair else (link.url, link.layer)
+    def link(self, link: LinkView) -> ShownLink:
+        fault = self.faults.get(link.target_id)
+        new_url, new_layer = link.repair_url or link.url, link.repair_layer
         curl = fault.evidence.curl if fault else ""
         if not curl and is_web_or_ftp(link.url):
             curl = f"curl -gsSL -D - -o /dev/null {shlex.quote(link.url)}"
@@ -85,15 +91,15 @@ class Viewer:
             role=link.role,
             health=link.health,
             last_ok=link.last_ok_at.astimezone(self.zone).date() if link.last_ok_at else None,
-            reason=Reason(link.reason) if link.reason else None,
-            detail=words(fault.detail) if fault else "",
+            reason=link.reason,
+            detail=words(str(fault.detail)) if fault else "",
             reproduce=words(curl, 2 * _LONGEST_URL),
-            repair_kind=repair.kind if repair else None,
+            repair_kind=link.repair,
             repair_url=words(new_url, _LONGEST_URL) if new_url != link.url else None,
             repair_layer=words(new_layer) if new_layer and new_layer != link.layer else None,
         )
 
-    def listing(self, links: Sequence[LinkState], room: int) -> Listing:
+    def listing(self, links: Sequence[LinkView], room: int) -> Listing:
         """The room is shared out, so that one large incident does not hide the others."""
         groups = by_incident(links)[:room]
         shares = [0] * len(groups)
@@ -104,16 +110,16 @@ class Viewer:
                     room -= 1
         return Listing(len(links), [self._incident(*pair) for pair in zip(groups, shares, strict=True)])
 
-    def _incident(self, links: Sequence[LinkState], share: int) -> ShownIncident:
+    def _incident(self, links: Sequence[LinkView], share: int) -> ShownIncident:
         first = links[0]
         cause = Cause.parse(first.cause) if first.cause else None
         where = words(cause.subject if cause else first.host)
         return ShownIncident(cause, where, Reason(first.reason or ""), len(links), list(map(self.link, links[:share])))
 
 
-def by_incident(links: Sequence[LinkState]) -> list[list[LinkState]]:
+def by_incident(links: Sequence[LinkView]) -> list[list[LinkView]]:
     """The largest first. The links of a group share their reason too, so it is explained once."""
-    groups: dict[tuple[str, str], list[LinkState]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[LinkView]] = defaultdict(list)
     for link in sorted(links, key=lambda link: link.id):
         groups[link.cause or link.host, link.reason or ""].append(link)
     return sorted(groups.values(), key=len, reverse=True)

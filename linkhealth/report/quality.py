@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from linkhealth.domain.text import counted, printable
-from linkhealth.store.quality import Quality, quality
+from linkhealth.store.stats import Quality, quality
 
 _MOST_SOURCES = 10
 

@@ -10,7 +10,7 @@ from linkhealth.report.quality import quality_lines
 from linkhealth.settings import Settings
 from linkhealth.store import overview
 from linkhealth.store.database import Database
-from linkhealth.store.incidents import Incident, incidents
+from linkhealth.store.incidents import Incident, incident_totals, incidents
 
 _COLUMNS = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE, Health.HEALTHY, Health.UNCHECKED)
 _HEADINGS = {
@@ -33,7 +33,7 @@ def build_report(database: Database, settings: Settings, now: datetime, limit: i
     """`limit` is the length of each list."""
     with database.read() as connection:
         totals = overview.totals(connection)
-        sections = [_headline(totals), _table(totals), _incidents(incidents(connection, now), limit)]
+        sections = [_headline(totals), _table(totals), _incidents(incidents(connection, now, limit), incident_totals(connection, now)[0])]
         for health in _HEADINGS:
             for role in (role for role in ROLES if (role, health) in totals.targets):
                 some = overview.some_targets(connection, health, role, limit)
@@ -73,16 +73,16 @@ def _table(totals: overview.Totals) -> Iterator[str]:
         yield f"{role:<14}" + "".join(cells)
 
 
-def _incidents(found: list[Incident], limit: int) -> Iterator[str]:
+def _incidents(found: list[Incident], total: int) -> Iterator[str]:
     if found:
         yield "Incidents (failing and broken links by cause)"
-    for incident in found[:limit]:
+    for incident in found:
         yield f"  {incident.cause.headline}: {printable(incident.where)}"
         yield f"    {counted(incident.records, 'record')}, {counted(incident.links, 'link')}. {incident.reason.advice}"
-    yield from _more(len(found) - limit)
+    yield from _more(total - len(found))
 
 
-def _targets(health: Health, role: Role, some: list[overview.Troubled], total: int, zone: tzinfo) -> Iterator[str]:
+def _targets(health: Health, role: Role, some: list[overview.TargetSummary], total: int, zone: tzinfo) -> Iterator[str]:
     yield f"{_HEADINGS[health]}: {role}"
     for target in some:
         last_ok = target.last_ok_at

@@ -1,14 +1,17 @@
-"""Runs the crawls that curators ask for, in the background."""
+"""What the server does in the background: the crawls that curators ask for, and the search index."""
 
 import logging
 import multiprocessing
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from multiprocessing.process import BaseProcess
 
 from linkhealth.crawl.scope import CrawlKind, Scope
-from linkhealth.errors import LinkhealthError
+from linkhealth.errors import LinkhealthError, StoreError
+from linkhealth.store import search
 from linkhealth.logs import log_to_stderr
 from linkhealth.services.context import Context
 from linkhealth.services.crawl import crawl, select_work
@@ -16,6 +19,8 @@ from linkhealth.settings import Settings
 from linkhealth.signals import stop_on_signals
 from linkhealth.store.leases import live_crawls
 from linkhealth.store.runs import RunKind
+
+_INDEX_POLL_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +44,7 @@ class Crawls:
         self._checker.shutdown(cancel_futures=True)
 
     def is_crawling(self) -> bool:
-        """In any process."""
+        """Whether a crawl is running, in any process."""
         if self._crawler and self._crawler.is_alive():
             return True
         with self._context.database.read() as connection:
@@ -64,6 +69,29 @@ class Crawls:
             if self._checks is None or self._checks.running() or self._checks.done():
                 self._checks = self._checker.submit(_crawl, self._context, CrawlKind.REQUESTED, self._stopping)
                 self._checks.add_done_callback(lambda ended: ended.cancelled() or ended.result())  # logs a bug
+
+
+@contextmanager
+def indexing(context: Context) -> Iterator[None]:
+    """For as long as the block lasts, a thread indexes the records that ingests have queued."""
+    stop = threading.Event()
+
+    def index() -> None:
+        while not stop.is_set():
+            try:
+                if search.index_some(context.database):
+                    continue
+            except StoreError as error:
+                logger.warning("The search index could not be updated. %s", error)
+            stop.wait(_INDEX_POLL_SECONDS)
+
+    thread = threading.Thread(target=index, name="search index", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def _crawl_in_process(settings: Settings, clock_ahead: timedelta) -> None:

@@ -8,6 +8,7 @@ from linkhealth.domain.calendar import Clock
 from linkhealth.settings import Settings
 from linkhealth.store.database import Database
 from linkhealth.store.policy import apply_policy
+from linkhealth.store.stats import record_totals
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,10 @@ class Context:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def local_time(self) -> datetime:
-        return self.clock().astimezone(self.settings.calendar.zone)
-
     def local_date(self) -> date:
-        return self.local_time().date()
+        return self.clock().astimezone(self.settings.calendar.zone).date()
+
+    def ping(self) -> None:
+        """Raises StoreError unless the database can be read."""
+        with self.database.read() as connection:
+            record_totals(connection)

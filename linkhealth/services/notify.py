@@ -5,6 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from pydantic import SecretStr
+from linkhealth.errors import StoreError
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.mail.compose import Composer
@@ -15,9 +23,6 @@ from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehear
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
-from linkhealth.store.mail.folders import rest_of_vanished_folders
-from linkhealth.store.mail.links import bring_forward
-from linkhealth.store.mail.mailroom import only_sender, renew_lease
 from linkhealth.store.notifications import note_told_curators, note_told_custodian, told_curators
 from linkhealth.store.outbox import Channel
 from linkhealth.store.runs import RunKind, recorded_run
@@ -51,7 +56,7 @@ def notify(context: Context, *, dry_run: bool = False, only_released: bool = Fal
     if settings.mail is None:
         return MailSummary(configured=False)
     keep_rehearsal_local(settings, settings.mail)
-    with recorded_run(database, RunKind.NOTIFY, clock) as run, only_sender(database, run.id):
+    with recorded_run(database, RunKind.NOTIFY, clock) as run, leases.holding(database, run.id, leases.MAIL):
         summary = _Delivery(context, settings.mail, run.id).send(only_released)
         run.summary = {name: getattr(summary, name) for name in ("sent", "posted", "held", "waiting")}
         run.problem = summary.problem
@@ -70,7 +75,7 @@ class _MailRun:
         self.summary = MailSummary(settings.mail is not None, without_custodian=self.planner.without_custodian)
 
     def news_for(self, channel: Channel) -> list[Event]:
-        """Ask after the custodians' turn, which makes some of the news."""
+        """The events to report. Call it after the custodians' mail, which causes some of them."""
         planner = self.planner
         if channel is Channel.WEBHOOK:
             is_open = self.mail.webhook_url is not None
@@ -134,12 +139,8 @@ class _Delivery(_MailRun):
                 self._write_to_curators()
         if not only_released:
             self._call_webhook()
-        with self.database.read() as connection:
-            targets = planner.to_check_first() + rest_of_vanished_folders(
-                connection, self.settings.calendar, planner.now
-            )
         with self.database.write() as connection:
-            bring_forward(connection, targets, self.settings.calendar.tonight(planner.now))
+            bring_forward(connection, planner.to_check_first(), self.settings.calendar.tonight(planner.now))
         self.count_the_rest()
         if self._problems:
             more = len(self._problems[_MOST_PROBLEMS_NAMED:])
@@ -148,7 +149,7 @@ class _Delivery(_MailRun):
 
     def _write_to_custodian(self, address: str) -> None:
         with self.database.read() as connection:
-            digest = self.planner.afresh(connection, address)
+            digest = self.planner.refreshed(connection, address)
             letter = digest and self.composer.to_custodian(connection, digest)
         if not (digest and letter):
             self._queue({address: []})
@@ -198,10 +199,10 @@ class _Delivery(_MailRun):
     def _attempt(
         self, recipient: str, items: list[str], transmit: Callable[[], None], remember: Callable[[Connection], None]
     ) -> NotSent | None:
-        """That it was sent, and what it told, are stored as one, and only after it has been accepted."""
+        """That a message was sent, and what it told, are stored together, and only once it has been accepted."""
         message = self.planner.waiting[recipient]
         with self.database.write() as connection:
-            renew_lease(connection, self._run_id)
+            self._insist_on_lease(connection)
             outbox.begin_attempt(connection, message, items, self.clock())
         try:
             transmit()
@@ -220,6 +221,10 @@ class _Delivery(_MailRun):
             remember(connection)
         return None
 
+    def _insist_on_lease(self, connection: Connection) -> None:
+        if not leases.still_holds(connection, self._run_id, leases.MAIL):
+            raise StoreError("This process stalled, and another has taken over the sending of mail.")
+
     def _queue_news(self, channel: Channel) -> list[Event]:
         news = self.news_for(channel)
         self._queue({channel: _keys(news)})
@@ -227,7 +232,7 @@ class _Delivery(_MailRun):
 
     def _queue(self, due: dict[str, list[str]]) -> None:
         with self.database.write() as connection:
-            renew_lease(connection, self._run_id)
+            self._insist_on_lease(connection)
             outbox.queue(connection, due, self.mail.sender, self.planner.now)
             self.planner.waiting = outbox.waiting(connection)
 

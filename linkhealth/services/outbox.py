@@ -4,6 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
+from linkhealth.store.history import last_faults
+from linkhealth.store.outbox import signing_key
+from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.queue import bring_forward
+from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.errors import UsageError
@@ -14,7 +21,6 @@ from linkhealth.services.context import Context
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import clean_email
 from linkhealth.store import outbox
-from linkhealth.store.mail.links import links_of_targets
 from linkhealth.store.notifications import Unsubscribed, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, OutboxEntry
 
@@ -23,7 +29,7 @@ PAGE_SIZE = 100
 _SENT_SHOWN = 20
 
 
-class Overview(NamedTuple):
+class Outbox(NamedTuple):
     waiting: list[tuple[OutboxEntry, bool]]  # each with whether it is held
     held: int
     next: int | None
@@ -31,27 +37,30 @@ class Overview(NamedTuple):
     unsubscribed: dict[str, Unsubscribed]
 
 
-def overview(connection: Connection, settings: Settings, after: int) -> Overview:
-    waiting = [(message, _is_held(settings, message)) for message in outbox.waiting(connection).values()]
-    return Overview(
+def overview(context: Context, after: int) -> Outbox:
+    with context.database.read() as connection:
+        waiting = [(entry, _is_held(context.settings, entry)) for entry in outbox.waiting(connection).values()]
+        sent, unsubscribed = outbox.recently_sent(connection, _SENT_SHOWN), who_unsubscribed(connection)
+    return Outbox(
         waiting[after : after + PAGE_SIZE],
         sum(is_held for _, is_held in waiting),
         after + PAGE_SIZE if after + PAGE_SIZE < len(waiting) else None,
-        outbox.recently_sent(connection, _SENT_SHOWN),
-        who_unsubscribed(connection),
+        sent,
+        unsubscribed,
     )
 
 
-def waiting_message(connection: Connection, settings: Settings, to: str, now: datetime) -> tuple[Message | None, bool]:
+def waiting_message(context: Context, to: str) -> tuple[Message | None, bool]:
     """What would go of a custodian's waiting digest, and whether it is held."""
-    address = validate_email(to)
-    mail, message = settings.mail, outbox.waiting(connection, address).get(address)
-    if mail is None or message is None:
-        return None, False
-    links = links_of_targets(connection, map(int, message.items))
-    digest = MailPlanner(connection, settings, mail, now, links).digests.get(address)
-    letter = Composer(connection, settings, mail, now).to_custodian(connection, digest) if digest else None
-    return letter, _is_held(settings, message)
+    address, settings, now = validate_email(to), context.settings, context.clock()
+    with context.database.read() as connection:
+        mail, entry = settings.mail, outbox.waiting(connection, address).get(address)
+        if mail is None or entry is None:
+            return None, False
+        links = links_of_targets(connection, now, map(int, entry.items))
+        digest = MailPlanner(connection, settings, mail, now, links).digests.get(address)
+        message = Composer(connection, settings, mail, now).to_custodian(connection, digest) if digest else None
+    return message, _is_held(settings, entry)
 
 
 def hold_what_is_due(context: Context) -> None:

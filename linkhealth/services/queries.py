@@ -1,42 +1,42 @@
-"""What the pages and the API both show, gathered from the store."""
+"""What curators can see, on the pages and through the API."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from fastapi import HTTPException
 from pydantic import Field
 
-from linkhealth.domain.enums import Health
-from linkhealth.store.actions import Action, actions_on
+from linkhealth.domain.enums import Health, Outcome
+from linkhealth.errors import NotFoundError
+from linkhealth.services.context import Context
+from linkhealth.store import actions, changes, history, link_lists, link_view, proposals, search, stats, status
+from linkhealth.store import incidents as stored_incidents
+from linkhealth.store.actions import Action
+from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.checks import Check, recent_checks
-from linkhealth.store.desk import rows, tallies
-from linkhealth.store.desk.filters import LinkFilter, View, Words
-from linkhealth.store.desk.freshness import Part, known_absent
-from linkhealth.store.desk.listing import FEW, LinkPage, Sort, list_links
-from linkhealth.store.desk.tallies import Facet, Tally
+from linkhealth.store.filters import LinkFilter, QueryText
 from linkhealth.store.incidents import Incident
-from linkhealth.store.incidents import incidents as count_incidents
-from linkhealth.store.proposals import Proposal, count_proposals, open_proposals
-from linkhealth.store.quality import Quality
-from linkhealth.store.status import Status, status
+from linkhealth.store.link_lists import LinkPage, Sort
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.moves import known_moves
+from linkhealth.store.proposals import Proposal
+from linkhealth.store.stats import Quality, Tally
 from linkhealth.store.trend import trend_since
-from linkhealth.web.dependencies import Site
 
-PAGE = 50
+PAGE_SIZE = 50
 TREND_DAYS = 90
-_AT_A_GLANCE = 8
+_WORST_PUBLISHERS = 8
 
 
 class LinkQuery(LinkFilter):
     sort: Sort = Field(default=Sort.ROLE, description="The order within each health. The worst health comes first.")
-    after: Words | None = Field(default=None, description="The `next` of the page before.")
-    limit: int = Field(default=PAGE, ge=1, le=500)
+    after: QueryText | None = Field(default=None, description="The `next` of the page before.")
+    limit: int = Field(default=PAGE_SIZE, ge=1, le=500)
 
 
 @dataclass(frozen=True)
 class Overview:
-    counted_at: datetime | None
-    is_fresh: bool
+    counted_at: datetime
     records: int
     marked_records: int
     links: Tally
@@ -47,93 +47,132 @@ class Overview:
     waiting: dict[str, int]  # incidents, proposals, and the links of each view
     trend: dict[date, dict[Health, int]]
     is_crawling: bool
-    status: Status
+    status: status.Status
 
 
 @dataclass(frozen=True)
-class LinkStory:
-    link: rows.LinkRow
+class LinkDetails:
+    link: LinkView
     checks: list[Check]  # newest first
-    changes_of_health: list[rows.Change]
+    changes_of_health: list[history.Transition]
     actions: list[tuple[Action, str | None]]
     proposals: list[Proposal]
-    same_target: list[rows.LinkRow]
+    same_target: list[LinkView]
 
 
-def overview(site: Site) -> Overview:
-    health, waiting, now = site.keeper.latest(Part.HEALTH), work_waiting(site), site.clock()
-    quality = [Quality(**found) for found in site.keeper.latest(Part.QUALITY).figures.get("sources", ())]
-    is_crawling = site.crawls.is_crawling()
-    with site.database.read() as connection:
+def overview(context: Context, is_crawling: bool) -> Overview:
+    now, waiting = context.clock(), work_waiting(context)
+    with context.database.read() as connection:
         return Overview(
-            health.made_at,
-            health.is_fresh,
-            health.figures.get("records", 0),
-            health.figures.get("marked_records", 0),
-            tallies.tally_of(connection, Facet.ALL),
-            tallies.tallies_of(connection, Facet.SOURCE),
-            tallies.tallies_of(connection, Facet.ROLE),
-            tallies.tallies_of(connection, Facet.PUBLISHER, _AT_A_GLANCE),
-            quality,
-            waiting | {"proposals": count_proposals(connection)},
-            trend_since(connection, today(site) - timedelta(days=TREND_DAYS - 1)),
+            now,
+            *stats.record_totals(connection),
+            stats.health_totals(connection),
+            stats.source_tallies(connection),
+            stats.role_tallies(connection),
+            stats.publisher_tallies(connection, _WORST_PUBLISHERS),
+            stats.quality(connection),
+            waiting | {"proposals": proposals.count_proposals(connection)},
+            trend_since(connection, context.local_date() - timedelta(days=TREND_DAYS - 1)),
             is_crawling,
-            status(connection, site.settings, now),
+            status.status(connection, context.settings, now),
         )
 
 
-def today(site: Site) -> date:
-    return site.clock().astimezone(site.settings.calendar.zone).date()
+def work_waiting(context: Context) -> dict[str, int]:
+    now = context.clock()
+    with context.database.read() as connection:
+        count, their_links = stored_incidents.incident_totals(connection, now)
+        views = stats.view_totals(connection, context.settings, now)
+    return {"incidents": count, "links_in_incidents": their_links, **views}
 
 
-def work_waiting(site: Site) -> dict[str, int]:
-    return dict.fromkeys(("incidents", "links_in_incidents", *View), 0) | site.keeper.latest(Part.WORK).figures
+def publishers(context: Context, limit: int, offset: int) -> list[Tally]:
+    with context.database.read() as connection:
+        return stats.publisher_tallies(connection, limit, offset)
 
 
-def incidents(site: Site, limit: int, after: int = 0) -> list[Incident]:
-    site.keeper.latest(Part.WORK)
-    with site.database.read() as connection:
-        return tallies.stored_incidents(connection, limit, after)
+def source_names(context: Context) -> list[str]:
+    with context.database.read() as connection:
+        return status.source_names(connection)
 
 
-def incident(site: Site, cause: str) -> Incident | None:
-    is_fresh = site.keeper.latest(Part.WORK).is_fresh
-    with site.database.read() as connection:
-        stored = tallies.stored_incident(connection, cause)
-        if is_fresh or (stored and stored.links > FEW):
-            return stored
-        return next(iter(count_incidents(connection, site.clock(), only=cause)), None)
+def incidents(context: Context, limit: int, offset: int = 0, cause: str | None = None) -> list[Incident]:
+    with context.database.read() as connection:
+        return stored_incidents.incidents(connection, context.clock(), limit, offset, cause)
 
 
-def links(site: Site, query: LinkQuery) -> LinkPage:
-    if query.q:
-        site.keeper.latest(Part.WORDS)
-    with site.database.read() as connection:
+def links(context: Context, query: LinkQuery) -> LinkPage:
+    if query.q and not search_is_behind(context, by=search.BATCH):  # a page can wait for one batch
+        search.index_some(context.database)
+    with context.database.read() as connection:
         paging = query.model_dump(include={"sort", "after", "limit"})
-        found = list_links(
-            connection, site.settings, site.clock(), query, absent=known_absent(connection, query), **paging
-        )
-        return replace(found, total=tallies.tallied(connection, query)) if found.total is None else found
+        return link_lists.list_links(connection, context.settings, context.clock(), query, **paging)
 
 
-def link_story(site: Site, link_id: int, checks: int) -> LinkStory:
-    now = site.clock()
-    with site.database.read() as connection:
-        link = next(iter(rows.link_rows(connection, [link_id], now)), None)
+def all_links(context: Context, query: LinkQuery) -> Iterator[list[LinkView]]:
+    """Every link that matches, in chunks. A search first waits for its index, so that nothing is missing."""
+    while query.q and search.index_some(context.database):
+        pass
+    return link_lists.all_links(context.database, context.settings, context.clock(), query, query.sort)
+
+
+def search_is_behind(context: Context, by: int = 0) -> bool:
+    with context.database.read() as connection:
+        return search.is_behind(connection, by)
+
+
+def link_details(context: Context, link_id: int, checks: int) -> LinkDetails:
+    now = context.clock()
+    with context.database.read() as connection:
+        link = next(iter(link_view.links_by_id(connection, now, [link_id])), None)
         if link is None:
-            raise HTTPException(404, "There is no such link.")
-        return LinkStory(
+            raise NotFoundError("There is no such link.")
+        return LinkDetails(
             link,
             recent_checks(connection, link.target_id, checks),
-            rows.changes_of_health(connection, link.target_id, PAGE),
-            actions_on(connection, link.id, link.target_id, PAGE),
-            open_proposals(connection, PAGE, link_id=link.id),
-            rows.links_of(connection, now, PAGE + 1, target_id=link.target_id),
+            history.changes_of_health(connection, link.target_id, PAGE_SIZE),
+            actions.actions_on(connection, link.id, link.target_id, PAGE_SIZE),
+            proposals.open_proposals(connection, PAGE_SIZE, link_id=link.id),
+            link_view.links_of(connection, now, PAGE_SIZE + 1, target_id=link.target_id),
         )
 
 
-def record(site: Site, record_id: int, limit: int, after: int) -> tuple[rows.RecordRow, list[rows.LinkRow]]:
-    with site.database.read() as connection:
-        if (found := rows.record_row(connection, record_id)) is None:
-            raise HTTPException(404, "There is no such record.")
-        return found, rows.links_of(connection, site.clock(), limit, record_id=record_id, after=after)
+def recent_outcomes(context: Context, target_id: int) -> list[tuple[datetime, Outcome, str | None]]:
+    with context.database.read() as connection:
+        return history.outcomes_since(connection, target_id, context.clock() - timedelta(days=TREND_DAYS))
+
+
+def record(context: Context, record_id: int, limit: int, after: int) -> tuple[RecordView, list[LinkView]]:
+    with context.database.read() as connection:
+        if (found := link_view.read_record(connection, record_id)) is None:
+            raise NotFoundError("There is no such record.")
+        return found, link_view.links_of(connection, context.clock(), limit, record_id=record_id, after=after)
+
+
+def record_ids(context: Context, key: str, source: str | None) -> list[int]:
+    with context.database.read() as connection:
+        return list(link_view.record_ids(connection, key, source))
+
+
+def recent_actions(context: Context, limit: int, before: int) -> list[Action]:
+    with context.database.read() as connection:
+        return actions.recent_actions(connection, limit, before)
+
+
+def pending_changes(context: Context, limit: int, after: tuple[int, int]) -> list[CatalogueChange]:
+    with context.database.read() as connection:
+        return changes.pending_changes(connection, limit, after)
+
+
+def all_pending_changes(context: Context) -> Iterator[list[CatalogueChange]]:
+    return changes.all_pending_changes(context.database)
+
+
+def open_proposals(context: Context, limit: int, after: int = 0) -> list[Proposal]:
+    with context.database.read() as connection:
+        return proposals.open_proposals(connection, limit, after=after)
+
+
+def moves(context: Context) -> list[tuple[str, str]]:
+    with context.database.read() as connection:
+        return known_moves(connection)

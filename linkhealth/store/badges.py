@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+from linkhealth.store.link_view import select_links
 from sqlalchemy import Connection, Select, bindparam, select
 
 from linkhealth.domain.badges import Badge, BadgeInput, combined, of_endpoint
@@ -29,7 +30,7 @@ def badge_of(
     source: str | None,
     stripped: Mapping[tuple[str, ...], str],
 ) -> Badge:
-    """Given both, that of the URL within the record. Whatever is unknown or not public is unchecked.
+    """The badge of a record, of a URL, or of a URL within a record. Whatever is unknown or not public is unchecked.
 
     `stripped` gives the URL as it is stored by the sources that have each `strip_params`.
     """
@@ -53,22 +54,16 @@ def _links(connection: Connection, record: str | None, url: str | None, source: 
 
 
 @cache  # building a query takes longer than running it
-def _query(by_record: bool, by_source: bool) -> Select[Any]:
-    query = (
-        select(*targets.c["health", "own", "cadence_days", "last_ok_at", "last_checked_at", "host"])
-        .add_columns(
-            *links.c["role", "layer"], records.c.publisher, sources.c.name.label("source"), sources.c.has_badges
-        )
-        .select_from(links.join(targets).join(records).join(sources, sources.c.id == links.c.source_id))
-        .where(IS_CURRENT)
-    )
+def _query(by_record: bool, by_source: bool) -> Select[*tuple[Any, ...]]:
+    state = ("health", "own", "cadence_days", "last_ok_at", "last_checked_at")
+    query = select_links(*state, "host", "role", "layer", "publisher", "source", "has_badges").where(IS_CURRENT)
     if by_source:
         query = query.where(sources.c.name == bindparam("source"))
     return query.where(records.c.key == bindparam("record")) if by_record else query
 
 
 def _badges(settings: Settings, now: datetime, rows: Sequence[AnyRow]) -> list[Badge]:
-    """One for each distinct standing."""
+    """One badge for each distinct state among the rows."""
     badges = []
     for (health, *state), row in {row[:5]: row for row in reversed(rows)}.items():
         contact = responsible_for(settings, row.source, publisher=row.publisher, host=row.host).public_contact

@@ -1,26 +1,31 @@
-"""Takes in one harvest of one source. It adds as it goes, and withdraws only at a complete end."""
+"""Stores one harvest of one source. Records are added as they come, and withdrawn only after a complete harvest."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from linkhealth.domain.records import Record
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
-from linkhealth.store.database import CHUNK, Database, chunked
-from linkhealth.store.decisions import end_retirements, passing_on_decisions
-from linkhealth.store.dialect import insert_many
-from linkhealth.store.links import LINK_FIELDS, PlacedLink, link_values, next_id, write_links
-from linkhealth.store.policy import derive_targets
-from linkhealth.store.schema import links, records, sources
+from linkhealth.store.database import CHUNK, AnyRow, Database, chunked
+from linkhealth.store.decisions import end_retirements, inheriting_decisions
+from linkhealth.store.dialect import lock_rows, among, insert_many, lock, prefer_indexes, reserve_ids
+from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
+from linkhealth.store.read_model import updating
+from linkhealth.store.search import queue_for_search
+from linkhealth.store.targets import derive_targets, write_targets
+from linkhealth.store.schema import links, records, sources, targets
 from linkhealth.store.sources import identifier_prefix, register_source
 
 _IDENTITY = slice(0, 4)  # of a link's values: url, role, protocol and layer
+_CONTENT = slice(0, LINK_FIELDS.index("raw_url"))  # a link that has only moved within its record has not changed
+
+_StoredLinks = dict[object, tuple[int, bool, tuple[Any, ...]]]  # by identity: its id, whether it is current, its values
 
 
 class PendingRecord(NamedTuple):
@@ -55,6 +60,20 @@ class _Ids:
 
     def __contains__(self, row_id: int) -> bool:
         return bool(self._blocks.get(row_id // 512, 0) >> row_id % 512 & 1)
+
+
+@dataclass
+class _Changes:
+    """What one batch of records changes."""
+
+    links: LinkBatch
+    counts: IngestCounts = field(default_factory=IngestCounts)
+    new: list[dict[str, Any]] = field(default_factory=list)  # rows of records
+    rewritten: list[dict[str, Any]] = field(default_factory=list)
+    extended: list[int] = field(default_factory=list)  # records that came earlier in this harvest too
+    unchanged: list[int] = field(default_factory=list)
+    stale: set[int] = field(default_factory=set)  # stored records whose read model or search words change
+    gone_links: dict[int, set[int]] = field(default_factory=dict)
 
 
 class CatalogueWriter:
@@ -94,10 +113,13 @@ class CatalogueWriter:
         for pending in self._waiting:
             batch[pending.key].append(pending)
         self._waiting, self._waiting_size = [], 0
-        if batch:
-            with self._database.write() as connection:
-                self._write(connection, batch)
-            self._database.yield_to_writers()
+        while batch:
+            # Records are typed and compared outside the transaction, and again if another ingest has changed the source.
+            with self._database.read() as connection:
+                version, changes = self._version(connection), self._compare(connection, batch)
+            if self._write(changes, version):
+                self._database.yield_to_writers()
+                return
 
     def missing_records(self) -> list[int]:
         """The current records that this harvest has not brought."""
@@ -109,17 +131,11 @@ class CatalogueWriter:
     def withdraw(self, missing_records: Sequence[int], now: datetime) -> None:
         """End a complete harvest: mark these records, and the links that left the others, as withdrawn."""
         for ids in chunked(missing_records):
-            with self._database.write() as connection:
-                connection.execute(records.update().where(records.c.id.in_(ids)).values(withdrawn_at=now, digest=None))
-                _withdraw_links(connection, links.c.record_id.in_(ids), now)
-                end_retirements(connection, ids, now)
-            self._database.yield_to_writers()
+            self._withdraw(among(links.c.record_id, ids), ids, now)
         self.counts.withdrawn = len(missing_records)
         gone = [link for record, ids in self._gone_links.items() if record not in self._unread for link in ids]
         for ids in chunked(gone):
-            with self._database.write() as connection:
-                _withdraw_links(connection, links.c.id.in_(ids), now)
-            self._database.yield_to_writers()
+            self._withdraw(among(links.c.id, ids), (), now)
 
     def close(self, now: datetime, problem: str | None) -> None:
         self.flush()
@@ -136,69 +152,121 @@ class CatalogueWriter:
             rows = connection.execute(self._current(records.c.digest, records.c.id).execution_options(yield_per=CHUNK))
             return {digest: record_id for digest, record_id in rows if digest}
 
-    def _write(self, connection: Connection, batch: dict[str, list[PendingRecord]]) -> None:
+    def _version(self, connection: Connection) -> int:
+        return int(connection.execute(select(sources.c.version).where(sources.c.id == self.source_id)).scalar_one())
+
+    def _advance_version(self, connection: Connection, version: int | None = None) -> bool:
+        """Lock the source for this transaction. Returns False if it has been written to since that version."""
+        advance = sources.update().where(sources.c.id == self.source_id).values(version=sources.c.version + 1)
+        return bool(connection.execute(advance if version is None else advance.filter_by(version=version)).rowcount)
+
+    def _compare(self, connection: Connection, batch: dict[str, list[PendingRecord]]) -> _Changes:
+        prefer_indexes(connection)
         identifiers = [self._prefix + key for key in batch]
-        found = select(*records.c["key", "id", "digest"]).where(records.c.identifier.in_(identifiers))
-        stored = {row.key: row for row in connection.execute(found)}
-        new: list[dict[str, Any]] = []
-        placed: list[PlacedLink] = []
-        differing: dict[int, tuple[Record, bytes | None]] = {}
-        first_id = next_id(connection, records)
+        found = select(*records.c["key", "id", "digest", "title", "publisher", "withdrawn_at"])
+        stored = {row.key: row for row in connection.execute(found.where(records.c.identifier.in_(identifiers)))}
+        changes, differing = _Changes(LinkBatch(self.source_id, self._policy)), []
         for key, parts in batch.items():
             digest = parts[0].digest if len(parts) == 1 else None
             if (row := stored.get(key)) is None:
-                record, record_id = _merged(parts), first_id + len(new)
-                names = {"id": record_id, "source_id": self.source_id, "key": key, "identifier": self._prefix + key}
-                new.append(names | _values(record, digest))
-                placed += [PlacedLink(None, record_id, link) for link in record.links]
-                self._seen.add(record_id)
-                self.counts.added += 1
+                record = _merged(parts)
+                names = {"id": None, "source_id": self.source_id, "key": key, "identifier": self._prefix + key}
+                changes.new.append(names | _values(record, digest))
+                for link in record.links:
+                    changes.links.add(link, changes.new[-1])
             elif digest and digest == row.digest and row.id not in self._seen:
-                self._seen.add(row.id)
-                self.counts.unchanged += 1
+                changes.unchanged.append(row.id)
             else:
-                differing[row.id] = _merged(parts), digest
-        insert_many(connection, records, new)
-        if differing:
-            placed += self._reconcile(connection, differing)
-        with passing_on_decisions(connection, differing):
-            write_links(connection, self.source_id, self._policy, placed)
+                differing.append((row, _merged(parts), digest))
+        changes.counts = IngestCounts(added=len(changes.new), unchanged=len(changes.unchanged))
+        stored_links = _stored_links(connection, [row.id for row, _, _ in differing])
+        for row, record, digest in differing:
+            self._compare_links(changes, row, record, digest, stored_links[row.id])
+        return changes
 
-    def _reconcile(self, connection: Connection, differing: dict[int, tuple[Record, bytes | None]]) -> list[PlacedLink]:
-        """Update records that may have changed, and return the links that must be written."""
-        before: dict[int, dict[object, tuple[int, bool, object]]] = defaultdict(dict)
-        query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(
-            links.c.record_id.in_(differing)
-        )
-        for record_id, link_id, withdrawn_at, *values in connection.execute(query):
-            before[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
-        placed: list[PlacedLink] = []
-        rewritten, extended = [], []
-        for record_id, (record, digest) in differing.items():
-            again = record_id in self._seen
-            current = {link_id for link_id, is_current, _ in before[record_id].values() if is_current}
-            gone = self._gone_links.pop(record_id, set()) if again else current
-            written = len(placed)
-            for link in record.links:
-                link_id, is_current, stored = before[record_id].get(link_values(link)[_IDENTITY], (None, False, None))
-                if not is_current or (stored != link_values(link) and not again):
-                    placed.append(PlacedLink(link_id, record_id, link))
-                gone.discard(link_id)
-            if gone:
-                self._gone_links[record_id] = gone
-            if again:
-                extended.append(record_id)
-                continue
+    def _compare_links(
+        self, changes: _Changes, row: AnyRow, record: Record, digest: bytes | None, before: _StoredLinks
+    ) -> None:
+        again = row.id in self._seen
+        current = {link_id for link_id, is_current, _ in before.values() if is_current}
+        gone = changes.gone_links[row.id] = set(self._gone_links.get(row.id, ())) if again else current
+        is_changed = False
+        for link in record.links:
+            values = link_values(link)
+            link_id, is_current, stored = before.get(values[_IDENTITY], (0, False, ()))
+            if not is_current or (stored != values and not again):
+                changes.links.add(link, {"id": row.id, "publisher": record.publisher}, link_id or None)
+                changes.stale.add(row.id)
+                is_changed |= not is_current or stored[_CONTENT] != values[_CONTENT]
+            gone.discard(link_id)
+        if again:
+            changes.extended.append(row.id)
+            return
+        if row.withdrawn_at or (row.title, row.publisher) != (record.title, record.publisher):
+            changes.stale.add(row.id)
+        # Until its gone links are withdrawn, the record must not pass for unchanged.
+        changes.rewritten.append({"record": row.id, "withdrawn_at": None, **_values(record, None if gone else digest)})
+        changes.counts.changed += is_changed or bool(gone)
+        changes.counts.unchanged += not (is_changed or gone)
+
+    def _write(self, changes: _Changes, version: int) -> bool:
+        """Returns False, and writes nothing, if the source has changed since it was compared."""
+        if changes.new or changes.rewritten or changes.extended:
+            with self._database.write() as connection:
+                if not self._advance_version(connection, version):
+                    return False
+                _write_changes(connection, changes)
+        written = [row["id"] for row in changes.new] + [row["record"] for row in changes.rewritten]
+        for record_id in written + changes.unchanged:
             self._seen.add(record_id)
-            # Until its gone links are withdrawn, the record must not pass for unchanged.
-            rewritten.append({"record": record_id, "withdrawn_at": None, **_values(record, None if gone else digest)})
-            self.counts.changed += bool(gone) or len(placed) > written
-            self.counts.unchanged += not gone and len(placed) == written
-        if rewritten:
-            connection.execute(records.update().where(records.c.id == bindparam("record")), rewritten)
-        if extended:
-            connection.execute(records.update().where(records.c.id.in_(extended)).values(digest=None))
-        return placed
+        for record_id, gone in changes.gone_links.items():
+            if gone or record_id in self._gone_links:
+                self._gone_links[record_id] = gone
+        self.counts.added += changes.counts.added
+        self.counts.changed += changes.counts.changed
+        self.counts.unchanged += changes.counts.unchanged
+        return True
+
+    def _withdraw(self, which_links: ColumnElement[bool], record_ids: Sequence[int], now: datetime) -> None:
+        current = which_links, links.c.withdrawn_at.is_(None)
+        with self._database.write() as connection:
+            self._advance_version(connection)
+            prefer_indexes(connection)
+            rows = connection.execute(select(*links.c["record_id", "target_id"]).where(*current)).all()
+            target_ids = {row.target_id for row in rows}
+            lock_rows(connection, targets, target_ids)
+            with updating(connection, {*record_ids, *(row.record_id for row in rows)}):
+                withdrawn = records.update().where(among(records.c.id, record_ids))
+                connection.execute(withdrawn.values(withdrawn_at=now, digest=None))
+                connection.execute(links.update().where(*current).values(withdrawn_at=now))
+                derive_targets(connection, target_ids)
+                end_retirements(connection, record_ids, now)
+        self._database.yield_to_writers()
+
+
+def _write_changes(connection: Connection, changes: _Changes) -> None:
+    for record_id, row in zip(reserve_ids(connection, records, len(changes.new)), changes.new, strict=True):
+        row["id"] = record_id
+    stale = changes.stale | changes.links.records_of(write_targets(connection, changes.links.targets))
+    new_ids = [row["id"] for row in changes.new if row["id"] not in stale]
+    lock_rows(connection, records, [*changes.stale, *changes.extended, *(row["record"] for row in changes.rewritten)])
+    with updating(connection, stale, new_ids=new_ids):
+        insert_many(connection, records, changes.new)
+        if changes.rewritten:
+            connection.execute(records.update().where(records.c.id == bindparam("record")), changes.rewritten)
+        if changes.extended:
+            connection.execute(records.update().where(among(records.c.id, changes.extended)).values(digest=None))
+        with inheriting_decisions(connection, changes.stale):
+            changes.links.write(connection)
+        queue_for_search(connection, [*stale, *new_ids])
+
+
+def _stored_links(connection: Connection, record_ids: Sequence[int]) -> dict[int, _StoredLinks]:
+    found: dict[int, _StoredLinks] = defaultdict(dict)
+    query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(among(links.c.record_id, record_ids))
+    for record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
+        found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
+    return found
 
 
 def _merged(parts: Sequence[PendingRecord]) -> Record:
@@ -206,7 +274,7 @@ def _merged(parts: Sequence[PendingRecord]) -> Record:
     if not others:
         return first
     distinct = {link_values(link)[_IDENTITY]: link for record in [*others[::-1], first] for link in record.links}
-    return Record(first.key, first.title, tuple(distinct.values()), first.publisher, first.contact, first.landing_page)
+    return replace(first, links=tuple(distinct.values()))
 
 
 def _values(record: Record, digest: bytes | None) -> dict[str, object]:
@@ -215,11 +283,6 @@ def _values(record: Record, digest: bytes | None) -> dict[str, object]:
         "publisher": record.publisher,
         "contact": record.contact,
         "landing_page": record.landing_page,
+        "file": record.file,
         "digest": digest,
     }
-
-
-def _withdraw_links(connection: Connection, which: Any, now: datetime) -> None:
-    withdrawn = links.update().where(which, links.c.withdrawn_at.is_(None)).values(withdrawn_at=now)
-    for target_ids in chunked(sorted(set(connection.scalars(withdrawn.returning(links.c.target_id))))):
-        derive_targets(connection, target_ids)

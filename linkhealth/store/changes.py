@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import Connection, and_, or_, select, tuple_
+from sqlalchemy import Connection, and_, func, or_, select, tuple_
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.desk.dialect import follow_indexes, unindexed
-from linkhealth.store.desk.schema import DECIDES, LATEST_DECISION, action_links, actions
+from linkhealth.store.dialect import prefer_indexes
+from linkhealth.store.decisions import DECIDES, LATEST_DECISION, action_links, actions
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
 
 
@@ -33,7 +33,7 @@ class CatalogueChange:
     link_id: int
 
     @property
-    def place_in_list(self) -> str:
+    def cursor(self) -> str:
         return f"{self.action_id}-{self.link_id}"
 
 
@@ -45,7 +45,7 @@ def pending_changes(connection: Connection, limit: int, after: tuple[int, int] =
     # A record that has lost all its links is not retired by that.
     is_bare = and_(actions.c.kind == ActionKind.RETIRE, a_link_left.limit(1).scalar_subquery().is_(None))
     key = action_links.c["action_id", "link_id"]
-    follow_indexes(connection)
+    prefer_indexes(connection)
     rows = connection.execute(
         select(actions.c.kind, sources.c.name, *records.c["key", "title"], *links.c["place", "url", "layer"])
         .add_columns(*action_links.c["new_url", "new_layer"], targets.c.health)
@@ -53,7 +53,7 @@ def pending_changes(connection: Connection, limit: int, after: tuple[int, int] =
         .select_from(action_links.join(actions, DECIDES).join(links).join(records))
         .join(targets, targets.c.id == links.c.target_id)
         .join(sources, sources.c.id == links.c.source_id)
-        .where(tuple_(*key) > after, unindexed(and_(or_(IS_CURRENT, is_bare), is_latest)))
+        .where(tuple_(*key) > after, func.coalesce(and_(or_(IS_CURRENT, is_bare), is_latest), False))
         .order_by(*key)
         .limit(limit)
     )

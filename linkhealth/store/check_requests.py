@@ -5,13 +5,28 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
+from linkhealth.store.targets import update_targets
 from sqlalchemy import Connection, func, select
 
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import insert_many
-from linkhealth.store.schema import IS_ACTIVE, check_requests, moves, targets
+from linkhealth.store.schema import IS_ACTIVE, targets
 
 MOST_PER_HOST_AND_DAY = 30
+
+
+check_requests = Table(
+    "check_requests",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
+    Column("requested_at", UtcDateTime, nullable=False),
+    Index("check_requests_by_host", "host", "requested_at"),
+)
 
 
 class Requested(NamedTuple):
@@ -21,6 +36,7 @@ class Requested(NamedTuple):
 
 def request_checks(connection: Connection, target_ids: Sequence[int], now: datetime) -> Requested:
     """Ask for checks, as far as each host's daily cap allows."""
+    lock(connection, "check requests")
     connection.execute(check_requests.delete().where(check_requests.c.requested_at <= now - timedelta(days=1)))
     by_host = select(check_requests.c.host, func.count()).group_by(check_requests.c.host)
     used = Counter(dict(connection.execute(by_host).all()))
@@ -41,25 +57,4 @@ def request_checks(connection: Connection, target_ids: Sequence[int], now: datet
 
 
 def mark_requested(connection: Connection, target_ids: Sequence[int]) -> None:
-    for ids in chunked(target_ids):
-        connection.execute(targets.update().where(targets.c.id.in_(ids)).values(requested=True))
-
-
-def add_move(connection: Connection, old_prefix: str, new_prefix: str, host: str, who: str, now: datetime) -> int:
-    """Note that a site has moved. Returns how many targets the next crawl will try at the new address."""
-    connection.execute(
-        moves.insert().values(old_prefix=old_prefix, new_prefix=new_prefix, created_by=who, created_at=now)
-    )
-    affected = (
-        targets.c.host == host,
-        IS_ACTIVE,
-        targets.c.cause.is_not(None),
-        func.substr(targets.c.url, 1, len(old_prefix)) == old_prefix,
-    )
-    return connection.execute(targets.update().where(*affected).values(repairs_tried_at=None, due_day=0)).rowcount
-
-
-def known_moves(connection: Connection) -> list[tuple[str, str]]:
-    """Newest first."""
-    rows = connection.execute(select(moves.c.old_prefix, moves.c.new_prefix).order_by(moves.c.id.desc()))
-    return [(old, new) for old, new in rows]
+    update_targets(connection, among(targets.c.id, target_ids), requested=True)

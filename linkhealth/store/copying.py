@@ -1,25 +1,28 @@
 """Copies everything from one database to another, of either kind."""
 
 from importlib import import_module
+from pkgutil import iter_modules
+
+from linkhealth import store
 
 from sqlalchemy import Table, select
 
 from linkhealth.errors import UsageError
 from linkhealth.progress import Progress
 from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.dialect import continue_numbering, insert_many
+from linkhealth.store.dialect import begin_snapshot, insert_many, sync_sequence
 from linkhealth.store.schema import metadata, sources
 
 
 def all_tables() -> list[Table]:
-    """Each after those that it refers to."""
-    for part in ("desk", "mail"):
-        import_module(f"linkhealth.store.{part}.schema")
+    """Every table that a module of the store declares, each after those that it refers to."""
+    for module in iter_modules(store.__path__):
+        import_module(f"{store.__name__}.{module.name}")
     return metadata.sorted_tables
 
 
 def copy_all(source: Database, destination: Database, progress: Progress) -> int:
-    """Whole or not at all, while no other process can write to either. Returns the number of rows."""
+    """Copy one moment of the source, whole or not at all. Returns the number of rows."""
     if not _has_sources(source):
         raise UsageError(f"There is nothing to copy in {source.name}. Is this the right folder or configuration?")
     if _has_sources(destination):
@@ -27,7 +30,8 @@ def copy_all(source: Database, destination: Database, progress: Progress) -> int
     if source.engine.url == destination.engine.url:
         raise UsageError("That is the database in the configuration. Give another one.")
     copied = 0
-    with source.write(for_long=True) as reading, destination.write(for_long=True) as writing:
+    with source.read() as reading, destination.write(for_long=True) as writing:
+        begin_snapshot(reading)
         for table in reversed(all_tables()):  # migrations, and commands that were tried there, leave a few rows
             writing.execute(table.delete())
         for table in all_tables():
@@ -35,7 +39,7 @@ def copy_all(source: Database, destination: Database, progress: Progress) -> int
                 insert_many(writing, table, [dict(row) for row in rows])
                 copied += len(rows)
                 progress(f"Copying {table.name}", copied, None)
-            continue_numbering(writing, table)
+            sync_sequence(writing, table)
     return copied
 
 

@@ -23,7 +23,7 @@ def chunked(items: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:
 
 
 class Database:
-    """Brought up to date as it is opened. Threads may share it."""
+    """The database is migrated as it is opened. Threads may share this object."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -33,12 +33,12 @@ class Database:
         self._writing_since = time.monotonic()
         try:
             with self.read() as connection:
-                if not dialect.takes_any_text(connection):
+                if not dialect.supports_unicode(connection):
                     raise UsageError("The database cannot hold every language. Create it with ENCODING 'UTF8'.")
                 current = is_up_to_date(connection)
-                dialect.let_readers_pass_writers(connection)
+                dialect.enable_concurrent_reads(connection)
             if not current:
-                with self.write() as connection:
+                with self.write(for_long=True) as connection:
                     upgrade(connection)
         except BaseException:
             self.close()
@@ -55,7 +55,7 @@ class Database:
 
     @property
     def name(self) -> str:
-        """For messages, so with no password."""
+        """The database's name for messages, with no password."""
         return str(self.engine.url.database) if dialect.is_sqlite(self.engine) else "PostgreSQL"
 
     @contextmanager
@@ -69,14 +69,14 @@ class Database:
             if isinstance(cause, driver.IntegrityError | driver.DataError):  # our bug, not the database's trouble
                 raise
             said = str(cause).strip().partition("\n")[0].rstrip(".")
-            kind = StoreUnavailable if dialect.may_pass(cause) else StoreError
+            kind = StoreUnavailable if dialect.is_transient(cause) else StoreError
             raise kind(f"The database ({self.name}) cannot be used: {said}.") from error
 
     @contextmanager
     def write(self, *, for_long: bool = False) -> Iterator[Connection]:
-        """One transaction, as the only writer. Keep it short, and away from the network.
+        """One transaction. Keep it short, and away from the network.
 
-        `for_long` is for when no other process is running.
+        `for_long` lifts the limit on its pauses, for a migration or a copy.
         """
         with self.read() as connection:
             dialect.begin_writing(connection, for_long)

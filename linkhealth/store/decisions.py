@@ -1,21 +1,92 @@
-"""Keeps decisions through harvests, in which a link that changes its URL, role, protocol or layer is a new link."""
+"""Curators' actions as they bear on each link, and how decisions pass to the links that a harvest brings.
+
+A link that changes its URL, role, protocol or layer in a harvest is a new link.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
 from sqlalchemy import Connection, select
 
-from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.actions import DECISIONS, ActionKind
+from linkhealth.domain.enums import Health
 from linkhealth.store.database import AnyRow, chunked
-from linkhealth.store.desk.schema import DECIDES, action_links, actions
 from linkhealth.store.dialect import upsert
-from linkhealth.store.schema import links
+from linkhealth.store.schema import links, targets, transitions
+
+
+actions = Table(  # one step of a curator, which is undone as one
+    "actions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("kind", Text, nullable=False),  # domain.actions.ActionKind
+    Column("subject", Text, nullable=False),  # a link's URL or an incident, in words
+    Column("size", Integer, nullable=False),  # in links
+    Column("note", Text, nullable=False),
+    Column("until", UtcDateTime),  # when a snooze or a check by hand runs out
+    Column("taken_by", Text, nullable=False),
+    Column("taken_at", UtcDateTime, nullable=False),
+    Column("undone_by", Text),
+    Column("undone_at", UtcDateTime),
+)
+
+action_links = Table(
+    "action_links",
+    metadata,
+    Column("action_id", Id, ForeignKey("actions.id"), primary_key=True),
+    Column("link_id", Id, ForeignKey("links.id"), primary_key=True),
+    Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
+    Column("new_url", Text),
+    Column("new_layer", Text),
+    Column("ended_at", UtcDateTime),  # of a retirement: when its record was withdrawn
+    Index("action_links_by_link", "link_id", "action_id"),
+    Index("action_links_by_target", "target_id", "action_id"),
+)
+
+STANDS = and_(action_links.c.action_id == actions.c.id, actions.c.undone_at.is_(None))
+DECIDES = and_(STANDS, actions.c.kind.in_(DECISIONS), action_links.c.ended_at.is_(None))
+
+# The expressions below are for a link that is joined to its target.
+_STOPPED_WORKING_SINCE = and_(
+    targets.c.health != Health.HEALTHY,
+    targets.c.health_since > actions.c.taken_at,  # follows from the next, and spares most links that look-up
+    select(transitions.c.id)
+    .where(transitions.c.target_id == targets.c.id, transitions.c.old_health == Health.HEALTHY)
+    .where(transitions.c.changed_at > actions.c.taken_at)
+    .limit(1)
+    .correlate(targets, actions)
+    .scalar_subquery()
+    .is_not(None),
+)
+_ITS_DECISIONS = select(action_links.c.action_id).where(action_links.c.link_id == links.c.id, DECIDES)
+# A decision does not quiet a failure that began after it.
+# Not EXISTS: just after a large step, PostgreSQL thinks that there are few decisions, and reads them all for each link.
+IS_DECIDED = (
+    _ITS_DECISIONS.where(~_STOPPED_WORKING_SINCE).limit(1).correlate(links, targets).scalar_subquery().is_not(None)
+)
+# What the catalogue is asked to do. After such a failure, nothing vouches for a repair's address.
+LATEST_DECISION = (
+    _ITS_DECISIONS.where(or_(actions.c.kind != ActionKind.REPAIR, ~_STOPPED_WORKING_SINCE))
+    .order_by(action_links.c.action_id.desc())
+    .limit(1)
+    .correlate(links, targets)
+)
+HAND_CHECKED_UNTIL = (  # a check by hand counts only if the target was unverifiable then, and has been since
+    select(func.max(actions.c.until))
+    .where(action_links.c.target_id == targets.c.id, STANDS, actions.c.kind == ActionKind.HAND_CHECK)
+    .where(actions.c.taken_at >= targets.c.health_since)
+    .correlate(targets)
+    .scalar_subquery()
+)
 
 
 @contextmanager
-def passing_on_decisions(connection: Connection, record_ids: Collection[int]) -> Iterator[None]:
+def inheriting_decisions(connection: Connection, record_ids: Collection[int]) -> Iterator[None]:
     """The links that these records gain within the block take over the decisions that bear on them."""
     decisions = _decisions(connection, record_ids)
     before = {link.id for link in _links(connection, decisions)}
@@ -38,7 +109,7 @@ def passing_on_decisions(connection: Connection, record_ids: Collection[int]) ->
 
 
 def end_retirements(connection: Connection, record_ids: Collection[int], now: datetime) -> None:
-    """Of records that have been withdrawn. One that is published again starts afresh."""
+    """End the retirements of withdrawn records, so that a record that is published again starts afresh."""
     theirs = action_links.c.link_id.in_(select(links.c.id).where(links.c.record_id.in_(record_ids)))
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     ending = (theirs, kind == ActionKind.RETIRE, action_links.c.ended_at.is_(None))
@@ -52,7 +123,7 @@ def _bears_on(decision: AnyRow, link: AnyRow) -> bool:
 
 
 def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int, dict[object, AnyRow]]:
-    """By record. A retirement is given once, however many links it covers."""
+    """The standing decisions of each record. A retirement is given once, however many links it covers."""
     query = select(
         *action_links.c["action_id", "link_id", "new_url", "new_layer"],
         *links.c["record_id", "url", "layer", "withdrawn_at"],

@@ -1,7 +1,10 @@
 """All that differs between SQLite and PostgreSQL."""
 
+import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from hashlib import blake2b
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,16 +24,21 @@ from sqlalchemy import (
     TypeDecorator,
     create_engine,
     event,
+    BindParameter,
+    FunctionElement,
+    bindparam,
     func,
     literal_column,
     select,
 )
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
-_WRITERS_LOCK = 0x6C696E6B  # any number that all our processes agree on
 _WAIT_FOR_WRITER_SECONDS = 60
 
 Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER is SQLite's row id
+BytewiseText = Text().with_variant(Text(collation="C"), "postgresql")  # sorts alike in every locale
 
 
 class UtcDateTime(TypeDecorator[datetime]):
@@ -57,7 +65,8 @@ def engine_for(url: str) -> Engine:
         engine = create_engine(url, connect_args=options, hide_parameters=True, max_overflow=40)
         event.listen(engine, "connect", _tune_sqlite)
         return engine
-    options = {"connect_timeout": 10, "tcp_user_timeout": 10_000, "client_encoding": "utf8"}
+    # Prepared statements break behind PgBouncer, and their generic plans cannot use partial indexes.
+    options = {"connect_timeout": 10, "tcp_user_timeout": 10_000, "client_encoding": "utf8", "prepare_threshold": None}
     return create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True)
 
 
@@ -66,32 +75,100 @@ def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {setting}")
 
 
-def takes_any_text(connection: Connection) -> bool:
+def supports_unicode(connection: Connection) -> bool:
     return is_sqlite(connection) or connection.exec_driver_sql("SHOW server_encoding").scalar() in ("UTF8", "SQL_ASCII")
 
 
-def let_readers_pass_writers(connection: Connection) -> None:
+def enable_concurrent_reads(connection: Connection) -> None:
     if is_sqlite(connection):
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
 
 def begin_writing(connection: Connection, for_long: bool) -> None:
-    """Wait to be the only writer. So a transaction may read and then write, and none can deadlock."""
+    """SQLite has one writer at a time. On PostgreSQL, writers lock only the rows that they change."""
     if is_sqlite(connection):
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:  # The timeout frees the lock of a machine that has vanished.
-        connection.exec_driver_sql(
-            f"SELECT set_config('idle_in_transaction_session_timeout', '{0 if for_long else 15}s', true),"
-            f" pg_advisory_xact_lock({_WRITERS_LOCK})"
-        )
+    elif not for_long:  # the timeout frees the locks of a machine that has vanished
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
 
 
-def may_pass(error: BaseException | None) -> bool:
-    """Whether a driver's error is one that waiting can mend, unlike a full disk."""
+def begin_snapshot(connection: Connection) -> None:
+    """Make every query of this read see the same moment."""
+    connection.exec_driver_sql("BEGIN" if is_sqlite(connection) else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Until the transaction ends, exclude the writers that lock this name. Take it before any row lock."""
+    if not is_sqlite(connection):
+        connection.execute(select(func.pg_advisory_xact_lock(hash64(f"linkhealth {name}"))))
+
+
+def lock_rows(connection: Connection, table: Table, ids: Collection[int]) -> None:
+    """Lock these rows until the transaction ends, in the order of their ids."""
+    if ids and not is_sqlite(connection):
+        prefer_indexes(connection)
+        locking = select(table.c.id).where(among(table.c.id, ids)).order_by(table.c.id)
+        connection.execute(locking.with_for_update(key_share=True))
+
+
+def hash64(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def prefer_indexes(connection: Connection) -> None:
+    """For the rest of the transaction, keep PostgreSQL from reading a whole table for a few of its rows.
+
+    Its statistics lag behind a large ingest or crawl.
+    """
+    if not is_sqlite(connection):
+        off = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")
+        settings = {"max_parallel_workers_per_gather": "0", **dict.fromkeys(off, "off")}
+        connection.exec_driver_sql("SELECT " + ", ".join(f"set_config{(*pair, True)}" for pair in settings.items()))
+
+
+class _IdList(TypeDecorator[Iterable[int]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[int] | None, dialect: Dialect) -> str:
+        return json.dumps(list(value or ()))
+
+
+class _Elements(FunctionElement[int]):
+    inherit_cache = True
+
+
+@compiles(_Elements)
+def _elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    array = compiler.process(element.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_each({array})"
+    return f"(SELECT CAST(json_array_elements_text(CAST({array} AS json)) AS bigint) AS value) AS ids"
+
+
+def among(column: ColumnElement[int], ids: Iterable[int] | str) -> ColumnElement[bool]:
+    """`column IN ids` for any number of ids, as one parameter. A string names a parameter that is given later."""
+    given: BindParameter[Any] = (
+        bindparam(ids, type_=_IdList) if isinstance(ids, str) else bindparam(None, list(ids), type_=_IdList)
+    )
+    return column.in_(select(literal_column('value')).select_from(_Elements(given)))
+
+
+def reserve_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:
+    """Ids for new rows, so that a bulk insert need not read them back. Insert the rows before reserving more."""
+    if is_sqlite(connection):
+        first = (connection.scalar(select(func.max(table.c.id))) or 0) + 1
+        return range(first, first + count)
+    reserve = f"SELECT array_agg(nextval('{table.name}_id_seq')) FROM generate_series(1, {count:d})"
+    return connection.exec_driver_sql(reserve).scalar() or ()
+
+
+def is_transient(error: BaseException | None) -> bool:
+    """Whether retrying may get past a driver's error, as it would not a full disk."""
     if isinstance(error, sqlite3.Error):
         return "locked" in str(error)
     state = getattr(error, "sqlstate", None)  # none: no server answered
-    return state is None or state.startswith(("08", "25P03", "53300", "57P"))
+    return state is None or state.startswith(("08", "25P03", "40P01", "53300", "57P"))
 
 
 def database_time(connection: Connection) -> ColumnElement[float]:
@@ -129,7 +206,22 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str
                 copy.write_row(tuple(row.values()))
 
 
-def continue_numbering(connection: Connection, table: Table) -> None:
-    """After rows have been inserted with ids of their own. SQLite looks at the table each time."""
+def insert_unless_present(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> bool:
+    """Insert all the rows, or none if another writer has just stored one of their keys. Returns whether it did.
+
+    PostgreSQL's COPY is much faster than an upsert, and such a clash is rare.
+    """
+    try:
+        with nullcontext() if is_sqlite(connection) else connection.begin_nested():
+            insert_many(connection, table, rows)
+    except connection.dialect.loaded_dbapi.IntegrityError as error:
+        if getattr(error, "sqlstate", None) != "23505":
+            raise
+        return False
+    return True
+
+
+def sync_sequence(connection: Connection, table: Table) -> None:
+    """Move the table's sequence past rows that were inserted with ids of their own. SQLite has no sequences."""
     if not is_sqlite(connection) and (column := table.autoincrement_column) is not None:
         connection.execute(select(func.setval(func.pg_get_serial_sequence(table.name, column.name), func.max(column))))

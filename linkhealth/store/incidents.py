@@ -1,18 +1,19 @@
-"""Failing and broken links, grouped by their cause."""
+"""Failing and broken links, grouped by their cause. Links that are snoozed or decided are left out."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, case, distinct, func, select
+from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.causes import Cause, CauseKind, shared_folder
-from linkhealth.domain.enums import IN_TROUBLE, ROLES, Health, Role
+from linkhealth.domain.enums import ROLES, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import mask
-from linkhealth.store.database import chunked
-from linkhealth.store.desk.dialect import follow_indexes, unindexed
-from linkhealth.store.desk.schema import is_unhandled
-from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, first_change_since_ok, links, targets, transitions
+from linkhealth.store.counts import incident_counts, is_awake
+from linkhealth.store.dialect import prefer_indexes
+from linkhealth.store.schema import links
+
+_c = incident_counts.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,65 +21,52 @@ class Incident:
     cause: Cause
     where: str  # the cause's subject, narrowed to the folder that all its links share
     reason: Reason  # the commonest among its links
-    role: Role  # the dearest among them
+    role: Role  # the most important among them
     records: int
     links: int
-    targets: int
-    broken: int  # of the targets; the rest are failing
+    broken: int  # of the links; the rest are failing
+    repairable: int  # of the links
     since: datetime  # when the first of them began failing
     example: str  # masked
-    repairable: int  # of the links
 
 
-def incidents(connection: Connection, now: datetime, only: str | None = None) -> list[Incident]:
-    """Ranked by the records affected. Links that are snoozed or decided are left out. `only` is a cause."""
-    among = and_(targets.c.health.in_(IN_TROUBLE), IS_ACTIVE)
-    if only is not None:
-        follow_indexes(connection)
-        among = and_(targets.c.cause == only, unindexed(among))
-    among = and_(among, IS_CURRENT, is_unhandled(now))
-    since = func.coalesce(first_change_since_ok(transitions.c.new_health.in_(IN_TROUBLE)), targets.c.health_since)
-    rows = connection.execute(
-        select(
-            targets.c.cause,
-            func.count(distinct(links.c.record_id)).label("records"),
-            func.count().label("links"),
-            func.count(distinct(targets.c.id)).label("targets"),
-            func.count(distinct(case((targets.c.health == Health.BROKEN, targets.c.id)))).label("broken"),
-            func.count(targets.c.repair_kind).label("repairable"),
-            func.min(since).label("since"),
-            func.min(targets.c.reason).label("reason"),
-            func.max(targets.c.reason).label("other_reason"),
-            func.min(targets.c.rank).label("rank"),
-            func.min(targets.c.url).label("first"),
-            func.max(targets.c.url).label("last"),
+def incident_totals(connection: Connection, now: datetime) -> tuple[int, int]:
+    """How many incidents there are, and how many links they have."""
+    totals = select(func.count(distinct(_c.incident)), func.coalesce(func.sum(_c.links), 0))
+    incidents, their_links = connection.execute(totals.where(_c.links > 0, is_awake(incident_counts, now))).one()
+    return incidents, their_links
+
+
+def incidents(
+    connection: Connection, now: datetime, limit: int, offset: int = 0, cause: str | None = None
+) -> list[Incident]:
+    """The incidents that affect most records come first."""
+    is_open = (_c.links > 0, is_awake(incident_counts, now), *([] if cause is None else [_c.incident == cause]))
+    sums = [func.sum(_c[name]).label(name) for name in ("records", "links", "broken", "repairable")]
+    rank = func.min(_c.rank).label("rank")
+    ranked = select(_c.incident, rank, *sums).where(*is_open).group_by(_c.incident)
+    page = ranked.order_by(sums[0].desc(), rank, _c.incident).limit(limit).offset(offset).subquery()
+    members = (links.c.incident == page.c.incident, is_awake(links, now))
+    since, first, last = (
+        select(column).where(*members).order_by(order).limit(1).scalar_subquery()
+        for column, order in (
+            (links.c.failing_since, links.c.failing_since.asc()),
+            (links.c.target_url, links.c.target_url.asc()),
+            (links.c.target_url, links.c.target_url.desc()),
         )
-        .join_from(targets, links)
-        .where(among)
-        .group_by(targets.c.cause)
-    ).all()
-    reasons = _commonest_reasons(connection, among, [row.cause for row in rows if row.reason != row.other_reason])
+    )
+    prefer_indexes(connection)
+    rows = connection.execute(select(page, since, first, last)).all()
+    by_reason = select(_c.incident, _c.reason).where(*is_open, _c.incident.in_([row.incident for row in rows]))
+    commonest_last = by_reason.group_by(_c.incident, _c.reason).order_by(func.sum(_c.links), _c.reason)
+    reasons = dict(connection.execute(commonest_last).all())
     found = []
-    for row in rows:
-        cause = Cause.parse(row.cause)
-        where = _narrowed(cause, row.first, row.last)
-        counts = (row.records, row.links, row.targets, row.broken)
-        details = (row.since, mask(row.first), row.repairable)
-        found.append(
-            Incident(cause, where, Reason(reasons.get(row.cause, row.reason)), ROLES[row.rank], *counts, *details)
-        )
-    return sorted(found, key=lambda incident: (-incident.records, ROLES.index(incident.role), incident.where))
-
-
-def _commonest_reasons(connection: Connection, among: ColumnElement[bool], causes: list[str]) -> dict[str, str]:
-    why = targets.c["cause", "reason"]
-    counted = select(*why).join_from(targets, links).where(unindexed(among)).group_by(*why)
-    commonest_last = counted.order_by(func.count(), targets.c.reason)
-    return {
-        cause: reason
-        for some in chunked(causes)
-        for cause, reason in connection.execute(commonest_last.where(targets.c.cause.in_(some)))
-    }
+    for name, role, *counts, began, first_url, last_url in sorted(rows, key=lambda row: (-row.records, row.rank)):
+        if name in reasons:  # or else it has just ended
+            its_cause = Cause.parse(name)
+            where, details = _narrowed(its_cause, first_url, last_url), (*counts, began, mask(first_url))
+            found.append(Incident(its_cause, where, Reason(reasons[name]), ROLES[role], *details))
+    return found
 
 
 def _narrowed(cause: Cause, first: str, last: str) -> str:

@@ -1,17 +1,44 @@
-"""Which process checks which host. A lease lasts while its run's heart beats, so a killed crawl blocks nothing."""
+"""Leases on hosts and on the sending of mail. A lease lasts while its run's heart beats, so a dead run blocks nothing.
 
-from collections.abc import Mapping, Sequence
+Rows are always locked in the order of their names, so that two claims cannot deadlock.
+"""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, bindparam, select
+from sqlalchemy import Column, ColumnElement, Connection, Double, ForeignKey, Index, Table, Text, bindparam, or_, select
 
-from linkhealth.store.database import chunked
-from linkhealth.store.dialect import database_time, insert_many, upsert
+from linkhealth.errors import StoreError
+from linkhealth.store.database import Database, chunked
+from linkhealth.store.dialect import Id, UtcDateTime, database_time, upsert
 from linkhealth.store.runs import RunKind
-from linkhealth.store.schema import hosts, runs
+from linkhealth.store.schema import metadata, runs
 
 LEASE_SECONDS = 12
+MAIL = "mail sender"  # no host has a space in its name
+_HEARTBEAT_SECONDS = 2
+_POLL_SECONDS = 0.5
+_CRAWLS = (RunKind.CRAWL, RunKind.CONFIRM, RunKind.ON_DEMAND)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("run_id", Id, ForeignKey("runs.id")),
+    Column("not_before", Double),  # when the next holder may start, in seconds of the database's clock
+    Index("leases_by_run", "run_id"),
+)
+
+hosts = Table(
+    "hosts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("paused_until", UtcDateTime),
+)
 
 
 class LiveCrawl(NamedTuple):
@@ -20,50 +47,90 @@ class LiveCrawl(NamedTuple):
     started_at: datetime
 
 
-def _is_alive(connection: Connection) -> ColumnElement[bool]:
-    return runs.c.heartbeat > database_time(connection) - LEASE_SECONDS
-
-
 def live_crawls(connection: Connection) -> list[LiveCrawl]:
-    rows = connection.execute(select(*runs.c["id", "kind", "started_at"]).where(_is_alive(connection)))
-    return sorted(LiveCrawl(row.id, RunKind(row.kind), row.started_at) for row in rows)
+    live = select(*runs.c["id", "kind", "started_at"]).where(_is_alive(connection), runs.c.kind.in_(_CRAWLS))
+    return sorted(LiveCrawl(row.id, RunKind(row.kind), row.started_at) for row in connection.execute(live))
 
 
-def beat(connection: Connection, run_id: int) -> set[str]:
-    """Renew the run's leases. Returns the hosts that it still holds."""
+@contextmanager
+def heartbeat(database: Database, run_id: int) -> Iterator[None]:
+    """Keep the run's leases alive from a thread, so that they outlast a write that waits for another's locks."""
+    ended = threading.Event()
+
+    def keep_beating() -> None:
+        while not ended.wait(_HEARTBEAT_SECONDS):
+            with suppress(StoreError), database.write() as connection:  # the run finds out at its own next write
+                beat(connection, run_id)
+
+    with database.write() as connection:
+        beat(connection, run_id)
+    thread = threading.Thread(target=keep_beating, name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def beat(connection: Connection, run_id: int) -> None:
     connection.execute(runs.update().where(runs.c.id == run_id).values(heartbeat=database_time(connection)))
-    return set(connection.scalars(select(hosts.c.name).where(hosts.c.run_id == run_id)))
+
+
+def held(connection: Connection, run_id: int) -> set[str]:
+    return set(connection.scalars(select(leases.c.name).where(leases.c.run_id == run_id)))
 
 
 def claim(connection: Connection, run_id: int, names: Sequence[str]) -> dict[str, float]:
-    """Take the hosts that no live run holds. Returns each with the seconds to wait before its first request."""
-    others = {crawl.id for crawl in live_crawls(connection)} - {run_id}
+    """Take the leases that no other live run holds. Returns each with the seconds to wait before using it."""
+    others = select(runs.c.id).where(_is_alive(connection), runs.c.id != run_id)
+    is_free = or_(leases.c.run_id.is_(None), leases.c.run_id.not_in(others))
     claimed: dict[str, float] = {}
-    for some in chunked(names):
-        wait = hosts.c.not_before - database_time(connection)
-        known = connection.execute(select(hosts.c.name, hosts.c.run_id, wait).where(hosts.c.name.in_(some))).all()
-        free = {name: max(seconds or 0, 0) for name, holder, seconds in known if holder not in others}
-        connection.execute(hosts.update().where(hosts.c.name.in_(free)).values(run_id=run_id))
-        new = set(some) - {name for name, _, _ in known}
-        insert_many(connection, hosts, [{"name": name, "run_id": run_id} for name in new])
-        claimed |= free | dict.fromkeys(new, 0)
+    for some in chunked(sorted(set(names))):
+        insert = upsert(connection, leases).values([{"name": name, "run_id": run_id} for name in some])
+        taking = insert.on_conflict_do_update(index_elements=["name"], set_={"run_id": run_id}, where=is_free)
+        rows = connection.execute(taking.returning(leases.c.name, leases.c.not_before - database_time(connection)))
+        claimed |= {name: max(seconds or 0, 0) for name, seconds in rows}
     return claimed
 
 
 def release(connection: Connection, run_id: int, waits: Mapping[str, float]) -> None:
-    """Give hosts up, each with the seconds that its pace still asks for."""
+    """Give leases up, each with the seconds that its next holder must wait."""
     if waits:
         not_before = database_time(connection) + bindparam("wait", type_=Double)
-        ours = hosts.update().where(hosts.c.name == bindparam("host"), hosts.c.run_id == run_id)
-        rows = [{"host": host, "wait": wait} for host, wait in waits.items()]
+        ours = leases.update().where(leases.c.name == bindparam("lease"), leases.c.run_id == run_id)
+        rows = [{"lease": name, "wait": wait} for name, wait in sorted(waits.items())]
         connection.execute(ours.values(run_id=None, not_before=not_before), rows)
 
 
+@contextmanager
+def holding(database: Database, run_id: int, name: str) -> Iterator[None]:
+    """Wait for one lease, and hold it for the block. It ends with the run."""
+    with heartbeat(database, run_id):
+        while True:
+            with database.write() as connection:
+                if claim(connection, run_id, [name]):
+                    break
+            time.sleep(_POLL_SECONDS)
+        yield
+
+
+def still_holds(connection: Connection, run_id: int, name: str) -> bool:
+    """If the run holds the lease, nobody can take it until this transaction has ended."""
+    beat(connection, run_id)
+    ours = select(leases.c.name).where(leases.c.name == name, leases.c.run_id == run_id)
+    return connection.scalar(ours.with_for_update()) is not None
+
+
 def pause_hosts(connection: Connection, until: Mapping[str, datetime]) -> None:
-    for name, moment in until.items():
+    for name, moment in sorted(until.items()):
         insert = upsert(connection, hosts).values(name=name, paused_until=moment)
         connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"paused_until": moment}))
 
 
 def paused_hosts(connection: Connection, now: datetime) -> set[str]:
     return set(connection.scalars(select(hosts.c.name).where(hosts.c.paused_until > now)))
+
+
+def _is_alive(connection: Connection) -> ColumnElement[bool]:
+    return runs.c.heartbeat > database_time(connection) - LEASE_SECONDS

@@ -5,6 +5,7 @@ from importlib.resources import files
 from sqlalchemy import Connection, inspect
 
 from linkhealth.errors import UsageError
+from linkhealth.store.dialect import lock
 
 _SQL = "linkhealth.sql"
 
@@ -28,15 +29,19 @@ def is_up_to_date(connection: Connection) -> bool:
 
 
 def upgrade(connection: Connection) -> None:
-    """In the caller's transaction, so that it is done whole or not at all."""
+    """Migrate in the caller's transaction, whole or not at all. The read model and the views are made anew."""
     from alembic import command
     from alembic.config import Config
 
+    from linkhealth.store import read_model
+
+    lock(connection, "migrations")
     if is_up_to_date(connection):  # another process got here first
         return
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files(_SQL)).replace("%", "%%"))
     command.upgrade(config, "head")
+    read_model.rebuild(connection)
     for statement in (files(_SQL) / "views.sql").read_text(encoding="utf-8").split(";\n"):
         if statement.strip():
             connection.exec_driver_sql(statement)

@@ -5,12 +5,41 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
 from sqlalchemy import Connection, select
 
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import insert_many, upsert
-from linkhealth.store.mail.schema import curator_notices, custodian_notices, unsubscribed
 from linkhealth.store.outbox import Channel
+
+
+custodian_notices = Table(  # kept until the custodian has been told of the recovery
+    "custodian_notices",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
+    Column("last_ok_at", UtcDateTime),  # the target's, at the time: any other value means that it has worked since
+    Column("told_at", UtcDateTime, nullable=False),  # the last time
+    Column("reminders", Integer, nullable=False),
+)
+
+curator_notices = Table(
+    "curator_notices",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("event", Text, primary_key=True),
+    Column("episode", Text, nullable=False),  # the event is news again when this changes
+)
+
+unsubscribed = Table(
+    "unsubscribed",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("unsubscribed_at", UtcDateTime, nullable=False),
+    Column("unsubscribed_by", Text),  # a curator; null for the custodian
+)
 
 
 class Notification(NamedTuple):
@@ -27,7 +56,7 @@ class Unsubscribed(NamedTuple):
 
 
 def told_custodians(connection: Connection, address: str | None = None) -> defaultdict[str, dict[int, Notification]]:
-    """By address, then by target."""
+    """What custodians have been told, by email address and then by target."""
     query = select(*custodian_notices.c["address", "target_id", *Notification._fields])
     if address is not None:
         query = query.where(custodian_notices.c.address == address)
@@ -38,7 +67,7 @@ def told_custodians(connection: Connection, address: str | None = None) -> defau
 
 
 def note_told_custodian(connection: Connection, address: str, notices: Mapping[int, Notification | None]) -> None:
-    """None closes a target's case."""
+    """A target whose notification is None has recovered, and is forgotten."""
     theirs = custodian_notices.delete().where(custodian_notices.c.address == address)
     for ids in chunked(list(notices)):
         connection.execute(theirs.where(custodian_notices.c.target_id.in_(ids)))
@@ -61,7 +90,7 @@ def note_told_curators(connection: Connection, channel: Channel, episodes: Mappi
 
 
 def who_unsubscribed(connection: Connection, addresses: Sequence[str] | None = None) -> dict[str, Unsubscribed]:
-    """Newest first."""
+    """Those who want no mail, newest first."""
     query = select(unsubscribed).order_by(unsubscribed.c.unsubscribed_at.desc())
     if addresses is not None:
         query = query.where(unsubscribed.c.address.in_(addresses))

@@ -4,12 +4,25 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
 from sqlalchemy import Connection, func, select
 
 from linkhealth.store.dialect import upsert
-from linkhealth.store.schema import origins
 
 _CANARIES_OFFERED = 200
+
+
+origins = Table(
+    "origins",
+    metadata,
+    Column("origin", Text, primary_key=True),  # scheme://name[:port]
+    Column("scheme_port", Text, nullable=False),  # scheme:port
+    Column("answered_at", UtcDateTime, nullable=False),
+    Column("robots", Text),  # the last copy of robots.txt that could be read
+    Index("origins_by_port", "scheme_port", "answered_at"),
+)
 
 
 class Answered(NamedTuple):
@@ -19,7 +32,7 @@ class Answered(NamedTuple):
 
 
 def note_answers(connection: Connection, answers: Iterable[Answered], now: datetime) -> None:
-    if rows := [{**answer._asdict(), "answered_at": now} for answer in answers]:
+    if rows := [{**answer._asdict(), "answered_at": now} for answer in sorted(answers)]:
         insert = upsert(connection, origins)
         newer = {"answered_at": insert.excluded.answered_at}
         newer["robots"] = func.coalesce(insert.excluded.robots, origins.c.robots)
@@ -36,6 +49,6 @@ def robots_with_delay(connection: Connection) -> Iterator[tuple[str, str]]:
 
 
 def recent_origins(connection: Connection, scheme_port: str | None) -> list[str]:
-    """Those that answered last."""
+    """The origins that answered most recently."""
     query = select(origins.c.origin).order_by(origins.c.answered_at.desc()).limit(_CANARIES_OFFERED)
     return list(connection.scalars(query.where(origins.c.scheme_port == scheme_port) if scheme_port else query))

@@ -6,10 +6,42 @@ from enum import StrEnum
 from typing import NamedTuple
 from uuid import uuid4
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
 from sqlalchemy import Connection, bindparam, func, select
 
 from linkhealth.store.database import chunked
-from linkhealth.store.mail.schema import IS_WAITING, outbox
+
+
+# A row stands for a message, not for its text: that is written as it goes, so it is never out of date.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("recipient", Text, nullable=False),  # a custodian's address, or a Channel
+    Column("message_id", Text, nullable=False),
+    Column("items", JSON, nullable=False),  # the keys of what it is about, until it is sent
+    Column("size", Integer, nullable=False),  # how many those are
+    Column("queued_at", UtcDateTime, nullable=False),
+    Column("released_by", Text),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("attempted_at", UtcDateTime),
+    Column("in_doubt", Boolean, nullable=False, server_default=false()),  # it may have arrived
+    Column("refused", Boolean, nullable=False, server_default=false()),
+    Column("error", Text),
+    Column("sent_at", UtcDateTime),
+    Index("outbox_by_recipient", "recipient", "sent_at"),
+)
+IS_WAITING = outbox.c.sent_at.is_(None)
+Index("outbox_waiting", outbox.c.recipient, unique=True, sqlite_where=IS_WAITING, postgresql_where=IS_WAITING)
+
+mailroom = Table(  # one row, made by the migration
+    "mailroom",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("signing_key", Text, nullable=False),
+)
 
 
 class Channel(StrEnum):
@@ -52,7 +84,7 @@ _ALL = select(*outbox.c[OutboxEntry._fields])
 
 
 def waiting(connection: Connection, recipient: str | None = None) -> dict[str, OutboxEntry]:
-    """By recipient, oldest first."""
+    """The waiting messages by recipient, oldest first."""
     query = _ALL.where(IS_WAITING) if recipient is None else _ALL.where(IS_WAITING, outbox.c.recipient == recipient)
     return {row.recipient: OutboxEntry(*row) for row in connection.execute(query.order_by(outbox.c.id))}
 
@@ -69,6 +101,7 @@ def last_sent(connection: Connection) -> dict[str, datetime]:
 
 def queue(connection: Connection, due: Mapping[str, Sequence[str]], sender: str, now: datetime) -> None:
     """Bring these recipients' waiting messages in line with the items that are due. No items, no message."""
+    lock(connection, "outbox")
     before, domain = waiting(connection), sender.partition("@")[2]
     obsolete, changed, new = [], [], []
     for recipient, items in due.items():
@@ -91,6 +124,7 @@ def queue(connection: Connection, due: Mapping[str, Sequence[str]], sender: str,
 
 def release(connection: Connection, who: str, addresses: Collection[str] | None = None) -> int:
     """Let the waiting digests of these custodians go, or those of all. Returns how many they are."""
+    lock(connection, "outbox")
     held = [IS_WAITING, outbox.c.released_by.is_(None), outbox.c.recipient.not_in(CHANNELS)]
     if addresses is not None:
         held.append(outbox.c.recipient.in_(addresses))
@@ -98,7 +132,7 @@ def release(connection: Connection, who: str, addresses: Collection[str] | None 
 
 
 def begin_attempt(connection: Connection, message: OutboxEntry, items: Sequence[str], now: datetime) -> None:
-    """From here until its outcome is stored, nobody can know whether it has arrived."""
+    """From here until the outcome is stored, nobody can know whether the message has arrived."""
     _set(connection, message, items=items, attempts=message.attempts + 1, attempted_at=now, in_doubt=True)
 
 
@@ -111,10 +145,15 @@ def mark_not_sent(connection: Connection, message: OutboxEntry, error: str, *, r
 
 
 def cancel_attempt(connection: Connection, message: OutboxEntry, error: str) -> None:
-    """The server never saw it."""
+    """Take back an attempt that the server never saw."""
     as_before = {"attempts": message.attempts, "attempted_at": message.attempted_at, "in_doubt": message.in_doubt}
     _set(connection, message, error=message.error if message.refused else error, **as_before)
 
 
 def _set(connection: Connection, message: OutboxEntry, **values: object) -> None:
     connection.execute(outbox.update().where(outbox.c.id == message.id).values(values))
+
+
+def signing_key(connection: Connection) -> str:
+    """The key that signs the links in custodians' mail."""
+    return str(connection.execute(select(mailroom.c.signing_key)).scalar_one())

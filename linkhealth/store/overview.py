@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from linkhealth.store.link_view import select_links
+from linkhealth.store.stats import health_totals, record_totals
 from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.enums import ROLES, Health, Role
@@ -13,15 +15,10 @@ from linkhealth.store.database import CHUNK, Database
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, sources, targets
 
 _EXPORTED = (
-    sources.c.name.label("source"),
-    records.c.key.label("record"),
-    records.c.title,
-    *links.c["url", "role", "protocol", "layer", "format"],
-    *targets.c["health", "outcome", "reason", "http_status", "consecutive_failures", "last_ok_at", "last_checked_at"],
-    records.c.publisher,
-    *links.c["name", "place"],
-)
-EXPORT_COLUMNS = (*(column.name for column in _EXPORTED), "record_marked")
+    "source record title url role protocol layer format health outcome reason http_status consecutive_failures "
+    "last_ok_at last_checked_at publisher name place"
+).split()
+EXPORT_COLUMNS = (*_EXPORTED, "record_marked")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +26,10 @@ class Totals:
     records: int
     marked_records: int
     links: int
-    targets: dict[tuple[Role, Health], int]  # by the dearest role of each
+    targets: dict[tuple[Role, Health], int]  # by the most important role of each
 
 
-class Troubled(NamedTuple):
+class TargetSummary(NamedTuple):
     url: str
     protocol: str
     layer: str | None
@@ -45,16 +42,14 @@ class Troubled(NamedTuple):
 def totals(connection: Connection) -> Totals:
     by_health = select(targets.c.health, targets.c.rank, func.count()).where(IS_ACTIVE)
     counted = connection.execute(by_health.group_by(targets.c.health, targets.c.active, targets.c.rank))
-    marked = select(func.count(distinct(links.c.record_id))).join_from(targets, links).where(IS_ACTIVE, MARKS_RECORD)
     return Totals(
-        connection.execute(select(func.count()).where(records.c.withdrawn_at.is_(None))).scalar_one(),
-        connection.execute(marked).scalar_one(),
-        connection.execute(select(func.count()).where(IS_CURRENT)).scalar_one(),
+        *record_totals(connection),
+        health_totals(connection).total,
         {(ROLES[rank], Health(health)): count for health, rank, count in counted},
     )
 
 
-def some_targets(connection: Connection, health: Health, role: Role, limit: int) -> list[Troubled]:
+def some_targets(connection: Connection, health: Health, role: Role, limit: int) -> list[TargetSummary]:
     chosen = (
         select(*targets.c["id", "protocol", "layer", "reason", "last_ok_at"])
         .where(targets.c.health == health, IS_ACTIVE, targets.c.rank == ROLES.index(role))
@@ -69,7 +64,7 @@ def some_targets(connection: Connection, health: Health, role: Role, limit: int)
         .group_by(*chosen.c)
         .order_by(chosen.c.id)
     )
-    return [Troubled(url, protocol, layer, Reason(reason), *rest) for url, protocol, layer, reason, *rest in rows]
+    return [TargetSummary(url, protocol, layer, Reason(reason), *rest) for url, protocol, layer, reason, *rest in rows]
 
 
 def unverifiable_by_reason(connection: Connection) -> list[tuple[Reason, int, str]]:
@@ -93,8 +88,8 @@ def export_rows(database: Database) -> Iterator[tuple[Any, ...]]:
             if last is None:
                 return
             rows = connection.execute(
-                select(*_EXPORTED, links.c.record_id, MARKS_RECORD.label("marks"))
-                .select_from(links.join(records).join(targets).join(sources, sources.c.id == links.c.source_id))
+                select_links(*_EXPORTED, "record_id")
+                .add_columns(MARKS_RECORD.label("marks"))
                 .where(links.c.record_id.between(after + 1, last), records.c.id.between(after + 1, last), IS_CURRENT)
                 .order_by(links.c.record_id, links.c.id)
             ).all()

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
+from linkhealth.store.dialect import among, lock_rows
+from linkhealth.store.read_model import records_of_targets, updating
+from linkhealth.store.targets import derive_targets
 from sqlalchemy import Connection, bindparam, case, exists, func, select
 
 from linkhealth.domain.cadence import PRIORITY
@@ -59,42 +62,30 @@ def apply_policy(database: Database, settings: Settings) -> None:
 
 def _apply_to_chunk(connection: Connection, source_id: int, policy: Policy, after: int, today: int) -> int | None:
     rows = connection.execute(
-        select(*links.c["id", "url", "excluded", "cadence_days", "target_id"], *targets.c["host", "own"])
+        select(*links.c["id", "url", "excluded", "cadence_days", "target_id", "record_id"], *targets.c["host", "own"])
         .join_from(links, targets)
-        .where(links.c.source_id == source_id, links.c.id > after)
+        .where(links.c.source_id + 0 == source_id, links.c.id > after)
         .order_by(links.c.id)
         .limit(CHUNK)
     ).all()
-    changed, touched = [], set()
+    changed, touched, stale = [], set(), set()
     for row in rows:
         excluded, cadence_days = policy.excludes(row.url, row.host), policy.cadence_days(row.url)
         if (excluded, cadence_days) != (row.excluded, row.cadence_days):
             changed.append({"link": row.id, "excluded": excluded, "cadence_days": cadence_days})
             touched.add(row.target_id)
-    if changed:
-        connection.execute(links.update().where(links.c.id == bindparam("link")), changed)
-        derive_targets(connection, sorted(touched))
-        latest = today + targets.c.cadence_days  # a shorter cadence need not wait for the longer one to run out
-        connection.execute(
-            targets.update().where(targets.c.id.in_(touched), targets.c.due_day > latest).values(due_day=latest)
-        )
-    if flipped := {row.target_id for row in rows if policy.is_own(row.host) != row.own}:
-        connection.execute(targets.update().where(targets.c.id.in_(flipped)).values(own=~targets.c.own))
+            stale.add(row.record_id)
+    own = {row.target_id: not row.own for row in rows if policy.is_own(row.host) != row.own}
+    if changed or own:
+        lock_rows(connection, targets, touched | own.keys())
+        with updating(connection, stale | records_of_targets(connection, own)):
+            if own:
+                values = [{"target": target_id, "own": is_own} for target_id, is_own in own.items()]
+                connection.execute(targets.update().where(targets.c.id == bindparam("target")), values)
+            if changed:
+                connection.execute(links.update().where(links.c.id == bindparam("link")), changed)
+                derive_targets(connection, touched)
+                latest = today + targets.c.cadence_days  # a shorter cadence need not wait for the longer one to run out
+                too_late = targets.update().where(among(targets.c.id, touched), targets.c.due_day > latest)
+                connection.execute(too_late.values(due_day=latest))
     return rows[-1].id if len(rows) == CHUNK else None
-
-
-def derive_targets(connection: Connection, target_ids: Sequence[int]) -> None:
-    """Work out again what targets take from their current links."""
-    own_links = (links.c.target_id == targets.c.id, IS_CURRENT)
-    rank = case({role.value: n for n, role in enumerate(ROLES)}, value=links.c.role)
-    least_rank = select(func.min(rank)).where(*own_links).scalar_subquery()
-    least_cadence = select(func.min(links.c.cadence_days)).where(*own_links).scalar_subquery()
-    connection.execute(
-        targets.update()
-        .where(targets.c.id.in_(target_ids))
-        .values(
-            active=exists().where(*own_links),
-            rank=func.coalesce(least_rank, targets.c.rank),
-            cadence_days=func.coalesce(least_cadence, targets.c.cadence_days),
-        )
-    )

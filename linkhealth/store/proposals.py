@@ -1,33 +1,37 @@
-"""The links that wait for a decision, and the new addresses that custodians propose."""
+"""The new URLs that custodians propose for their links."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
+from linkhealth.store.schema import metadata
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from linkhealth.domain.actions import validate_note, validate_url
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
 from linkhealth.settings import Settings
-from linkhealth.store.desk.schema import is_unhandled, proposals
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
 
+proposals = Table(  # a custodian's word on where a link now is
+    "proposals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("link_id", Id, ForeignKey("links.id"), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("proposed_by", Text, nullable=False),
+    Column("proposed_at", UtcDateTime, nullable=False),
+    Column("settled_by", Text),
+    Column("settled_at", UtcDateTime),
+    Column("action_id", Id, ForeignKey("actions.id")),  # the decision that settled it
+    Index("proposals_by_link", "link_id"),
+)
+
+
 _IS_OPEN = and_(proposals.c.settled_at.is_(None), IS_CURRENT)
-
-
-class Due(NamedTuple):
-    link_id: int
-    source: str
-    record: str
-    title: str
-    url: str  # not masked
-    broken_since: datetime
-
-
-class DecisionsDue(NamedTuple):
-    total: int
-    links: list[Due]  # the longest broken first
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,28 +46,10 @@ class Proposal:
     proposed_at: datetime
 
 
-def is_long_broken(settings: Settings, now: datetime) -> ColumnElement[bool]:
-    """Of a target. Those of its links that are unhandled are in the decision queue."""
-    long_ago = now - timedelta(days=settings.health.decide_after_days)
-    return and_(targets.c.health == Health.BROKEN, targets.c.health_since <= long_ago)
-
-
-def decisions_due(connection: Connection, settings: Settings, now: datetime, limit: int) -> DecisionsDue:
-    due = (IS_CURRENT, is_long_broken(settings, now), is_unhandled(now))
-    total = connection.execute(select(func.count()).join_from(targets, links).where(*due)).scalar_one()
-    rows = connection.execute(
-        select(links.c.id, sources.c.name, records.c.key, records.c.title, links.c.url, targets.c.health_since)
-        .select_from(targets.join(links).join(records).join(sources, sources.c.id == links.c.source_id))
-        .where(*due)
-        .order_by(targets.c.health_since, targets.c.id, links.c.id)
-        .limit(limit)
-    )
-    return DecisionsDue(total, [Due(*row) for row in rows])
-
-
 def propose_url(connection: Connection, link_id: int, url: str, who: str, now: datetime, note: str = "") -> None:
-    """Raises UsageError if it is no address. It replaces what the same person proposed for the link before."""
+    """Replaces what the same person proposed for the link before. Raises UsageError if the text is no URL."""
     values = {"url": validate_url(url), "note": validate_note(note), "proposed_at": now}
+    lock(connection, "actions")
     if connection.scalar(select(links.c.id).where(links.c.id == link_id, IS_CURRENT)) is None:
         raise UsageError("That link is no longer in the catalogue.")
     earlier = (proposals.c.link_id == link_id, proposals.c.proposed_by == who, proposals.c.settled_at.is_(None))
@@ -72,7 +58,7 @@ def propose_url(connection: Connection, link_id: int, url: str, who: str, now: d
 
 
 def open_proposals(connection: Connection, limit: int, *, link_id: int | None = None, after: int = 0) -> list[Proposal]:
-    """Oldest first."""
+    """The proposals that wait for a curator, oldest first."""
     query = (
         select(*proposals.c["id", "link_id"], records.c.title, links.c.url)
         .add_columns(*proposals.c["url", "note", "proposed_by", "proposed_at"])

@@ -1,10 +1,13 @@
 """What a crawl has to check, read a page at a time along an index."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from linkhealth.domain.cadence import LONG_BROKEN, days_between_checks
+from linkhealth.store.dialect import among
+from linkhealth.store.targets import update_targets
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, func, or_, select, tuple_
 
 from linkhealth.domain.calendar import Clock
@@ -95,26 +98,34 @@ def targets_of_url(connection: Connection, url: str) -> dict[int, bool]:
     return dict(connection.execute(query.order_by(links.c.excluded.desc())).all())
 
 
-class Load(NamedTuple):
+@dataclass(slots=True)
+class Load:
     """The plain targets of a host, or the layers of one service."""
 
     host: str
     protocol: Protocol | None  # None for plain targets
-    targets: int
-    due: int
-    per_night: float  # how many fall due in a night, on average
+    targets: int = 0
+    due: int = 0
+    per_night: float = 0  # how many fall due in a night, on average
 
 
-def loads(connection: Connection, day: int) -> Sequence[Load]:
-    is_settled = or_(targets.c.outcome.is_(None), targets.c.outcome.in_([Outcome.OK, Outcome.UNVERIFIABLE]))
-    share = case((and_(is_settled, targets.c.cadence_days > 1), 1.0 / targets.c.cadence_days), else_=1.0)
-    sums = func.count(), func.sum(case((targets.c.due_day <= day, 1), else_=0)), func.sum(share)
-    rows = connection.execute(
-        select(targets.c.host, targets.c.job, func.min(targets.c.protocol), *sums)
-        .where(IS_ACTIVE)
-        .group_by(targets.c.job, targets.c.host)
-    )
-    return [Load(host, job and Protocol(protocol), n, due, float(rate)) for host, job, protocol, n, due, rate in rows]
+def loads(connection: Connection, day: int, now: datetime) -> Iterable[Load]:
+    is_long_broken = and_(targets.c.health == Health.BROKEN, targets.c.health_since <= now - LONG_BROKEN).label("long")
+    groups = (*targets.c["job", "host", "cadence_days", "outcome"], is_long_broken)
+    counts = func.count(), func.count().filter(targets.c.due_day <= day)
+    rows = connection.execute(select(*groups, func.min(targets.c.protocol), *counts).where(IS_ACTIVE).group_by(*groups))
+    found: dict[object, Load] = {}
+    for job, host, cadence_days, outcome, long_broken, protocol, count, due in rows:
+        load = found.get((job, host)) or found.setdefault((job, host), Load(host, job and Protocol(protocol)))
+        load.targets += count
+        load.due += due
+        load.per_night += count / days_between_checks(cadence_days, outcome, long_broken)
+    return found.values()
+
+
+def bring_forward(connection: Connection, target_ids: Collection[int], day: int) -> None:
+    """Make these targets due by that day."""
+    update_targets(connection, and_(among(targets.c.id, target_ids), targets.c.due_day > day), due_day=day)
 
 
 def _targets(selection: Selection) -> Select[*tuple[Any, ...]]:

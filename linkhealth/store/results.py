@@ -17,13 +17,15 @@ from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.targets import Target
 from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
-from linkhealth.store.dialect import insert_many
+from linkhealth.store.dialect import among, insert_many, prefer_indexes
+from linkhealth.store.read_model import refresh_targets
 from linkhealth.store.schema import checks, first_change_since_ok, targets, transitions
 
 _STATE_FIELDS = tuple(field.name for field in fields(HealthState))
 _state_values = attrgetter(*_STATE_FIELDS)
 _REPAIR = ("repair_kind", "repair_old", "repair_new")
 _CARRIED = ("health_since", "sampled_at", "layer_was_found", "layer_in_error", "repairs_tried_at", *_REPAIR)
+_IN_READ_MODEL = ("health", "reason", "cause", "repair_kind")
 
 
 class Result(NamedTuple):
@@ -35,10 +37,11 @@ class Result(NamedTuple):
 
 def store_results(connection: Connection, results: Sequence[Result], rule: HealthRule) -> None:
     """Each target may be named once. Storing a result again changes nothing, so a doubtful commit can be retried."""
-    before = select(*targets.c["id", "cadence_days", *_STATE_FIELDS, *_CARRIED])
-    found = connection.execute(before.where(targets.c.id.in_([result.target_id for result in results])))
-    rows = {row.id: row for row in found}
-    updates, new_checks, changes = [], [], []
+    prefer_indexes(connection)
+    before = select(*targets.c["id", "cadence_days", *_STATE_FIELDS, *_CARRIED, "reason", "cause"])
+    before = before.where(among(targets.c.id, [result.target_id for result in results])).order_by(targets.c.id)
+    rows = {row.id: row for row in connection.execute(before.with_for_update(key_share=True))}
+    updates, new_checks, changes, shown_differently = [], [], [], []
     for result in results:
         row, (now, verdict) = rows[result.target_id], result.check
         if row.last_checked_at == now:
@@ -50,11 +53,13 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
             update["health_since"] = now
             change = {"old_health": row.health, "new_health": update["health"], "reason": verdict.reason}
             changes.append({"target_id": result.target_id, "changed_at": now, **change})
+        if any(update[name] != getattr(row, name) for name in _IN_READ_MODEL):
+            shown_differently.append(result.target_id)
     if updates:
         connection.execute(targets.update().where(targets.c.id == bindparam("target")), updates)
     insert_many(connection, checks, new_checks)
     insert_many(connection, transitions, changes)
-    # A spell behind a barrier does not put off the decision on a broken link.
+    # An unverifiable period does not reset the day on which a link became broken.
     if broken := [change["target_id"] for change in changes if change["new_health"] is Health.BROKEN]:
         since = first_change_since_ok(transitions.c.new_health == Health.BROKEN)
         connection.execute(
@@ -62,11 +67,13 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
             .where(targets.c.id.in_(broken))
             .values(health_since=func.coalesce(since, targets.c.health_since))
         )
+    if shown_differently:
+        refresh_targets(connection, shown_differently)
 
 
 def _update(row: AnyRow, result: Result, rule: HealthRule) -> dict[str, Any]:
     now, verdict = result.check
-    _, cadence_days, health, *rest = row
+    _, cadence_days, health, *rest = row[:-2]
     before = HealthState(Health(health), *rest[: len(_STATE_FIELDS) - 1])
     after = rule.advance(before, verdict.outcome, verdict.reason, now)
     update = dict(zip(_STATE_FIELDS + _CARRIED, (*_state_values(after), *rest[len(_STATE_FIELDS) - 1 :]), strict=True))

@@ -2,6 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from linkhealth.store.counts import drop_empty_groups
+from linkhealth.store.queue import bring_forward
+from linkhealth.store.vanished_folders import rest_of_vanished_folders
 from linkhealth.settings import Settings
 from linkhealth.store.checks import prune_checks
 from linkhealth.store.database import Database
@@ -9,6 +12,10 @@ from linkhealth.store.trend import record_trend
 
 
 def after_run(database: Database, settings: Settings, now: datetime) -> None:
-    """Only what cannot wait. The server works out its own tallies, when it finds them stale."""
     prune_checks(database, now - timedelta(days=settings.health.keep_checks_days))
     record_trend(database, now.astimezone(settings.calendar.zone).date())
+    with database.read() as connection:
+        vanished = rest_of_vanished_folders(connection, settings.calendar, now)
+    with database.write() as connection:
+        bring_forward(connection, vanished, settings.calendar.day(now) + 1)
+        drop_empty_groups(connection)

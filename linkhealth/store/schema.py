@@ -1,4 +1,7 @@
-"""The tables of catalogues and checks. `sql/versions` builds them, and a test keeps the two in step."""
+"""The tables of catalogues and checks, which the whole store shares. Other tables stand in the modules that use them.
+
+`sql/versions` builds them all, and a test keeps the two in step.
+"""
 
 from typing import Any
 
@@ -20,13 +23,14 @@ from sqlalchemy import (
     and_,
     false,
     func,
+    literal_column,
     or_,
     select,
     true,
 )
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
-from linkhealth.store.dialect import Id, UtcDateTime
+from linkhealth.store.dialect import BytewiseText, Id, UtcDateTime
 
 metadata = MetaData()
 
@@ -39,6 +43,7 @@ sources = Table(
     Column("policy", Text, nullable=False, server_default=""),  # a digest of the settings last applied to its links
     Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
     Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise
+    Column("version", Id, nullable=False, server_default="0"),  # counts the writes to its records
     Column("harvested_at", UtcDateTime),
     Column("completed_at", UtcDateTime),  # the last harvest known to be complete
     Column("problem", Text),  # why the last harvest was not
@@ -47,7 +52,7 @@ sources = Table(
 records = Table(
     "records",
     metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("id", Id, primary_key=True),
     Column("source_id", Id, ForeignKey("sources.id"), nullable=False),
     Column("key", Text, nullable=False),  # the catalogue's own identifier
     Column("identifier", Text, nullable=False, unique=True),  # source:key, with the source's colons escaped
@@ -55,6 +60,7 @@ records = Table(
     Column("publisher", Text),
     Column("contact", Text),
     Column("landing_page", Text),
+    Column("file", Text),  # within its source
     Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
     Column("withdrawn_at", UtcDateTime),
     Index("records_by_key", "key"),
@@ -64,8 +70,8 @@ records = Table(
 targets = Table(
     "targets",
     metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),
-    # The question: domain.targets.Target.
+    Column("id", Id, primary_key=True),
+    # What is probed: domain.targets.Target.
     Column("key", LargeBinary, nullable=False, unique=True),
     Column("job", LargeBinary),
     Column("host", Text, nullable=False),
@@ -76,10 +82,10 @@ targets = Table(
     Column("capabilities_url", Text),
     # Derived from its current links and the settings.
     Column("active", Boolean, nullable=False),  # it has a current link
-    Column("rank", Integer, nullable=False),  # of its dearest role, in domain.terms.ROLES
+    Column("rank", Integer, nullable=False),  # of its most important role, in domain.enums.ROLES
     Column("cadence_days", Integer, nullable=False),
     Column("own", Boolean, nullable=False),
-    # domain.health.Standing.
+    # domain.health.HealthState.
     Column("health", Text, nullable=False, server_default=Health.UNCHECKED.value),
     Column("consecutive_failures", Integer, nullable=False, server_default="0"),
     Column("last_counted_at", UtcDateTime),
@@ -116,7 +122,7 @@ Index("targets_requested", targets.c.host, sqlite_where=IS_REQUESTED, postgresql
 links = Table(
     "links",
     metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("id", Id, primary_key=True),
     Column("source_id", Id, ForeignKey("sources.id"), nullable=False),
     Column("record_id", Id, ForeignKey("records.id"), nullable=False),
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
@@ -140,14 +146,51 @@ links = Table(
     Column("excluded", Boolean, nullable=False),
     Column("cadence_days", Integer, nullable=False),
     Column("withdrawn_at", UtcDateTime),  # also set when its record is withdrawn
+    # The read model, which only store.read_model writes: what lists filter, sort and count by.
+    Column("health", Text),  # null unless the link is current
+    Column("rank", Integer),  # of its role
+    Column("host", Text),
+    Column("own", Boolean, nullable=False, server_default=false()),
+    Column("publisher", Text),  # cut to LONGEST_INDEXED
+    Column("health_since", UtcDateTime),
+    Column("reason", Text),
+    Column("gated", Boolean, nullable=False, server_default=false()),  # it was open, and now needs a sign-in
+    Column("repairable", Boolean, nullable=False, server_default=false()),
+    Column("snoozed_until", UtcDateTime),
+    Column("hand_checked_until", UtcDateTime),
+    Column("decision", Text),  # what the catalogue is asked to do
+    Column("decided", Boolean, nullable=False, server_default=false()),  # a decision quiets its present failure
+    Column("incident", Text),  # its cause, while it is failing or broken and not decided
+    Column("failing_since", UtcDateTime),  # likewise
+    Column("target_url", BytewiseText),  # likewise, and cut to LONGEST_INDEXED
     Index("links_by_record", "record_id"),
     Index("links_by_target", "target_id"),
     Index("links_by_url", "url_hash"),
 )
 IS_CURRENT = and_(links.c.withdrawn_at.is_(None), links.c.excluded == false())
-MARKS_RECORD = and_(  # of a link joined to its target
-    IS_CURRENT, links.c.role.in_(DISTRIBUTION_ROLES), targets.c.health == Health.BROKEN, targets.c.own == false()
-)
+# It is asked of one record's links, and the sum keeps planners on their index.
+MARKS_RECORD = and_(links.c.role.in_(DISTRIBUTION_ROLES), links.c.health + "" == Health.BROKEN, links.c.own == false())
+IS_NOT_HTTP = links.c.protocol != literal_column("'http'")
+IS_UNDECIDED_BROKEN = and_(links.c.health == literal_column("'broken'"), links.c.decided == false())
+LONGEST_INDEXED = 500  # characters; PostgreSQL refuses to index long values
+# A list reads one health at a time, along one of these. Most are partial, so that a new link costs them nothing.
+for _name, _columns, _where in (
+    ("links_by_role", "health rank id", None),
+    ("links_by_source", "source_id health rank id", None),
+    ("links_by_host", "health host rank id", None),
+    ("links_by_publisher", "publisher health rank id", links.c.publisher.is_not(None)),
+    ("links_by_protocol", "protocol health rank id", IS_NOT_HTTP),
+    ("links_by_since", "health health_since id", links.c.health_since.is_not(None)),
+    ("links_by_reason", "reason health rank id", links.c.reason.is_not(None)),
+    ("links_by_incident", "incident health rank id", links.c.incident.is_not(None)),
+    ("links_by_incident_start", "incident failing_since", links.c.incident.is_not(None)),
+    ("links_by_incident_url", "incident target_url", links.c.incident.is_not(None)),
+    ("links_own", "health rank id", links.c.own == true()),
+    ("links_snoozed", "health rank id", links.c.snoozed_until.is_not(None)),
+    ("links_repairable", "health host rank id", links.c.repairable == true()),
+    ("links_undecided", "health health_since snoozed_until decided", IS_UNDECIDED_BROKEN),
+):
+    Index(_name, *(links.c[name] for name in _columns.split()), sqlite_where=_where, postgresql_where=_where)
 
 checks = Table(
     "checks",
@@ -178,7 +221,7 @@ transitions = Table(
 
 
 def first_change_since_ok(which: ColumnElement[bool]) -> ScalarSelect[Any]:
-    """Of a target: when it first made such a transition after it last worked. Only an ok restarts that clock."""
+    """When a target first made such a transition after it last worked. Only an ok check restarts that clock."""
     since_ok = or_(targets.c.last_ok_at.is_(None), transitions.c.changed_at >= targets.c.last_ok_at)
     first = select(func.min(transitions.c.changed_at)).where(transitions.c.target_id == targets.c.id, since_ok, which)
     return first.correlate(targets).scalar_subquery()
@@ -192,46 +235,10 @@ runs = Table(
     Column("status", Text, nullable=False),  # store.runs.RunStatus
     Column("started_at", UtcDateTime, nullable=False),
     Column("ended_at", UtcDateTime),
-    Column("heartbeat", Double),  # of a live crawler, in seconds of the database's clock
+    Column("heartbeat", Double),  # of a run that holds leases, in seconds of the database's clock
     Column("summary", JSON, nullable=False),
 )
 
-hosts = Table(
-    "hosts",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("run_id", Id, ForeignKey("runs.id")),  # holds the lease while its heart beats
-    Column("not_before", Double),  # when the next holder may start, in seconds of the database's clock
-    Column("paused_until", UtcDateTime),
-    Index("hosts_by_run", "run_id"),
-)
 
-origins = Table(
-    "origins",
-    metadata,
-    Column("origin", Text, primary_key=True),  # scheme://name[:port]
-    Column("lane", Text, nullable=False, key="scheme_port"),  # scheme:port
-    Column("answered_at", UtcDateTime, nullable=False),
-    Column("robots", Text),  # the last copy of robots.txt that could be read
-    Index("origins_by_lane", "scheme_port", "answered_at"),
-)
 
-check_requests = Table(
-    "check_requests",
-    metadata,
-    Column("id", Id, primary_key=True),
-    Column("host", Text, nullable=False),
-    Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
-    Column("requested_at", UtcDateTime, nullable=False),
-    Index("check_requests_by_host", "host", "requested_at"),
-)
 
-moves = Table(  # a curator's word that a site has moved; the crawl verifies it link by link
-    "moves",
-    metadata,
-    Column("id", Id, primary_key=True),
-    Column("old_prefix", Text, nullable=False),
-    Column("new_prefix", Text, nullable=False),
-    Column("created_by", Text, nullable=False),
-    Column("created_at", UtcDateTime, nullable=False),
-)

@@ -1,42 +1,100 @@
-"""Keeps the words of each link and its record. The server does it, so that ingestion need not."""
+"""The search index: the words of each link and its record.
 
-from collections.abc import Callable
+Indexing would slow an ingest by half, so an ingest only queues its records, and the server indexes them.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, Text, cast, column, exists, false, literal
+from sqlalchemy import literal_column, select, table
 
 from linkhealth.domain.search_terms import search_terms
-from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.desk.dialect import follow_indexes
-from linkhealth.store.desk.schema import link_words
-from linkhealth.store.dialect import insert_many
-from linkhealth.store.schema import links, records
+from linkhealth.store.database import Database
+from linkhealth.store.dialect import Id, among, insert_many, is_sqlite, lock, prefer_indexes
+from linkhealth.store.links import has_url
+from linkhealth.store.schema import IS_CURRENT, links, metadata, records
+
+FEW = 12_000  # links that can be read and sorted for one page
+BATCH = 1000  # records
+_MAX_QUERY_WORDS = 12
+_MAX_INDEXED_WORDS = 1000
+_SHORTEST_PREFIX = 3
+
+link_words = Table(  # each database has its own kind of full-text index on it
+    "link_words",
+    metadata,
+    Column("link_id", Id, primary_key=True, autoincrement=False),
+    Column("words", Text, nullable=False),
+)
+
+search_queue = Table(
+    "search_queue",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("record_id", Id, nullable=False),
+)
 
 
-def index_words(database: Database, is_stopping: Callable[[], bool]) -> bool:
-    """Take in new links and changed titles. Returns whether it got to the end."""
-    stale = (
-        select(*links.c["id", "url", "layer"], *records.c["key", "title"])
-        .select_from(links.join(records).outerjoin(link_words, link_words.c.link_id == links.c.id))
-        .where(link_words.c.title.is_distinct_from(records.c.title))
-    )
-    words_of_record = lru_cache(64)(search_terms)
+def queue_for_search(connection: Connection, record_ids: Iterable[int]) -> None:
+    insert_many(connection, search_queue, [{"record_id": record_id} for record_id in record_ids])
+
+
+def is_behind(connection: Connection, by: int = 0) -> bool:
+    """Whether more than this many records wait to be indexed."""
+    return connection.scalar(select(search_queue.c.id).offset(by).limit(1)) is not None
+
+
+def index_some(database: Database) -> bool:
+    """Index one batch of the queue. Returns whether there was any."""
     with database.read() as connection:
-        last = connection.scalar(select(func.max(links.c.id))) or 0
-    for first in range(1, last + 1, CHUNK):
-        if is_stopping():
+        prefer_indexes(connection)
+        queued = dict(connection.execute(select(search_queue).order_by(search_queue.c.id).limit(BATCH)).all())
+        if not queued:
             return False
-        with database.read() as connection:
-            follow_indexes(connection)
-            found = connection.execute(stale.where(links.c.id.between(first, first + CHUNK - 1))).all()
-        rows = []
-        for link_id, url, layer, key, title in found:
-            words = search_terms(f"{url} {layer or ''}") + words_of_record(f"{title} {key}")
-            rows.append({"link_id": link_id, "title": title, "words": " ".join(dict.fromkeys(words[:1000]))})
-        if rows:
-            with database.write() as connection:
-                follow_indexes(connection)
-                connection.execute(link_words.delete().where(link_words.c.link_id.in_([row.id for row in found])))
-                insert_many(connection, link_words, rows)
-            database.yield_to_writers()
+        texts = select(*links.c["id", "url", "layer"], *records.c["key", "title"]).join(records)
+        found = connection.execute(texts.where(among(links.c.record_id, queued.values()))).all()
+    rows, terms_of_record = [], lru_cache(64)(search_terms)
+    for link_id, url, layer, key, title in found:
+        words = search_terms(f"{url} {layer or ''}") + terms_of_record(f"{title} {key}")
+        rows.append({"link_id": link_id, "words": " ".join(dict.fromkeys(words[:_MAX_INDEXED_WORDS]))})
+    with database.write() as connection:
+        lock(connection, "search")
+        prefer_indexes(connection)
+        if connection.execute(search_queue.delete().where(among(search_queue.c.id, queued))).rowcount:
+            connection.execute(link_words.delete().where(among(link_words.c.link_id, [row.id for row in found])))
+            insert_many(connection, link_words, rows)
+    database.yield_to_writers()
     return True
+
+
+def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[bool], bool]:
+    """The condition on links that match a URL or some words, and whether an index leads straight to them."""
+    if connection.scalar(select(links.c.id).where(has_url(text), IS_CURRENT).limit(1)):
+        return has_url(text), True
+    whole = search_terms(text)[:_MAX_QUERY_WORDS]
+    if not whole:
+        return false(), True
+    prefix = whole.pop() if len(whole[-1]) >= _SHORTEST_PREFIX else None
+    # A whole word is much quicker to count than a prefix, and often settles that there are too many.
+    tries = [_full_text(connection, [*whole, prefix], None)] if prefix else []
+    tries.append(matches := _full_text(connection, whole, prefix))
+    if all(connection.scalar(query.offset(FEW).limit(1)) is None for query in tries):
+        return among(links.c.id, connection.scalars(matches)), True
+    spaced = literal(" ") + link_words.c.words + " "
+    has_all = [spaced.contains(f" {word} ") for word in whole] + ([spaced.contains(f" {prefix}")] if prefix else [])
+    return exists().where(link_words.c.link_id == links.c.id, *has_all).correlate(links), False
+
+
+def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:
+    """The ids of the links that have these words, and one with this prefix. Words hold only letters and digits."""
+    if is_sqlite(connection):
+        index = table("full_text", column("rowid"), column("full_text"))
+        query = " ".join([f'"{word}"' for word in whole] + ([f'"{prefix}"*'] if prefix else []))
+        return select(index.c.rowid).where(index.c.full_text.bool_op("MATCH")(query))
+    from sqlalchemy.dialects.postgresql import TSQUERY
+
+    query = " & ".join([f"'{word}'" for word in whole] + ([f"'{prefix}':*"] if prefix else []))
+    indexed: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(link_words.words, ' '))")
+    return select(link_words.c.link_id).where(indexed.bool_op("@@")(cast(query, TSQUERY)))

@@ -9,6 +9,7 @@ from linkhealth.errors import UsageError
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.store.database import Database
+from linkhealth.store.dialect import lock
 from linkhealth.store.policy import Policy
 from linkhealth.store.schema import records, sources
 
@@ -17,6 +18,7 @@ def register_source(database: Database, settings: Settings, source: Source) -> t
     """A source with no location has only been named, so what is known of it stays."""
     known = {"name": source.name, "location": mask(source.location), "has_badges": source.has_badges}
     with database.write() as connection:
+        lock(connection, "sources")
         stored = connection.execute(select(sources).where(sources.c.name == source.name)).first()
         policy = Policy(settings, source.name, stored.exclude if stored else ())
         if stored is None:
@@ -38,6 +40,7 @@ def adopt_sources(database: Database, settings: Settings) -> bool:
     """A newly configured source takes over what was read from its location under a name that is not configured."""
     adopted = False
     with database.write() as connection:
+        lock(connection, "sources")
         stored = connection.execute(select(*sources.c["id", "name", "location"]).order_by(sources.c.id)).all()
         orphans = {row.location: row.id for row in stored if not settings.source(row.name)}
         names = {row.name for row in stored}
@@ -51,7 +54,7 @@ def adopt_sources(database: Database, settings: Settings) -> bool:
 
 
 def unread_sources(database: Database, settings: Settings) -> list[str]:
-    """Those that have a location and current records, but are not in the configuration."""
+    """The sources that have a location and current records, but are not in the configuration."""
     is_current = exists().where(records.c.source_id == sources.c.id, records.c.withdrawn_at.is_(None))
     with database.read() as connection:
         names = connection.scalars(select(sources.c.name).where(sources.c.location != "", is_current))

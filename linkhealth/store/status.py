@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from sqlalchemy import and_, or_
+from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from linkhealth.settings import Settings
@@ -60,3 +62,21 @@ def status(connection: Connection, settings: Settings, now: datetime) -> Status:
 
 def source_names(connection: Connection) -> list[str]:
     return list(connection.scalars(select(sources.c.name).order_by(sources.c.name)))
+
+
+class FailedRun(NamedTuple):
+    id: int
+    kind: str
+    started_at: datetime
+    problem: str | None  # None if it was killed
+
+
+def failed_runs(connection: Connection, since: datetime, dead_before: datetime) -> list[FailedRun]:
+    """The runs that failed, oldest first. One that began before `dead_before` and has not ended was killed."""
+    killed = and_(runs.c.status == RunStatus.RUNNING, runs.c.started_at < dead_before)
+    failed = or_(runs.c.status.in_((RunStatus.PARTIAL, RunStatus.FAILED)), killed)
+    query = select(*runs.c["id", "kind", "started_at", "summary"]).where(runs.c.started_at >= since, failed)
+    rows = connection.execute(query.order_by(runs.c.id))
+    return [FailedRun(row.id, row.kind, row.started_at, row.summary.get("problem")) for row in rows]
+
+

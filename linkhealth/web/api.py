@@ -6,29 +6,32 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
-from linkhealth.services import actions, queries
-from linkhealth.services.queries import PAGE
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.stats import Tally
+from linkhealth.store.link_lists import Sort
+from linkhealth.store.history import Transition
+from linkhealth.domain.enums import WORST_FIRST
+from linkhealth.services import actions, ingest, queries
+from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.actions import Action, recent_actions
 from linkhealth.store.catalogue import IngestCounts
 from linkhealth.store.changes import CatalogueChange, pending_changes
-from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY, known_moves
-from linkhealth.store.desk import rows, tallies
-from linkhealth.store.desk.filters import Words
-from linkhealth.store.desk.freshness import Part
+from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
 from linkhealth.store.proposals import Proposal, open_proposals
 from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import ChangePlace, RowId, Skipped, TheSite
+from linkhealth.web.dependencies import ChangeCursor, RowId, After, TheSite
 from linkhealth.web.errors import known_parameters_only
-from linkhealth.web.schemas import IncidentView, LinkView, MaskedJSON, NewRecords, Page, RecordView
+from linkhealth.web.schemas import IncidentResponse, LinkResponse, MaskedJSON, NewRecords, Page, RecordResponse
 
 router = APIRouter(prefix="/api", default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)])
 Limit = Annotated[int, Query(ge=1, le=500)]
 Item = TypeVar("Item")
 
 
-def _page(found: list[Item], limit: int, place_of: Callable[[Item], object]) -> Page[Item]:
+def _page(found: list[Item], limit: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
     """`found` has one more than the limit if there is a next page."""
-    return Page(items=found[:limit], next=str(place_of(found[limit - 1])) if found[limit:] else None, total=None)
+    return Page(items=found[:limit], next=str(cursor_of(found[limit - 1])) if found[limit:] else None, total=None)
 
 
 @router.get("/openapi.json", include_in_schema=False, response_class=JSONResponse)
@@ -39,65 +42,64 @@ def openapi(request: Request) -> Any:
 @router.get("/overview", tags=["Health"])
 def overview(site: TheSite) -> queries.Overview:
     """Health by source and role, the trend, the work waiting, and the last runs."""
-    return queries.overview(site)
+    return queries.overview(site, site.crawls.is_crawling())
 
 
 @router.get("/publishers", tags=["Health"])
-def publishers(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[tallies.Tally]:
+def publishers(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Tally]:
     """Health by publisher, those with most broken links first."""
-    site.keeper.latest(Part.HEALTH)
-    with site.database.read() as connection:
-        found = tallies.tallies_of(connection, tallies.Facet.PUBLISHER, limit + 1, after)
+    found = queries.publishers(site, limit + 1, after)
     return _page(found, limit, lambda _: after + limit)
 
 
 @router.get("/incidents", tags=["Health"])
-def incidents(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[IncidentView]:
+def incidents(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[IncidentResponse]:
     """Failing and broken links by cause, ranked by the records affected."""
     found = queries.incidents(site, limit + 1, after)
-    return _page([IncidentView.of(incident) for incident in found], limit, lambda _: after + limit)
+    return _page([IncidentResponse.of(incident) for incident in found], limit, lambda _: after + limit)
 
 
 @router.get("/links", tags=["Links and records"])
-def links(site: TheSite, query: Annotated[queries.LinkQuery, Query()]) -> Page[rows.LinkRow]:
+def links(site: TheSite, query: Annotated[queries.LinkQuery, Query()]) -> Page[LinkView]:
     """The current links that match. The views `repairs` and `decisions` are those two queues."""
     found = queries.links(site, query)
     return Page(items=found.links, next=found.next, total=found.total)
 
 
 @router.get("/links/{link_id}", tags=["Links and records"])
-def link(site: TheSite, link_id: RowId, checks: Limit = 30) -> LinkView:
+def link(site: TheSite, link_id: RowId, checks: Limit = 30) -> LinkResponse:
     """One link, with its latest checks and their evidence, advice, actions, and the links that share its target."""
-    return LinkView.of(queries.link_story(site, link_id, checks))
+    return LinkResponse.of(queries.link_details(site, link_id, checks))
 
 
 @router.get("/records", tags=["Links and records"])
 def find_records(
-    site: TheSite, record: Annotated[Words, Query()], source: Annotated[Words | None, Query()] = None
-) -> list[RecordView]:
+    site: TheSite, record: Annotated[QueryText, Query()], source: Annotated[QueryText | None, Query()] = None
+) -> list[RecordResponse]:
     """The records that have this identifier in their catalogues."""
-    with site.database.read() as connection:
-        found = rows.record_ids(connection, record, source)
+    found = queries.record_ids(site, record, source)
     return [one_record(site, record_id) for record_id in found]
 
 
 @router.get("/records/{record_id}", tags=["Links and records"])
-def one_record(site: TheSite, record_id: RowId, after: Skipped = 0, limit: Limit = PAGE) -> RecordView:
+def one_record(site: TheSite, record_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE) -> RecordResponse:
     """One record and its links."""
     record, its_links = queries.record(site, record_id, limit + 1, after)
-    return RecordView(record, _page(its_links, limit, lambda last: last.id))
+    return RecordResponse(record, _page(its_links, limit, lambda last: last.id))
 
 
 @router.put("/records", tags=["Links and records"])
 def put_records(site: TheSite, given: NewRecords) -> IngestCounts:
     """Add or replace these records. Links that a record no longer has are withdrawn; other records are left alone."""
-    return actions.put(site, given.source, [record.raw() for record in given.records])
+    return ingest.put_records(site, given.source, [record.raw() for record in given.records])
 
 
 @router.post("/checks", tags=["Checking"], status_code=202)
-def check(site: TheSite, chosen: actions.Chosen) -> actions.ChecksAsked:
+def check(site: TheSite, chosen: actions.LinkSelection) -> actions.RequestedChecks:
     """Check links now, at their host's pace. The answer is 429 if all are past their host's daily cap."""
-    asked = actions.check(site, chosen)
+    asked = actions.request_checks(site, chosen)
+    if asked.accepted:
+        site.crawls.check_requested()
     if not asked.accepted:
         raise HTTPException(429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours.")
     return asked
@@ -118,58 +120,52 @@ def crawl_state(site: TheSite) -> dict[str, bool]:
 @router.post("/actions", tags=["Deciding"], status_code=201)
 def act(site: TheSite, who: TheCurator, asked: actions.NewAction) -> Action:
     """Snooze, record a check by hand, accept repairs, or decide."""
-    return actions.act(site, asked, who.name)
+    return actions.take(site, asked, who.name)
 
 
 @router.get("/actions", tags=["Deciding"])
-def list_actions(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Action]:
+def list_actions(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Action]:
     """What curators have done, newest first."""
-    with site.database.read() as connection:
-        return _page(recent_actions(connection, limit + 1, after), limit, lambda last: last.id)
+    return _page(queries.recent_actions(site, limit + 1, after), limit, lambda last: last.id)
 
 
 @router.post("/actions/{action_id}/undo", tags=["Deciding"])
 def undo(site: TheSite, who: TheCurator, action_id: RowId) -> Action:
     """Undo an action, for all its links."""
-    if (action := actions.undo(site, action_id, who.name)) is None:
-        raise HTTPException(404, "There is no such action.")
-    return action
+    return actions.undo(site, action_id, who.name)
 
 
 @router.get("/changes", tags=["Deciding"], response_class=JSONResponse)
-def changes(site: TheSite, after: ChangePlace, limit: Limit = PAGE) -> Page[CatalogueChange]:
+def changes(site: TheSite, after: ChangeCursor, limit: Limit = PAGE_SIZE) -> Page[CatalogueChange]:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
-    with site.database.read() as connection:
-        return _page(pending_changes(connection, limit + 1, after), limit, lambda last: last.place_in_list)
+    return _page(queries.pending_changes(site, limit + 1, after), limit, lambda last: last.cursor)
 
 
 @router.get("/proposals", tags=["Deciding"])
-def proposals(site: TheSite, after: Skipped = 0, limit: Limit = PAGE) -> Page[Proposal]:
+def proposals(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Proposal]:
     """The new addresses that custodians have proposed."""
-    with site.database.read() as connection:
-        return _page(open_proposals(connection, limit + 1, after=after), limit, lambda last: last.id)
+    return _page(queries.open_proposals(site, limit + 1, after=after), limit, lambda last: last.id)
 
 
 @router.post("/proposals/{proposal_id}/accept", tags=["Deciding"])
 def accept_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> Action | None:
     """Make a proposed address the link's new location."""
-    return actions.settle(site, proposal_id, True, who.name)
+    return actions.settle_proposal(site, proposal_id, True, who.name)
 
 
 @router.post("/proposals/{proposal_id}/dismiss", tags=["Deciding"], status_code=204)
 def dismiss_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> None:
     """Turn a proposed address down."""
-    actions.settle(site, proposal_id, False, who.name)
+    actions.settle_proposal(site, proposal_id, False, who.name)
 
 
 @router.post("/moves", tags=["Deciding"], status_code=201)
 def add_move(site: TheSite, who: TheCurator, asked: actions.NewMove) -> dict[str, int]:
     """Say that a site has moved. The next crawl tries that many `targets` at the new prefix."""
-    return {"targets": actions.move(site, asked, who.name)}
+    return {"targets": actions.add_move(site, asked, who.name)}
 
 
 @router.get("/moves", tags=["Deciding"])
 def moves(site: TheSite) -> list[actions.NewMove]:
     """The moves that curators have given, newest first."""
-    with site.database.read() as connection:
-        return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in known_moves(connection)]
+    return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in queries.moves(site)]

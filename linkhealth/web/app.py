@@ -12,13 +12,12 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linkhealth import __version__
-from linkhealth.services.background import Crawls
+from linkhealth.services.background import Crawls, indexing
 from linkhealth.services.context import Context
 from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
 from linkhealth.web.auth import Authenticator, curator
 from linkhealth.web.dependencies import Site
 from linkhealth.web.errors import add_error_handlers
-from linkhealth.web.keeper import Keeper
 from linkhealth.web.rendering import environment
 
 LARGEST_BODY = 10 * 2**20
@@ -33,11 +32,11 @@ _HEADERS = {
 
 def create_app(context: Context, *, token: str) -> FastAPI:
     database, settings, clock = context.database, context.settings, context.clock
-    site = Site(database, settings, clock, Keeper(database, settings, clock), Crawls(context))
+    site = Site(database, settings, clock, Crawls(context))
 
     @asynccontextmanager
     async def background_work(_: FastAPI) -> AsyncIterator[None]:
-        with site.keeper.running(), closing(site.crawls):
+        with indexing(context), closing(site.crawls):
             yield
 
     app = FastAPI(title="linkhealth", version=__version__, openapi_url=None, lifespan=background_work)

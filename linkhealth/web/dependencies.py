@@ -5,16 +5,14 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
+from linkhealth.services.actions import LARGEST_ID
 from linkhealth.services.background import Crawls
 from linkhealth.services.context import Context
-from linkhealth.web.keeper import Keeper
 
-LARGEST_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
 class Site(Context):
-    keeper: Keeper
     crawls: Crawls
 
 
@@ -25,12 +23,12 @@ async def _site(request: Request) -> Site:
 
 TheSite = Annotated[Site, Depends(_site)]
 RowId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
-Skipped = Annotated[int, Query(ge=0, le=2**31 - 1, description="The `next` of the page before.")]
+After = Annotated[int, Query(ge=0, le=2**31 - 1, description="The `next` of the page before.")]
 
 
-async def _change_place(after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0") -> tuple[int, int]:
+async def _change_cursor(after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0") -> tuple[int, int]:
     action_id, link_id = after.split("-")
     return int(action_id), int(link_id)
 
 
-ChangePlace = Annotated[tuple[int, int], Depends(_change_place)]
+ChangeCursor = Annotated[tuple[int, int], Depends(_change_cursor)]

@@ -10,13 +10,17 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
+from linkhealth.services import queries
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.stats import Tally
+from linkhealth.store.link_lists import Sort
+from linkhealth.store.history import Transition
+from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.urls import mask
 from linkhealth.report.export import csv_cell
 from linkhealth.services.queries import LinkQuery
 from linkhealth.store.changes import CatalogueChange, all_pending_changes
-from linkhealth.store.desk.freshness import Part
-from linkhealth.store.desk.listing import all_links
-from linkhealth.store.desk.rows import LinkRow
 from linkhealth.web.dependencies import TheSite
 from linkhealth.web.errors import known_parameters_only
 
@@ -26,16 +30,13 @@ router = APIRouter(default_response_class=StreamingResponse, dependencies=[Depen
 @router.get("/links.csv")
 def links(site: TheSite, query: Annotated[LinkQuery, Query()]) -> StreamingResponse:
     """All the links that match, whatever `after` and `limit` say."""
-    if query.q:
-        site.keeper.refresh(Part.WORDS)  # a file cannot say that it is incomplete
-    chunks = all_links(site.database, site.settings, site.clock(), query, query.sort)
-    return _csv("links.csv", _columns(LinkRow), chunks, masked=True)
+    return _csv("links.csv", _columns(LinkView), queries.all_links(site, query), masked=True)
 
 
 @router.get("/changes.csv")
 def changes(site: TheSite) -> StreamingResponse:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
-    return _csv("changes.csv", _columns(CatalogueChange), all_pending_changes(site.database), masked=False)
+    return _csv("changes.csv", _columns(CatalogueChange), queries.all_pending_changes(site), masked=False)
 
 
 def _columns(row: type) -> list[str]:

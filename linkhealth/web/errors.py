@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from linkhealth.domain.urls import mask
-from linkhealth.errors import LinkhealthError, StoreError
+from linkhealth.errors import LinkhealthError, NotFoundError, StoreError
 from linkhealth.web.rendering import address, go_to, page
 
 _FOR_PROGRAMS = ("/api/", "/badge", "/metrics", "/healthz")
@@ -18,20 +18,20 @@ _FOR_PROGRAMS = ("/api/", "/badge", "/metrics", "/healthz")
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
-        return _refusal(request, error.status_code, error.detail, error.headers)
+        return _error_response(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][1:] or first["loc"]))
-        return _refusal(request, 422, f"{place}: {first['msg'].removeprefix('Value error, ')}.")
+        return _error_response(request, 422, f"{place}: {first['msg'].removeprefix('Value error, ')}.")
 
     @app.exception_handler(LinkhealthError)
     def failed(request: Request, error: LinkhealthError) -> Response:
         if not isinstance(error, StoreError):
-            return _refusal(request, 400, str(error))
+            return _error_response(request, 404 if isinstance(error, NotFoundError) else 400, str(error))
         is_curator = hasattr(request.state, "curator")
-        return _refusal(request, 503, str(error) if is_curator else "The database cannot be used at the moment.")
+        return _error_response(request, 503, str(error) if is_curator else "The database cannot be used at the moment.")
 
 
 async def known_parameters_only(request: Request) -> None:
@@ -45,10 +45,10 @@ async def known_parameters_only(request: Request) -> None:
             )
 
 
-def _refusal(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+def _error_response(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     if request.url.path.startswith(_FOR_PROGRAMS):
         return JSONResponse({"detail": mask(message)}, status, headers)
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return go_to(request, address("/sign-in", then=wanted if request.method == "GET" and wanted != "/" else ""))
-    return page(request, "refusal.html", status, status=HTTPStatus(status), message=message)
+    return page(request, "error.html", status, status=HTTPStatus(status), message=message)

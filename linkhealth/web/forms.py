@@ -17,7 +17,7 @@ router = APIRouter()
 _WITH_HIDDEN_FIELDS = ConfigDict(extra="ignore")
 
 
-class ChecksForm(actions.Chosen):
+class ChecksForm(actions.LinkSelection):
     model_config = _WITH_HIDDEN_FIELDS
 
 
@@ -38,7 +38,9 @@ Back = Annotated[str, Depends(_back)]
 
 @router.post("/checks")
 def check(request: Request, site: TheSite, back: Back, chosen: Annotated[ChecksForm, Form()]) -> Response:
-    asked = actions.check(site, chosen)
+    asked = actions.request_checks(site, chosen)
+    if asked.accepted:
+        site.crawls.check_requested()
     said = []
     if asked.accepted:
         said.append(f"{counted(asked.accepted, 'check')} asked for, at the host's own pace. Reload to see the result.")
@@ -50,15 +52,14 @@ def check(request: Request, site: TheSite, back: Back, chosen: Annotated[ChecksF
 
 @router.post("/actions")
 def act(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[ActionForm, Form()]) -> Response:
-    action = actions.act(site, asked, who.name)
+    action = actions.take(site, asked, who.name)
     sequel = "See the change list under Changes, where" if action.kind in DECISIONS else "Under Changes, in Activity,"
     return go_to(request, back, f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it.")
 
 
 @router.post("/actions/{action_id}/undo")
 def undo(request: Request, site: TheSite, who: TheCurator, back: Back, action_id: RowId) -> Response:
-    if (action := actions.undo(site, action_id, who.name)) is None:
-        raise HTTPException(404)
+    action = actions.undo(site, action_id, who.name)
     return go_to(request, back, f"Undone, for {counted(action.size, 'link')}.")
 
 
@@ -71,13 +72,13 @@ def settle(
     proposal_id: RowId,
     accept: Annotated[bool, Form()] = False,
 ) -> Response:
-    actions.settle(site, proposal_id, accept, who.name)
+    actions.settle_proposal(site, proposal_id, accept, who.name)
     return go_to(request, back, "The new address is on the change list." if accept else "The proposal is dismissed.")
 
 
 @router.post("/moves")
 def move(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[MoveForm, Form()]) -> Response:
-    affected = counted(actions.move(site, asked, who.name), "link")
+    affected = counted(actions.add_move(site, asked, who.name), "link")
     return go_to(request, back, f"The next crawl tries {affected} at the new address. Those that work become repairs.")
 
 

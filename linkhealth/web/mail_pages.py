@@ -14,10 +14,8 @@ from linkhealth.errors import LinkhealthError
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.services import custodians, outbox
 from linkhealth.services.notify import notify
-from linkhealth.store.mail.mailroom import signing_key
-from linkhealth.store.notifications import resubscribe, unsubscribe, who_unsubscribed
 from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import Site, Skipped, TheSite
+from linkhealth.web.dependencies import Site, After, TheSite
 from linkhealth.web.rendering import address, go_to, page
 
 public = APIRouter()
@@ -27,8 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 def _tokens(site: TheSite) -> Tokens:
-    with site.database.read() as connection:
-        return Tokens(signing_key(connection))
+    return custodians.tokens(site)
 
 
 def _page_owner(site: TheSite, tokens: Annotated[Tokens, Depends(_tokens)], token: str = "") -> str:
@@ -48,9 +45,8 @@ Subscriber = Annotated[str, Depends(_subscriber)]
 
 
 @public.get(PAGE_PATH)
-def custodians_page(request: Request, site: TheSite, owner: Owner, token: str, after: Skipped = 0) -> Response:
-    with site.database.read() as connection:
-        shown = custodians.own_page(connection, site.settings, owner, after, site.clock())
+def custodians_page(request: Request, site: TheSite, owner: Owner, token: str, after: After = 0) -> Response:
+    shown = custodians.own_page(site, owner, after)
     return page(request, "mail/custodian.html", owner=owner, token=token, after=after, shown=shown)
 
 
@@ -60,10 +56,10 @@ def ask_for_checks(
     site: TheSite,
     owner: Owner,
     token: str,
-    after: Skipped = 0,
+    after: After = 0,
     link: Annotated[int | None, Form()] = None,
 ) -> Response:
-    asked = custodians.ask_for_checks(site.database, site.settings, owner, link, site.clock())
+    asked = custodians.ask_for_checks(site, owner, link)
     if asked.accepted:
         site.crawls.check_requested()
     notice = f"We are checking {counted(len(asked.accepted), 'link')}. Reload this page in a minute."
@@ -82,16 +78,15 @@ def propose(
     link: Annotated[int, Form()],
     url: Annotated[str, Form()] = "",
     note: Annotated[str, Form()] = "",
-    after: Skipped = 0,
+    after: After = 0,
 ) -> Response:
-    custodians.propose(site.database, site.settings, owner, link, url, note, site.clock())
+    custodians.propose(site, owner, link, url, note)
     return go_to(request, address(PAGE_PATH, token=token, after=after), "Thank you. The curators will look at it.")
 
 
 @public.get(UNSUBSCRIBE_PATH)
 def subscription(request: Request, site: TheSite, subscriber: Subscriber) -> Response:
-    with site.database.read() as connection:
-        has_left = bool(who_unsubscribed(connection, [subscriber]))
+    has_left = custodians.has_unsubscribed(site, subscriber)
     return page(request, "mail/unsubscribe.html", subscriber=subscriber, has_left=has_left)
 
 
@@ -100,24 +95,18 @@ def change_subscription(
     request: Request, site: TheSite, subscriber: Subscriber, undo: Annotated[bool, Form()] = False
 ) -> Response:
     """Mail programs post here too (RFC 8058), and must not be redirected."""
-    with site.database.write() as connection:
-        if undo:
-            resubscribe(connection, subscriber)
-        else:
-            unsubscribe(connection, subscriber, site.clock())
+    (custodians.resubscribe if undo else custodians.unsubscribe)(site, subscriber)
     return subscription(request, site, subscriber)
 
 
 @curators.get("/mail")
-def mail(request: Request, site: TheSite, after: Skipped = 0) -> Response:
-    with site.database.read() as connection:
-        return page(request, "mail/outbox.html", shown=outbox.overview(connection, site.settings, after))
+def mail(request: Request, site: TheSite, after: After = 0) -> Response:
+    return page(request, "mail/outbox.html", shown=outbox.overview(site, after))
 
 
 @curators.get("/mail/digest")
 def digest(request: Request, site: TheSite, to: str) -> Response:
-    with site.database.read() as connection:
-        letter, is_held = outbox.waiting_message(connection, site.settings, to, site.clock())
+    letter, is_held = outbox.waiting_message(site, to)
     return page(request, "mail/digest.html", to=to, letter=letter, is_held=is_held)
 
 
@@ -133,16 +122,14 @@ def release(
 @curators.post("/mail/unsubscribe")
 def stop_mail(request: Request, site: TheSite, curator: TheCurator, to: Annotated[str, Form()] = "") -> Response:
     custodian = outbox.validate_email(to)
-    with site.database.write() as connection:
-        unsubscribe(connection, custodian, site.clock(), curator.name)
+    custodians.unsubscribe(site, custodian, curator.name)
     return go_to(request, "/mail", f"{custodian} will get no more mail.")
 
 
 @curators.post("/mail/resubscribe")
 def resume_mail(request: Request, site: TheSite, to: Annotated[str, Form()]) -> Response:
     custodian = outbox.validate_email(to)
-    with site.database.write() as connection:
-        resubscribe(connection, custodian)
+    custodians.resubscribe(site, custodian)
     return go_to(request, "/mail", f"{custodian} will get mail again.")
 
 

@@ -5,51 +5,51 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.stats import Tally
+from linkhealth.store.link_lists import Sort
+from linkhealth.store.hidetails import Transition
+from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.services import queries
-from linkhealth.services.queries import PAGE, TREND_DAYS, LinkQuery
+from linkhealth.services.queries import PAGE_SIZE, TREND_DAYS, LinkQuery
 from linkhealth.store.actions import recent_actions
 from linkhealth.store.changes import pending_changes
 from linkhealth.store.check_requests import known_moves
-from linkhealth.store.desk import rows, tallies
-from linkhealth.store.desk.filters import View, Words
-from linkhealth.store.desk.freshness import Part
-from linkhealth.store.desk.listing import Sort
 from linkhealth.store.proposals import open_proposals
 from linkhealth.store.status import source_names
 from linkhealth.web import charts
-from linkhealth.web.dependencies import ChangePlace, RowId, Skipped, TheSite
+from linkhealth.web.dependencies import ChangeCursor, RowId, After, TheSite
 from linkhealth.web.rendering import page
 
 router = APIRouter()
-Place = Annotated[Words | None, Query()]
+LinkCursor = Annotated[QueryText | None, Query()]
 
 
 @router.get("/")
 def overview(request: Request, site: TheSite) -> Response:
-    found = queries.overview(site)
-    trend = charts.trend(found.trend, queries.today(site))
+    found = queries.overview(site, site.crawls.is_crawling())
+    trend = charts.trend(found.trend, site.local_date())
     return page(request, "overview.html", overview=found, trend=trend, incidents=queries.incidents(site, 5))
 
 
 @router.get("/publishers")
-def publishers(request: Request, site: TheSite, after: Skipped = 0) -> Response:
-    site.keeper.latest(Part.HEALTH)
-    with site.database.read() as connection:
-        found = tallies.tallies_of(connection, tallies.Facet.PUBLISHER, PAGE + 1, after)
-    return page(request, "publishers.html", publishers=found[:PAGE], next=found[PAGE:] and after + PAGE)
+def publishers(request: Request, site: TheSite, after: After = 0) -> Response:
+    found = queries.publishers(site, PAGE_SIZE + 1, after)
+    return page(request, "publishers.html", publishers=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and after + PAGE_SIZE)
 
 
 @router.get("/incidents")
-def incidents(request: Request, site: TheSite, after: Skipped = 0) -> Response:
-    found, waiting = queries.incidents(site, PAGE + 1, after), queries.work_waiting(site)
-    return page(request, "incidents.html", incidents=found[:PAGE], next=found[PAGE:] and after + PAGE, waiting=waiting)
+def incidents(request: Request, site: TheSite, after: After = 0) -> Response:
+    found, waiting = queries.incidents(site, PAGE_SIZE + 1, after), queries.work_waiting(site)
+    return page(request, "incidents.html", incidents=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and after + PAGE_SIZE, waiting=waiting)
 
 
 @router.get("/incident")
-def incident(request: Request, site: TheSite, cause: Annotated[Words, Query()], after: Place = None) -> Response:
-    found = queries.incident(site, cause)
+def incident(request: Request, site: TheSite, cause: Annotated[QueryText, Query()], after: LinkCursor = None) -> Response:
+    found = next(iter(queries.incidents(site, 1, cause=cause)), None)
     links = queries.links(site, LinkQuery(cause=cause, after=after)) if found else None
     return page(request, "incident.html", incident=found, cause=cause, found=links)
 
@@ -57,54 +57,49 @@ def incident(request: Request, site: TheSite, cause: Annotated[Words, Query()], 
 @router.get("/links")
 def links(request: Request, site: TheSite, query: Annotated[LinkQuery, Query()]) -> Response:
     found, waiting = queries.links(site, query), queries.work_waiting(site)
-    is_behind = query.q and not site.keeper.latest(Part.WORDS).is_fresh
-    with site.database.read() as connection:
-        choices = {"sources": source_names(connection), "roles": list(Role), "protocols": list(Protocol)}
+    is_behind = query.q and queries.search_is_behind(site)
+    choices = {"sources": queries.source_names(site), "roles": list(Role), "protocols": list(Protocol)}
     return page(request, "links.html", query=query, found=found, waiting=waiting, is_behind=is_behind, **choices)
 
 
 @router.get("/links/{link_id}")
 def link(request: Request, site: TheSite, link_id: RowId) -> Response:
-    story = queries.link_story(site, link_id, checks=7)
-    with site.database.read() as connection:
-        outcomes = rows.outcomes_since(connection, story.link.target_id, site.clock() - timedelta(days=TREND_DAYS))
-    days = charts.day_by_day(outcomes, queries.today(site), site.settings.calendar.zone)
-    cause = story.link.cause and Cause.parse(story.link.cause)
-    return page(request, "link.html", story=story, link=story.link, days=days, cause=cause, most=PAGE)
+    details = queries.link_details(site, link_id, checks=7)
+    outcomes = queries.recent_outcomes(site, details.link.target_id)
+    days = charts.day_by_day(outcomes, site.local_date(), site.settings.calendar.zone)
+    cause = details.link.cause and Cause.parse(details.link.cause)
+    return page(request, "link.html", details=details, link=details.link, days=days, cause=cause, most=PAGE_SIZE)
 
 
 @router.get("/records/{record_id}")
-def record(request: Request, site: TheSite, record_id: RowId, after: Skipped = 0) -> Response:
-    found, links = queries.record(site, record_id, PAGE + 1, after)
-    return page(request, "record.html", record=found, links=links[:PAGE], next=links[PAGE:] and links[PAGE - 1].id)
+def record(request: Request, site: TheSite, record_id: RowId, after: After = 0) -> Response:
+    found, links = queries.record(site, record_id, PAGE_SIZE + 1, after)
+    return page(request, "record.html", record=found, links=links[:PAGE_SIZE], next=links[PAGE_SIZE:] and links[PAGE_SIZE - 1].id)
 
 
 @router.get("/repairs")
-def repairs(request: Request, site: TheSite, after: Place = None) -> Response:
+def repairs(request: Request, site: TheSite, after: LinkCursor = None) -> Response:
     found = queries.links(site, LinkQuery(view=View.REPAIRS, sort=Sort.HOST, after=after))
-    with site.database.read() as connection:
-        proposals, moves = open_proposals(connection, PAGE), known_moves(connection)[:10]
+    proposals, moves = queries.open_proposals(site, PAGE_SIZE), queries.moves(site)[:10]
     return page(request, "repairs.html", found=found, proposals=proposals, moves=moves)
 
 
 @router.get("/decisions")
-def decisions(request: Request, site: TheSite, after: Place = None) -> Response:
+def decisions(request: Request, site: TheSite, after: LinkCursor = None) -> Response:
     found = queries.links(site, LinkQuery(view=View.DECISIONS, sort=Sort.LONGEST, after=after, limit=20))
     return page(request, "decisions.html", found=found, waiting=queries.work_waiting(site))
 
 
 @router.get("/changes")
-def changes(request: Request, site: TheSite, after: ChangePlace) -> Response:
-    with site.database.read() as connection:
-        found = pending_changes(connection, PAGE + 1, after)
-    return page(request, "changes.html", changes=found[:PAGE], next=found[PAGE:] and found[PAGE - 1].place_in_list)
+def changes(request: Request, site: TheSite, after: ChangeCursor) -> Response:
+    found = queries.pending_changes(site, PAGE_SIZE + 1, after)
+    return page(request, "changes.html", changes=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].cursor)
 
 
 @router.get("/activity")
-def activity(request: Request, site: TheSite, after: Skipped = 0) -> Response:
-    with site.database.read() as connection:
-        found = recent_actions(connection, PAGE + 1, after)
-    return page(request, "activity.html", actions=found[:PAGE], next=found[PAGE:] and found[PAGE - 1].id)
+def activity(request: Request, site: TheSite, after: After = 0) -> Response:
+    found = queries.recent_actions(site, PAGE_SIZE + 1, after)
+    return page(request, "activity.html", actions=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id)
 
 
 @router.get("/api")

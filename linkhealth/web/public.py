@@ -8,13 +8,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from linkhealth.services.badges import badges
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.stats import Tally
+from linkhealth.store.link_lists import Sort
+from linkhealth.store.history import Transition
+from linkhealth.domain.enums import WORST_FIRST
 from sqlalchemy import Connection
 
 from linkhealth.domain.badges import Badge, PublicHealth
-from linkhealth.records.url_fields import without_parameters
-from linkhealth.store.badges import badge_of
-from linkhealth.store.desk.filters import Words
-from linkhealth.store.desk.freshness import size
 from linkhealth.web.dependencies import Site, TheSite
 from linkhealth.web.rendering import page
 
@@ -33,15 +36,15 @@ class BadgeView(BaseModel):
 
 
 class Subject(BaseModel):
-    record: Words | None = Field(None, description="The catalogue's own identifier.")
-    source: Words | None = Field(None, description="For when several sources have that identifier.")
-    url: Words | None = Field(None, description="A link, as its record gives it.")
+    record: QueryText | None = Field(None, description="The catalogue's own identifier.")
+    source: QueryText | None = Field(None, description="For when several sources have that identifier.")
+    url: QueryText | None = Field(None, description="A link, as its record gives it.")
 
 
 class Subjects(BaseModel):
-    urls: list[Words] = Field(max_length=MOST_URLS)
-    record: Words | None = None
-    source: Words | None = None
+    urls: list[QueryText] = Field(max_length=MOST_URLS)
+    record: QueryText | None = None
+    source: QueryText | None = None
 
 
 _VIEWS = TypeAdapter(list[BadgeView | None])
@@ -74,13 +77,10 @@ _SUBJECTS = {"requestBody": {"content": {"application/json": {"schema": Subjects
 
 
 @router.post("/badges.json", response_model=list[BadgeView | None], openapi_extra=_SUBJECTS)
-def badges(site: TheSite, subjects: Annotated[Subjects, Depends(_subjects)]) -> Response:
+def many_badges(site: TheSite, subjects: Annotated[Subjects, Depends(_subjects)]) -> Response:
     """The badges of many URLs, in their order, with null where there is no result."""
-    with site.database.read() as connection:
-        found = [
-            _badge(connection, site, subjects.record, url, subjects.source) if url else Badge() for url in subjects.urls
-        ]
-    views = [_view(site, badge) if badge.has_result else None for badge in found]
+    found = zip(subjects.urls, badges(site, subjects.urls, subjects.record, subjects.source), strict=True)
+    views = [_view(site, badge) if url and badge.has_result else None for url, badge in found]
     return Response(_VIEWS.dump_json(views), media_type="application/json", headers=_SHARED)
 
 
@@ -104,8 +104,7 @@ def about(request: Request) -> Response:
 @router.get("/healthz")
 def healthz(site: TheSite) -> dict[str, str]:
     """200 if the server can read its database, and 503 if not."""
-    with site.database.read() as connection:
-        size(connection)
+    site.ping()
     return {"status": "ok"}
 
 
@@ -113,16 +112,8 @@ def _one(site: Site, subject: Subject) -> BadgeView:
     record, url = (subject.record or "").strip(), (subject.url or "").strip()
     if not record and not url:
         raise HTTPException(400, "Give a record or a url.", _SHARED)
-    with site.database.read() as connection:
-        badge = _badge(connection, site, record, url, subject.source)
+    (badge,) = badges(site, [url], record, subject.source)
     return _view(site, badge)
-
-
-def _badge(connection: Connection, site: Site, record: str | None, url: str, source: str | None) -> Badge:
-    """A page has the URL as its record gives it, but it was stored without its source's `strip_params`."""
-    in_use = {each.strip_params for each in site.settings.sources if each.strip_params}
-    stripped = {patterns: without_parameters(url, patterns) for patterns in in_use}
-    return badge_of(connection, site.settings, site.clock(), record=record, url=url, source=source, stripped=stripped)
 
 
 def _view(site: Site, badge: Badge) -> BadgeView:

@@ -7,17 +7,22 @@ from typing import Any, Generic, Self, TypeVar
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_view import LinkView, RecordView
+from linkhealth.store.stats import Tally
+from linkhealth.store.link_lists import Sort
+from linkhealth.store.history import Transition
+from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.causes import CauseKind
 from linkhealth.domain.enums import Outcome, Protocol, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import mask
 from linkhealth.domain.verdicts import Evidence
 from linkhealth.records.raw import RawLink, RawRecord
-from linkhealth.services.actions import Strict
-from linkhealth.services.queries import LinkStory
+from linkhealth.services.actions import StrictModel
+from linkhealth.services.queries import LinkDetails
 from linkhealth.store.actions import Action
 from linkhealth.store.checks import Check
-from linkhealth.store.desk.rows import Change, LinkRow, RecordRow
 from linkhealth.store.incidents import Incident
 from linkhealth.store.proposals import Proposal
 
@@ -44,7 +49,7 @@ class Page(BaseModel, Generic[Item]):
 
 
 @dataclass(frozen=True)
-class IncidentView:
+class IncidentResponse:
     cause: str
     kind: CauseKind
     headline: str
@@ -67,7 +72,7 @@ class IncidentView:
 
 
 @dataclass(frozen=True)
-class CheckView:
+class CheckResponse:
     checked_at: datetime
     outcome: Outcome
     reason: Reason | None
@@ -78,35 +83,35 @@ class CheckView:
     @classmethod
     def of(cls, check: Check) -> Self:
         verdict = check.verdict
-        return cls(check.checked_at, verdict.outcome, verdict.reason, verdict.detail, verdict.notes, verdict.evidence)
+        return cls(check.checked_at, verdict.outcome, verdict.reason, str(verdict.detail), tuple(map(str, verdict.notes)), verdict.evidence)
 
 
 @dataclass(frozen=True)
-class LinkView:
-    link: LinkRow
+class LinkResponse:
+    link: LinkView
     explanation: str | None
     advice: str | None
-    checks: list[CheckView]
-    changes_of_health: list[Change]
+    checks: list[CheckResponse]
+    changes_of_health: list[Transition]
     actions: list[Action]
     proposals: list[Proposal]
-    same_target: list[LinkRow]
+    same_target: list[LinkView]
 
     @classmethod
-    def of(cls, story: LinkStory) -> Self:
-        reason = story.link.reason
+    def of(cls, details: LinkDetails) -> Self:
+        reason = details.link.reason
         why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
-        checks, actions = [CheckView.of(check) for check in story.checks], [action for action, _ in story.actions]
-        return cls(story.link, *why, checks, story.changes_of_health, actions, story.proposals, story.same_target)
+        checks, actions = [CheckResponse.of(check) for check in details.checks], [action for action, _ in details.actions]
+        return cls(details.link, *why, checks, details.changes_of_health, actions, details.proposals, details.same_target)
 
 
 @dataclass(frozen=True)
-class RecordView:
-    record: RecordRow
-    links: Page[LinkRow]
+class RecordResponse:
+    record: RecordView
+    links: Page[LinkView]
 
 
-class NewLink(Strict):
+class NewLink(StrictModel):
     """What is left out is inferred from the URL."""
 
     url: str = Field(min_length=1)
@@ -122,7 +127,7 @@ class NewLink(Strict):
         return RawLink(self.url, "links", self.role, name_is_title=True, by_curator=True, **said)
 
 
-class NewRecord(Strict):
+class NewRecord(StrictModel):
     record: str = Field(pattern=r"[^\s\x00]", description="The catalogue's own identifier.")
     title: str | None = None
     publisher: str | None = None
@@ -135,6 +140,6 @@ class NewRecord(Strict):
         return RawRecord(self.record, links=[link.raw() for link in self.links], **said)
 
 
-class NewRecords(Strict):
+class NewRecords(StrictModel):
     source: str = Field(max_length=200, pattern=r"^[^\s\x00]([^\x00]*[^\s\x00])?$")
     records: list[NewRecord]

@@ -9,8 +9,6 @@ from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.causes import Cause, CauseKind, shared_folder
 from linkhealth.domain.enums import IN_TROUBLE, Health
 from linkhealth.store.database import AnyRow
-from linkhealth.store.desk.dialect import follow_indexes, unindexed
-from linkhealth.store.desk.schema import HAS_STANDING
 from linkhealth.store.schema import IS_ACTIVE, first_change_since_ok, targets, transitions
 
 SEVERAL = 3
@@ -19,7 +17,6 @@ _LATELY = timedelta(weeks=1)
 
 def rest_of_vanished_folders(connection: Connection, calendar: Calendar, now: datetime) -> list[int]:
     """The healthy targets of each folder in which several have stopped working since the last day that any worked."""
-    follow_indexes(connection)
     found: list[int] = []
     for lost in _lately_lost(connection, now):
         rest = _healthy_in(connection, lost[0].host, shared_folder([target.url for target in lost]))
@@ -36,7 +33,7 @@ def _lately_lost(connection: Connection, now: datetime) -> list[list[AnyRow]]:
         select(*targets.c["cause", "host", "url"], lost_at.label("lost_at")).where(
             targets.c.health.in_((Health.SUSPECT, *IN_TROUBLE)),
             targets.c.health_since > now - _LATELY,
-            unindexed(IS_ACTIVE),
+            IS_ACTIVE,
         )
     )
     by_cause = defaultdict(list)
@@ -47,6 +44,6 @@ def _lately_lost(connection: Connection, now: datetime) -> list[list[AnyRow]]:
 
 
 def _healthy_in(connection: Connection, host: str, folder: str) -> list[AnyRow]:
-    on_host = (targets.c.health == Health.HEALTHY, targets.c.host == host, HAS_STANDING)
+    on_host = (targets.c.health + "" == Health.HEALTHY, targets.c.host == host)
     within = (IS_ACTIVE, func.substr(targets.c.url, 1, len(folder)) == folder)
-    return list(connection.execute(select(*targets.c["id", "last_ok_at"]).where(*on_host, *map(unindexed, within))))
+    return list(connection.execute(select(*targets.c["id", "last_ok_at"]).where(*on_host, *within)))

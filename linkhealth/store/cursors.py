@@ -1,4 +1,4 @@
-"""Where a link stands in a list. The next page starts after it, and so costs no more than the first."""
+"""Keyset pagination: the next page starts after a link's sort key, and so costs no more than the first."""
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -15,16 +15,16 @@ from linkhealth.store.dialect import UtcDateTime
 _UNUSABLE = "That is not a place in this list. Start again from its first page."
 
 
-class Place(NamedTuple):
+class Cursor(NamedTuple):
     health: str
-    order: str  # the name of a sort or of a route
+    order: str  # the name of a sort
     key: Sequence[Any]  # its values in that order, which end with the link's id
 
     def encoded(self) -> str:
         return urlsafe_b64encode(json.dumps(self, default=datetime.isoformat).encode()).decode().rstrip("=")
 
     @classmethod
-    def decoded(cls, text: str) -> "Place":
+    def decoded(cls, text: str) -> "Cursor":
         try:
             health, order, key = json.loads(urlsafe_b64decode(text + "=="))
             return cls(Health(health), order, list(key))
@@ -32,7 +32,7 @@ class Place(NamedTuple):
             raise UsageError(_UNUSABLE) from None
 
     def bound(self, columns: Sequence[ColumnElement[Any]]) -> list[ColumnElement[Any]]:
-        """Its key, as values to compare with these columns."""
+        """The cursor's key, as values to compare with these columns."""
         try:
             return [_value(column, value) for column, value in zip(columns, self.key, strict=True)]
         except (ValueError, TypeError, OverflowError):

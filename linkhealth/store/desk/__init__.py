@@ -1,1 +1,0 @@
-"""What the curators' pages read and write."""

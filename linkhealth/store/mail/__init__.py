@@ -1,1 +1,0 @@
-"""The outbox, and what custodians and curators have been told."""
