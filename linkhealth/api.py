@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from linkhealth.domain.text import printable
 from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
+from linkhealth.domain.text import printable
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.errors import LinkhealthError, UsageError
 from linkhealth.net import event_loop
@@ -38,7 +38,9 @@ class NotChecked(LinkhealthError):
 
 def check(url: str, *, role: str | None = None, protocol: str = "", layer: str = "", config: Config = None) -> Verdict:
     """Check one URL, and store nothing. What is not given of its type is inferred."""
-    return _outside_loop(lambda: event_loop.run(check_async(url, role=role, protocol=protocol, layer=layer, config=config)))
+    return _outside_loop(
+        lambda: event_loop.run(check_async(url, role=role, protocol=protocol, layer=layer, config=config))
+    )
 
 
 async def check_async(

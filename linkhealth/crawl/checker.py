@@ -18,8 +18,8 @@ from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
-from linkhealth.store.check_requests import known_moves
 from linkhealth.store.checks import Check
+from linkhealth.store.moves import known_moves
 from linkhealth.store.queue import DueTarget
 from linkhealth.store.results import Result
 

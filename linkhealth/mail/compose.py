@@ -8,13 +8,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ada_url import URL
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.mail.digests import MOST_REMINDERS, Digest
@@ -26,6 +19,9 @@ from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident,
 from linkhealth.report.export import write_csv
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail
+from linkhealth.store.history import last_faults
+from linkhealth.store.link_view import LinkView
+from linkhealth.store.outbox import signing_key
 
 MOST_IN_WEBHOOK = 1000  # of each topic
 _LONGEST_DETAIL = 2000

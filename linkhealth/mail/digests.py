@@ -4,16 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.reasons import Reason
+from linkhealth.store.link_view import LinkView
 from linkhealth.store.notifications import Notification
 
 FRESH_FOR = timedelta(days=2)

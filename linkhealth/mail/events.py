@@ -6,15 +6,6 @@ from enum import StrEnum
 from hashlib import blake2b
 from typing import NamedTuple
 
-from linkhealth.store.filters import LinkFilter, View
-from linkhealth.store.link_lists import link_ids
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
@@ -22,7 +13,12 @@ from linkhealth.mail.digests import FRESH_FOR
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import clean_email
+from linkhealth.store.filters import LinkFilter, View
+from linkhealth.store.link_lists import link_ids
+from linkhealth.store.link_view import LinkView
+from linkhealth.store.mail_links import curators_links
 from linkhealth.store.proposals import open_proposals
+from linkhealth.store.status import failed_runs, source_names
 
 _ALL = 2**31 - 1
 _RUNS_LOOKED_AT = timedelta(weeks=2)

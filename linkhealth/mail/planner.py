@@ -6,13 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from sqlalchemy import Connection
 
 from linkhealth.domain.enums import Health
@@ -21,6 +14,8 @@ from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.mail_links import custodians_links
 from linkhealth.store.notifications import told_custodians, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, OutboxEntry
 
@@ -105,7 +100,9 @@ class MailPlanner:
             return None
         case = self.recipient_state(address)
         links = links_by_id(connection, self.now, [link.id for link in case.links])
-        case = replace(case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address])
+        case = replace(
+            case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address]
+        )
         return self.rule.digest(case, self.now, frozenset(self.digests[address].items))
 
     def note_sent(self, digest: Digest) -> None:

@@ -7,19 +7,13 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from typing import NamedTuple
 
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
+from linkhealth.store.link_view import LinkView
 
 _LONGEST_WORDS = 300
 _LONGEST_URL = 4000

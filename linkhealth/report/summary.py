@@ -33,7 +33,11 @@ def build_report(database: Database, settings: Settings, now: datetime, limit: i
     """`limit` is the length of each list."""
     with database.read() as connection:
         totals = overview.totals(connection)
-        sections = [_headline(totals), _table(totals), _incidents(incidents(connection, now, limit), incident_totals(connection, now)[0])]
+        sections = [
+            _headline(totals),
+            _table(totals),
+            _incidents(incidents(connection, now, limit), incident_totals(connection, now)[0]),
+        ]
         for health in _HEADINGS:
             for role in (role for role in ROLES if (role, health) in totals.targets):
                 some = overview.some_targets(connection, health, role, limit)

@@ -4,17 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-from linkhealth.errors import NotFoundError
-from linkhealth.services.context import Context
-from linkhealth.store import actions, check_requests, moves
-from linkhealth.store.filters import LinkFilter, QueryText
-from linkhealth.store.link_lists import link_ids
 from sqlalchemy import Connection
 
 from linkhealth.domain.actions import ActionKind, validate_url
 from linkhealth.domain.urls import host_of
-from linkhealth.errors import UsageError
-
+from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.services.context import Context
+from linkhealth.store import actions, check_requests, moves
+from linkhealth.store.filters import LinkFilter, QueryText
+from linkhealth.store.link_lists import link_ids
 
 LARGEST_ID = 2**63 - 1
 

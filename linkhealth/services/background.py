@@ -4,19 +4,19 @@ import logging
 import multiprocessing
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from multiprocessing.process import BaseProcess
 
 from linkhealth.crawl.scope import CrawlKind, Scope
 from linkhealth.errors import LinkhealthError, StoreError
-from linkhealth.store import search
 from linkhealth.logs import log_to_stderr
 from linkhealth.services.context import Context
 from linkhealth.services.crawl import crawl, select_work
 from linkhealth.settings import Settings
 from linkhealth.signals import stop_on_signals
+from linkhealth.store import search
 from linkhealth.store.leases import live_crawls
 from linkhealth.store.runs import RunKind
 

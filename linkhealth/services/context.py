@@ -1,7 +1,7 @@
 """What every use case works with: the database, the settings and the clock."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from typing import Self
 
 from linkhealth.domain.calendar import Clock

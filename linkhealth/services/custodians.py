@@ -3,26 +3,19 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from linkhealth.services.context import Context
-from linkhealth.mail.tokens import Tokens
-from linkhealth.store import notifications
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
-from sqlalchemy import Connection
-
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
 from linkhealth.mail.planner import CustodianDirectory
+from linkhealth.mail.tokens import Tokens
 from linkhealth.mail.views import ShownLink, Viewer, by_incident
-from linkhealth.settings import Settings
+from linkhealth.services.context import Context
+from linkhealth.store import notifications
 from linkhealth.store.check_requests import Requested, request_checks
-from linkhealth.store.database import Database
+from linkhealth.store.history import last_faults
+from linkhealth.store.link_view import LinkView
+from linkhealth.store.mail_links import links_of_targets
 from linkhealth.store.notifications import told_custodians
+from linkhealth.store.outbox import signing_key
 from linkhealth.store.proposals import count_proposals, open_proposals, propose_url
 
 PAGE_SIZE = 50

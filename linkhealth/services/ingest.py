@@ -23,10 +23,10 @@ from linkhealth.sources.events import Document, HarvestError, HarvestWarning, Re
 from linkhealth.store.catalogue import CatalogueWriter, IngestCounts, PendingRecord
 from linkhealth.store.database import Database
 from linkhealth.store.policy import apply_policy
-from linkhealth.store.quality import Quality, quality
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources
+from linkhealth.store.stats import Quality, quality
 
 GUARDED_FROM_RECORDS = 20  # a source this large does not lose half of its records without --force
 

@@ -5,16 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from pydantic import SecretStr
-from linkhealth.errors import StoreError
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
 from sqlalchemy import Connection
 
+from linkhealth.errors import StoreError
 from linkhealth.mail.compose import Composer
 from linkhealth.mail.events import Event, current_events
 from linkhealth.mail.messages import Message
@@ -22,9 +15,10 @@ from linkhealth.mail.planner import MailPlanner
 from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehearsal_local, post, trusted_authorities
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
-from linkhealth.store import outbox
+from linkhealth.store import leases, outbox
 from linkhealth.store.notifications import note_told_curators, note_told_custodian, told_curators
 from linkhealth.store.outbox import Channel
+from linkhealth.store.queue import bring_forward
 from linkhealth.store.runs import RunKind, recorded_run
 
 _MOST_BREAKS = 3  # each may have cost a time-out, and may mean a second copy

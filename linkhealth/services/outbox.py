@@ -1,17 +1,7 @@
 """What a curator can see of the outbox, and do with it."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
-
-from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import curators_links, custodians_links, links_of_targets
-from linkhealth.store.history import last_faults
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.status import failed_runs, source_names
-from linkhealth.store.queue import bring_forward
-from linkhealth.store import leases
-from sqlalchemy import Connection
 
 from linkhealth.errors import UsageError
 from linkhealth.mail.compose import Composer
@@ -21,6 +11,7 @@ from linkhealth.services.context import Context
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import clean_email
 from linkhealth.store import outbox
+from linkhealth.store.mail_links import links_of_targets
 from linkhealth.store.notifications import Unsubscribed, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, OutboxEntry
 

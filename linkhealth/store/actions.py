@@ -11,11 +11,11 @@ from linkhealth.domain.actions import DECISIONS, ActionKind, validate_note, vali
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
 from linkhealth.store.checks import repair_from
-from linkhealth.store.database import AnyRow, chunked
+from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import STANDS, action_links, actions
+from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer_indexes
 from linkhealth.store.proposals import proposals
 from linkhealth.store.read_model import refresh_records, refresh_targets
-from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, targets
 
 
@@ -95,7 +95,10 @@ def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who:
     if not accept:
         connection.execute(_settling(who, now).where(this))
         return None
-    if connection.scalar(select(links.c.decision).where(links.c.id == row.link_id)) in (ActionKind.REMOVE, ActionKind.RETIRE):
+    if connection.scalar(select(links.c.decision).where(links.c.id == row.link_id)) in (
+        ActionKind.REMOVE,
+        ActionKind.RETIRE,
+    ):
         raise UsageError("That link is to be removed, or its record retired. Undo that decision first.")
     request = ActionRequest(ActionKind.RELOCATE, f"Proposed by {row.proposed_by}. {row.note}"[:1000], new_url=row.url)
     return take(connection, request, [row.link_id], who, now)

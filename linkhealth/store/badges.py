@@ -6,16 +6,16 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from linkhealth.store.link_view import select_links
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, bindparam
 
 from linkhealth.domain.badges import Badge, BadgeInput, combined, of_endpoint
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.database import AnyRow
+from linkhealth.store.link_view import select_links
 from linkhealth.store.links import has_url
-from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
+from linkhealth.store.schema import IS_CURRENT, links, records, sources
 
 _MOST_LINKS_OF_URL = 100  # thousands of records may give one address, and a few tell as much as all
 

@@ -14,13 +14,13 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.store.database import CHUNK, AnyRow, Database, chunked
 from linkhealth.store.decisions import end_retirements, inheriting_decisions
-from linkhealth.store.dialect import lock_rows, among, insert_many, lock, prefer_indexes, reserve_ids
+from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
 from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
 from linkhealth.store.read_model import updating
-from linkhealth.store.search import queue_for_search
-from linkhealth.store.targets import derive_targets, write_targets
 from linkhealth.store.schema import links, records, sources, targets
+from linkhealth.store.search import queue_for_search
 from linkhealth.store.sources import identifier_prefix, register_source
+from linkhealth.store.targets import derive_targets, write_targets
 
 _IDENTITY = slice(0, 4)  # of a link's values: url, role, protocol and layer
 _CONTENT = slice(0, LINK_FIELDS.index("raw_url"))  # a link that has only moved within its record has not changed
@@ -263,7 +263,9 @@ def _write_changes(connection: Connection, changes: _Changes) -> None:
 
 def _stored_links(connection: Connection, record_ids: Sequence[int]) -> dict[int, _StoredLinks]:
     found: dict[int, _StoredLinks] = defaultdict(dict)
-    query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(among(links.c.record_id, record_ids))
+    query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(
+        among(links.c.record_id, record_ids)
+    )
     for record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
         found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
     return found

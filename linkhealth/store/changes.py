@@ -9,8 +9,8 @@ from sqlalchemy import Connection, and_, func, or_, select, tuple_
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.dialect import prefer_indexes
 from linkhealth.store.decisions import DECIDES, LATEST_DECISION, action_links, actions
+from linkhealth.store.dialect import prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
 
 

@@ -5,15 +5,21 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from linkhealth.store.targets import update_targets
-from sqlalchemy import Connection, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    func,
+    select,
+)
 
 from linkhealth.store.database import chunked
-from linkhealth.store.dialect import insert_many
-from linkhealth.store.schema import IS_ACTIVE, targets
+from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock
+from linkhealth.store.schema import IS_ACTIVE, metadata, targets
+from linkhealth.store.targets import update_targets
 
 MOST_PER_HOST_AND_DAY = 30
 

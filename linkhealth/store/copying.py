@@ -3,10 +3,9 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from linkhealth import store
-
 from sqlalchemy import Table, select
 
+from linkhealth import store
 from linkhealth.errors import UsageError
 from linkhealth.progress import Progress
 from linkhealth.store.database import CHUNK, Database

@@ -8,17 +8,25 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from sqlalchemy import Connection, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    and_,
+    func,
+    or_,
+    select,
+)
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import AnyRow, chunked
-from linkhealth.store.dialect import upsert
-from linkhealth.store.schema import links, targets, transitions
-
+from linkhealth.store.dialect import Id, UtcDateTime, upsert
+from linkhealth.store.schema import links, metadata, targets, transitions
 
 actions = Table(  # one step of a curator, which is undone as one
     "actions",

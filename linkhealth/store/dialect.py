@@ -3,13 +3,14 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from hashlib import blake2b
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    BindParameter,
     Boolean,
     ColumnElement,
     Connection,
@@ -17,16 +18,15 @@ from sqlalchemy import (
     Dialect,
     Double,
     Engine,
+    FunctionElement,
     Integer,
     LargeBinary,
     Table,
     Text,
     TypeDecorator,
+    bindparam,
     create_engine,
     event,
-    BindParameter,
-    FunctionElement,
-    bindparam,
     func,
     literal_column,
     select,
@@ -151,7 +151,7 @@ def among(column: ColumnElement[int], ids: Iterable[int] | str) -> ColumnElement
     given: BindParameter[Any] = (
         bindparam(ids, type_=_IdList) if isinstance(ids, str) else bindparam(None, list(ids), type_=_IdList)
     )
-    return column.in_(select(literal_column('value')).select_from(_Elements(given)))
+    return column.in_(select(literal_column("value")).select_from(_Elements(given)))
 
 
 def reserve_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:

@@ -52,5 +52,3 @@ def last_faults(connection: Connection, target_ids: Iterable[int]) -> dict[int, 
         for row in connection.execute(select(checks).where(checks.c.id.in_(list(filter(None, wanted))))):
             found[row.target_id] = check_from(row).verdict
     return found
-
-

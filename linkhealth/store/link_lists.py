@@ -118,7 +118,9 @@ def _select(connection: Connection, settings: Settings, now: datetime, wanted: L
         most = {health: min(count, theirs[health]) for health, count in most.items()}
     given = wanted.model_dump(include=set(LinkFilter.model_fields) - {"health"}, exclude_none=True)
     is_exact = not others or list(given) == ["publisher"]
-    return _Selection(counted_conditions(links, wanted, now) + others, most, is_exact, False, bool(wanted.q), bool(given))
+    return _Selection(
+        counted_conditions(links, wanted, now) + others, most, is_exact, False, bool(wanted.q), bool(given)
+    )
 
 
 def _unindexed(condition: Condition) -> Condition:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Enum, Select, bindparam, case, func, null, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Enum, Select, bindparam, case, func, select, type_coerce
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.enums import Health, Outcome, Protocol, Role

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam
 
 from linkhealth.domain.enums import ROLES
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Target
-from linkhealth.store.dialect import hash64, insert_many, reserve_ids
+from linkhealth.store.dialect import hash64, insert_many
 from linkhealth.store.policy import Policy
 from linkhealth.store.read_model import initial_state
 from linkhealth.store.schema import links
@@ -36,7 +36,9 @@ class LinkBatch:
         if not excluded:
             add_link(row, rank, cadence_days, target.capabilities_url)
         values = dict(zip(LINK_FIELDS, link_values(link), strict=True))
-        values.update(source_id=self._source_id, url_hash=hash64(link.url), excluded=excluded, cadence_days=cadence_days)
+        values.update(
+            source_id=self._source_id, url_hash=hash64(link.url), excluded=excluded, cadence_days=cadence_days
+        )
         values.update(initial_state(not excluded, rank, row["host"], row["own"], record["publisher"]))
         self._links.append((link_id, record, row, values))
 

@@ -2,10 +2,18 @@
 
 from datetime import datetime
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from linkhealth.store.schema import IS_ACTIVE, targets
+from sqlalchemy import (
+    Column,
+    Connection,
+    Table,
+    Text,
+    and_,
+    func,
+    select,
+)
+
+from linkhealth.store.dialect import Id, UtcDateTime
+from linkhealth.store.schema import IS_ACTIVE, metadata, targets
 from linkhealth.store.targets import update_targets
 
 moves = Table(

@@ -5,15 +5,20 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from sqlalchemy import Connection, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    ForeignKey,
+    Integer,
+    Table,
+    Text,
+    select,
+)
 
 from linkhealth.store.database import chunked
-from linkhealth.store.dialect import insert_many, upsert
+from linkhealth.store.dialect import Id, UtcDateTime, insert_many, upsert
 from linkhealth.store.outbox import Channel
-
+from linkhealth.store.schema import metadata
 
 custodian_notices = Table(  # kept until the custodian has been told of the recovery
     "custodian_notices",

@@ -4,12 +4,18 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from sqlalchemy import Connection, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Index,
+    Table,
+    Text,
+    func,
+    select,
+)
 
-from linkhealth.store.dialect import upsert
+from linkhealth.store.dialect import UtcDateTime, upsert
+from linkhealth.store.schema import metadata
 
 _CANARIES_OFFERED = 200
 

@@ -6,13 +6,24 @@ from enum import StrEnum
 from typing import NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    Table,
+    Text,
+    bindparam,
+    false,
+    func,
+    select,
+)
 
 from linkhealth.store.database import chunked
-
+from linkhealth.store.dialect import Id, UtcDateTime, lock
+from linkhealth.store.schema import metadata
 
 # A row stands for a message, not for its text: that is written as it goes, so it is never out of date.
 outbox = Table(

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from linkhealth.store.link_view import select_links
-from linkhealth.store.stats import health_totals, record_totals
 from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, sources, targets
+from linkhealth.store.link_view import select_links
+from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, targets
+from linkhealth.store.stats import health_totals, record_totals
 
 _EXPORTED = (
     "source record title url role protocol layer format health outcome reason http_status consecutive_failures "

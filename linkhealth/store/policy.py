@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
-from linkhealth.store.dialect import among, lock_rows
-from linkhealth.store.read_model import records_of_targets, updating
-from linkhealth.store.targets import derive_targets
-from sqlalchemy import Connection, bindparam, case, exists, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from linkhealth.domain.cadence import PRIORITY
-from linkhealth.domain.enums import ROLES
 from linkhealth.domain.urls import url_matcher
 from linkhealth.settings import Settings
 from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.schema import IS_CURRENT, links, sources, targets
+from linkhealth.store.dialect import among, lock_rows
+from linkhealth.store.read_model import records_of_targets, updating
+from linkhealth.store.schema import links, sources, targets
+from linkhealth.store.targets import derive_targets
 
 
 class Policy:

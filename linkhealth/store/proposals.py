@@ -1,19 +1,24 @@
 """The new URLs that custodians propose for their links."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    and_,
+    func,
+    select,
+)
 
 from linkhealth.domain.actions import validate_note, validate_url
-from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
-from linkhealth.settings import Settings
-from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
+from linkhealth.store.dialect import Id, UtcDateTime, lock
+from linkhealth.store.schema import IS_CURRENT, links, metadata, records
 
 proposals = Table(  # a custodian's word on where a link now is
     "proposals",

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from linkhealth.domain.cadence import LONG_BROKEN, days_between_checks
-from linkhealth.store.dialect import among
-from linkhealth.store.targets import update_targets
-from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, tuple_
 
+from linkhealth.domain.cadence import LONG_BROKEN, days_between_checks
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.enums import Health, Outcome, Protocol
+from linkhealth.domain.enums import Health, Protocol
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
 from linkhealth.store.checks import target_from
 from linkhealth.store.database import chunked
+from linkhealth.store.dialect import among
 from linkhealth.store.links import has_url
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, IS_REQUESTED, links, targets
+from linkhealth.store.targets import update_targets
 
 _ORDER = targets.c["due_day", "rank", "id"]  # the overdue first; then downloads and services before the rest
 _HISTORY = (

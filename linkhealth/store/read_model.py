@@ -16,7 +16,7 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.store import counts
 from linkhealth.store.database import CHUNK, chunked
 from linkhealth.store.decisions import HAND_CHECKED_UNTIL, IS_DECIDED, LATEST_DECISION, actions
-from linkhealth.store.dialect import lock_rows, among, is_sqlite, prefer_indexes
+from linkhealth.store.dialect import among, lock_rows, prefer_indexes
 from linkhealth.store.schema import (
     IS_CURRENT,
     LONGEST_INDEXED,

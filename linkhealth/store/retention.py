@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from linkhealth.store.counts import drop_empty_groups
-from linkhealth.store.queue import bring_forward
-from linkhealth.store.vanished_folders import rest_of_vanished_folders
 from linkhealth.settings import Settings
 from linkhealth.store.checks import prune_checks
+from linkhealth.store.counts import drop_empty_groups
 from linkhealth.store.database import Database
+from linkhealth.store.queue import bring_forward
 from linkhealth.store.trend import record_trend
+from linkhealth.store.vanished_folders import rest_of_vanished_folders
 
 
 def after_run(database: Database, settings: Settings, now: datetime) -> None:

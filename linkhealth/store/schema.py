@@ -238,7 +238,3 @@ runs = Table(
     Column("heartbeat", Double),  # of a run that holds leases, in seconds of the database's clock
     Column("summary", JSON, nullable=False),
 )
-
-
-
-

@@ -7,8 +7,22 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, Text, cast, column, exists, false, literal
-from sqlalchemy import literal_column, select, table
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    Text,
+    cast,
+    column,
+    exists,
+    false,
+    literal,
+    literal_column,
+    select,
+    table,
+)
 
 from linkhealth.domain.search_terms import search_terms
 from linkhealth.store.database import Database

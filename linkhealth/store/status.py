@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import and_, or_
-from typing import NamedTuple
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, and_, or_, select
 
 from linkhealth.settings import Settings
 from linkhealth.store.runs import RunKind, RunStatus
@@ -78,5 +76,3 @@ def failed_runs(connection: Connection, since: datetime, dead_before: datetime) 
     query = select(*runs.c["id", "kind", "started_at", "summary"]).where(runs.c.started_at >= since, failed)
     rows = connection.execute(query.order_by(runs.c.id))
     return [FailedRun(row.id, row.kind, row.started_at, row.summary.get("problem")) for row in rows]
-
-

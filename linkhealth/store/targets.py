@@ -12,7 +12,7 @@ from linkhealth.domain.enums import Protocol
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import host_of
 from linkhealth.store.database import chunked
-from linkhealth.store.dialect import lock_rows, among, insert_unless_present, is_sqlite, prefer_indexes, reserve_ids
+from linkhealth.store.dialect import among, insert_unless_present, is_sqlite, lock_rows, prefer_indexes, reserve_ids
 from linkhealth.store.read_model import ROLE_RANK
 from linkhealth.store.schema import IS_CURRENT, links, targets
 

@@ -2,15 +2,21 @@
 
 from datetime import date
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Date, Double, ForeignKey, Index, Integer, Table, Text, and_, false, func, or_, select, true, exists
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock, prefer_indexes
-from linkhealth.store.schema import metadata
-from linkhealth.store.stats import health_totals
-from sqlalchemy import Connection, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Date,
+    Integer,
+    Table,
+    Text,
+    select,
+)
 
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import Database
-from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, targets
+from linkhealth.store.dialect import lock
+from linkhealth.store.schema import metadata
+from linkhealth.store.stats import health_totals
 
 TRACKED = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE)
 

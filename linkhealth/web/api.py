@@ -6,21 +6,18 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.services import actions, ingest, queries
 from linkhealth.services.queries import PAGE_SIZE
-from linkhealth.store.actions import Action, recent_actions
+from linkhealth.store.actions import Action
 from linkhealth.store.catalogue import IngestCounts
-from linkhealth.store.changes import CatalogueChange, pending_changes
+from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
-from linkhealth.store.proposals import Proposal, open_proposals
+from linkhealth.store.filters import QueryText
+from linkhealth.store.link_view import LinkView
+from linkhealth.store.proposals import Proposal
+from linkhealth.store.stats import Tally
 from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import ChangeCursor, RowId, After, TheSite
+from linkhealth.web.dependencies import After, ChangeCursor, RowId, TheSite
 from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.schemas import IncidentResponse, LinkResponse, MaskedJSON, NewRecords, Page, RecordResponse
 

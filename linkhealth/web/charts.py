@@ -4,13 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
-from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.enums import WORST_FIRST, Health, Outcome
 
 _FEWEST_DAYS = 28
 

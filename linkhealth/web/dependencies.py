@@ -10,7 +10,6 @@ from linkhealth.services.background import Crawls
 from linkhealth.services.context import Context
 
 
-
 @dataclass(frozen=True)
 class Site(Context):
     crawls: Crawls

@@ -10,17 +10,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
-from linkhealth.services import queries
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.urls import mask
 from linkhealth.report.export import csv_cell
+from linkhealth.services import queries
 from linkhealth.services.queries import LinkQuery
-from linkhealth.store.changes import CatalogueChange, all_pending_changes
+from linkhealth.store.changes import CatalogueChange
+from linkhealth.store.link_view import LinkView
 from linkhealth.web.dependencies import TheSite
 from linkhealth.web.errors import known_parameters_only
 

@@ -15,7 +15,7 @@ from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.services import custodians, outbox
 from linkhealth.services.notify import notify
 from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import Site, After, TheSite
+from linkhealth.web.dependencies import After, Site, TheSite
 from linkhealth.web.rendering import address, go_to, page
 
 public = APIRouter()

@@ -9,14 +9,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.services import queries
 from linkhealth.store.runs import RunStatus
+from linkhealth.store.stats import Tally
 from linkhealth.web.dependencies import TheSite
 
 router = APIRouter()
@@ -25,7 +20,9 @@ router = APIRouter()
 @router.get("/metrics", tags=["Health"], response_class=PlainTextResponse)
 def metrics(site: TheSite) -> Response:
     """The overview's figures, for Prometheus."""
-    return Response(generate_latest(_Figures(queries.overview(site, site.crawls.is_crawling()))), media_type=CONTENT_TYPE_LATEST)
+    return Response(
+        generate_latest(_Figures(queries.overview(site, site.crawls.is_crawling()))), media_type=CONTENT_TYPE_LATEST
+    )
 
 
 @dataclass

@@ -1,27 +1,17 @@
 """The curator's pages."""
 
-from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.hidetails import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.services import queries
-from linkhealth.services.queries import PAGE_SIZE, TREND_DAYS, LinkQuery
-from linkhealth.store.actions import recent_actions
-from linkhealth.store.changes import pending_changes
-from linkhealth.store.check_requests import known_moves
-from linkhealth.store.proposals import open_proposals
-from linkhealth.store.status import source_names
+from linkhealth.services.queries import PAGE_SIZE, LinkQuery
+from linkhealth.store.filters import QueryText, View
+from linkhealth.store.link_lists import Sort
 from linkhealth.web import charts
-from linkhealth.web.dependencies import ChangeCursor, RowId, After, TheSite
+from linkhealth.web.dependencies import After, ChangeCursor, RowId, TheSite
 from linkhealth.web.rendering import page
 
 router = APIRouter()
@@ -44,11 +34,19 @@ def publishers(request: Request, site: TheSite, after: After = 0) -> Response:
 @router.get("/incidents")
 def incidents(request: Request, site: TheSite, after: After = 0) -> Response:
     found, waiting = queries.incidents(site, PAGE_SIZE + 1, after), queries.work_waiting(site)
-    return page(request, "incidents.html", incidents=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and after + PAGE_SIZE, waiting=waiting)
+    return page(
+        request,
+        "incidents.html",
+        incidents=found[:PAGE_SIZE],
+        next=found[PAGE_SIZE:] and after + PAGE_SIZE,
+        waiting=waiting,
+    )
 
 
 @router.get("/incident")
-def incident(request: Request, site: TheSite, cause: Annotated[QueryText, Query()], after: LinkCursor = None) -> Response:
+def incident(
+    request: Request, site: TheSite, cause: Annotated[QueryText, Query()], after: LinkCursor = None
+) -> Response:
     found = next(iter(queries.incidents(site, 1, cause=cause)), None)
     links = queries.links(site, LinkQuery(cause=cause, after=after)) if found else None
     return page(request, "incident.html", incident=found, cause=cause, found=links)
@@ -74,7 +72,13 @@ def link(request: Request, site: TheSite, link_id: RowId) -> Response:
 @router.get("/records/{record_id}")
 def record(request: Request, site: TheSite, record_id: RowId, after: After = 0) -> Response:
     found, links = queries.record(site, record_id, PAGE_SIZE + 1, after)
-    return page(request, "record.html", record=found, links=links[:PAGE_SIZE], next=links[PAGE_SIZE:] and links[PAGE_SIZE - 1].id)
+    return page(
+        request,
+        "record.html",
+        record=found,
+        links=links[:PAGE_SIZE],
+        next=links[PAGE_SIZE:] and links[PAGE_SIZE - 1].id,
+    )
 
 
 @router.get("/repairs")
@@ -93,7 +97,9 @@ def decisions(request: Request, site: TheSite, after: LinkCursor = None) -> Resp
 @router.get("/changes")
 def changes(request: Request, site: TheSite, after: ChangeCursor) -> Response:
     found = queries.pending_changes(site, PAGE_SIZE + 1, after)
-    return page(request, "changes.html", changes=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].cursor)
+    return page(
+        request, "changes.html", changes=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].cursor
+    )
 
 
 @router.get("/activity")

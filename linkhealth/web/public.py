@@ -8,16 +8,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-from linkhealth.services.badges import badges
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
-from sqlalchemy import Connection
 
 from linkhealth.domain.badges import Badge, PublicHealth
+from linkhealth.services.badges import badges
+from linkhealth.store.filters import QueryText
 from linkhealth.web.dependencies import Site, TheSite
 from linkhealth.web.rendering import page
 

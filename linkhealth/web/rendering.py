@@ -11,13 +11,8 @@ from itsdangerous import BadData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth import __version__
+from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.text import counted, printable
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
 from linkhealth.settings import Settings

@@ -7,12 +7,6 @@ from typing import Any, Generic, Self, TypeVar
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from linkhealth.store.filters import QueryText, View
-from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.stats import Tally
-from linkhealth.store.link_lists import Sort
-from linkhealth.store.history import Transition
-from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.causes import CauseKind
 from linkhealth.domain.enums import Outcome, Protocol, Role
 from linkhealth.domain.reasons import Reason
@@ -23,7 +17,9 @@ from linkhealth.services.actions import StrictModel
 from linkhealth.services.queries import LinkDetails
 from linkhealth.store.actions import Action
 from linkhealth.store.checks import Check
+from linkhealth.store.history import Transition
 from linkhealth.store.incidents import Incident
+from linkhealth.store.link_view import LinkView, RecordView
 from linkhealth.store.proposals import Proposal
 
 Item = TypeVar("Item")
@@ -83,7 +79,14 @@ class CheckResponse:
     @classmethod
     def of(cls, check: Check) -> Self:
         verdict = check.verdict
-        return cls(check.checked_at, verdict.outcome, verdict.reason, str(verdict.detail), tuple(map(str, verdict.notes)), verdict.evidence)
+        return cls(
+            check.checked_at,
+            verdict.outcome,
+            verdict.reason,
+            str(verdict.detail),
+            tuple(map(str, verdict.notes)),
+            verdict.evidence,
+        )
 
 
 @dataclass(frozen=True)
@@ -101,8 +104,13 @@ class LinkResponse:
     def of(cls, details: LinkDetails) -> Self:
         reason = details.link.reason
         why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
-        checks, actions = [CheckResponse.of(check) for check in details.checks], [action for action, _ in details.actions]
-        return cls(details.link, *why, checks, details.changes_of_health, actions, details.proposals, details.same_target)
+        checks, actions = (
+            [CheckResponse.of(check) for check in details.checks],
+            [action for action, _ in details.actions],
+        )
+        return cls(
+            details.link, *why, checks, details.changes_of_health, actions, details.proposals, details.same_target
+        )
 
 
 @dataclass(frozen=True)

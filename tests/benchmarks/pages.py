@@ -14,13 +14,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
+from linkhealth.store.desk.freshness import Part, refresh, size
 from sqlalchemy import select
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import Check, target_from
-from linkhealth.store.desk.freshness import Part, refresh, size
 from linkhealth.store.results import Result, store_results
 from linkhealth.store.schema import targets
 from linkhealth.web.rendering import address

@@ -4,9 +4,9 @@ import threading
 from urllib.parse import quote
 
 import pytest
-
 from linkhealth.store.mail.mailroom import LEASE_SECONDS
 from linkhealth.store.mail.schema import mailroom, outbox
+
 from tests.mail.office import RIVERS, ROADS, A, B, C, row, to
 from tests.support.programs import LINKHEALTH, eventually, running
 from tests.support.smtp import certified, text_of

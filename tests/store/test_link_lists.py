@@ -3,15 +3,15 @@
 from datetime import timedelta
 
 import pytest
-
-from linkhealth.domain.enums import ROLES
-from linkhealth.domain.search_terms import search_terms
-from linkhealth.errors import UsageError
 from linkhealth.store.desk.filters import WORST_FIRST, LinkFilter
 from linkhealth.store.desk.freshness import Part, known_absent, refresh, size
 from linkhealth.store.desk.listing import Sort, list_links
 from linkhealth.store.desk.places import Place
 from linkhealth.store.desk.rows import link_rows
+
+from linkhealth.domain.enums import ROLES
+from linkhealth.domain.search_terms import search_terms
+from linkhealth.errors import UsageError
 from tests.benchmarks.filling import LICENCE, fill
 
 SORTS_ALL, WALKS = 10**6, 0

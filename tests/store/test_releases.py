@@ -13,12 +13,12 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from linkhealth.store.desk.freshness import Part, refresh
 from sqlalchemy import MetaData, create_engine, select
 
 from linkhealth import __version__
 from linkhealth.store.check_requests import add_move, request_checks
 from linkhealth.store.copying import all_tables
-from linkhealth.store.desk.freshness import Part, refresh
 from linkhealth.store.notifications import unsubscribe
 from linkhealth.store.proposals import propose_url
 from linkhealth.store.schema import sources

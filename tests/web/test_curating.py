@@ -3,11 +3,12 @@
 import csv
 from io import StringIO
 
+from linkhealth.store.desk.freshness import Part, summary
+
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.store.desk.freshness import Part, summary
 from linkhealth.store.proposals import decisions_due, propose_url
 from tests.benchmarks.filling import fill
 from tests.support.desk import BEARER, visiting
