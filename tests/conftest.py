@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from tests.support.portal import Portal
 from tests.support.postgres import Postgres
+from tests.support.read_model import check_read_model
 from tests.support.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -47,12 +48,14 @@ def postgres():
 
 @pytest.fixture
 def portal(tmp_path):
-    return Portal(tmp_path)
+    yield (portal := Portal(tmp_path))
+    check_read_model(portal)
 
 
 @pytest.fixture
 def postgres_portal(tmp_path, postgres):
-    return Portal(tmp_path, postgres.new_database())
+    yield (portal := Portal(tmp_path, postgres.new_database()))
+    check_read_model(portal)
 
 
 @pytest.fixture(params=["portal", "postgres_portal"], ids=["sqlite", "postgresql"])

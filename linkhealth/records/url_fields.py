@@ -3,8 +3,6 @@
 import re
 from urllib.parse import urljoin
 
-from linkhealth.domain.urls import without_parameters as without_parameters
-
 _SCHEME = r"(?:https?|ftp)://"
 _WEB = re.compile(r"https?(?:\s*[:;]|//)|h+t+p+s?:[/\\]|www\d?\.[\w-]+\.", re.I)
 _ANY_URL = re.compile(r"[a-z][a-z0-9+.-]{1,30}://", re.I)

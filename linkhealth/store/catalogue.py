@@ -114,7 +114,7 @@ class CatalogueWriter:
             batch[pending.key].append(pending)
         self._waiting, self._waiting_size = [], 0
         while batch:
-            # Records are typed and compared outside the transaction, and again if another ingest has changed the source.
+            # Records are typed and compared outside the transaction, and again if another ingest got in between.
             with self._database.read() as connection:
                 version, changes = self._version(connection), self._compare(connection, batch)
             if self._write(changes, version):

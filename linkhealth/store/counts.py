@@ -45,7 +45,7 @@ class _Aggregate:
 _AGGREGATES: list[_Aggregate] = []
 
 
-def _aggregate(name: str, groups: Collection[Any], *where: ColumnElement[bool], **measures: Any) -> Table:
+def _aggregate(name: str, groups: Any, *where: ColumnElement[bool], **measures: Any) -> Table:
     """Declare a table of totals. Its key is a hash of the group, whose values may be null or long."""
     columns = [Column(group.name, group.type) for group in groups]
     columns += [Column(measure, Integer, nullable=False) for measure in measures]
@@ -65,6 +65,7 @@ def _has_link(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 _OF_RECORDS = among(links.c.record_id, "records")
 _IS_LISTED = (links.c.health + "").is_not(None)  # the sum keeps planners on the index of records
+_IS_NO_URL = and_(links.c.url.not_like("%_://%"), links.c.url.not_ilike("mailto:%"))
 
 link_counts = _aggregate(
     "link_counts",
@@ -76,7 +77,7 @@ link_counts = _aggregate(
     _IS_LISTED,
     links=func.count(),
     untyped=_count(~links.c.role_declared, ~links.c.protocol_declared, links.c.format.is_(None)),
-    not_urls=_count(links.c.protocol == Protocol.OTHER, links.c.url.not_like("%_://%"), links.c.url.not_ilike("mailto:%")),
+    not_urls=_count(links.c.protocol == Protocol.OTHER, _IS_NO_URL),
 )  # fmt: skip
 
 publisher_counts = _aggregate(

@@ -113,7 +113,9 @@ def loads(connection: Connection, day: int, now: datetime) -> Iterable[Load]:
     is_long_broken = and_(targets.c.health == Health.BROKEN, targets.c.health_since <= now - LONG_BROKEN).label("long")
     groups = (*targets.c["job", "host", "cadence_days", "outcome"], is_long_broken)
     counts = func.count(), func.count().filter(targets.c.due_day <= day)
-    rows = connection.execute(select(*groups, func.min(targets.c.protocol), *counts).where(IS_ACTIVE).group_by(*groups))
+    rows: Any = connection.execute(
+        select(*groups, func.min(targets.c.protocol), *counts).where(IS_ACTIVE).group_by(*groups)
+    )
     found: dict[object, Load] = {}
     for job, host, cadence_days, outcome, long_broken, protocol, count, due in rows:
         load = found.get((job, host)) or found.setdefault((job, host), Load(host, job and Protocol(protocol)))

@@ -1,7 +1,7 @@
 """Keeps the read model up to date: each link's copy of its health, decision and record, and the totals.
 
-Whatever changes one of those ends its transaction with one `updating` or `refresh_…`. To rule
-out deadlocks on PostgreSQL, locks are taken in this order: a named lock or a source, targets, records, totals; rows by their ids.
+Whatever changes one of those ends its transaction with one `updating` or `refresh_…`. To rule out deadlocks on
+PostgreSQL, locks are taken in this order: a named lock or a source, targets, records, totals; rows by their ids.
 """
 
 from collections.abc import Collection, Iterator

@@ -64,7 +64,9 @@ def index_some(database: Database) -> bool:
     """Index one batch of the queue. Returns whether there was any."""
     with database.read() as connection:
         prefer_indexes(connection)
-        queued = dict(connection.execute(select(search_queue).order_by(search_queue.c.id).limit(BATCH)).all())
+        queued: dict[int, int] = dict(
+            connection.execute(select(search_queue).order_by(search_queue.c.id).limit(BATCH)).all()
+        )
         if not queued:
             return False
         texts = select(*links.c["id", "url", "layer"], *records.c["key", "title"]).join(records)

@@ -3,6 +3,8 @@
 `store.read_model` fills the new columns and totals after the last migration.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -42,17 +44,18 @@ def _read_model() -> None:
         "targets_snoozed targets_own records_by_publisher links_by_protocol"
     ).split():
         op.drop_index(name)
-    for column in (
+    columns: list[sa.Column[Any]] = [
         sa.Column("rank", sa.Integer),
         sa.Column("target_url", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
         *(sa.Column(name, sa.Text) for name in ("health", "host", "publisher", "reason", "decision", "incident")),
         *(sa.Column(name, MOMENT) for name in ("health_since", "failing_since", "snoozed_until", "hand_checked_until")),
-    ):
+    ]
+    for column in columns:
         op.add_column("links", column)
     for name in ("own", "gated", "repairable", "decided"):
         op.add_column("links", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
     yes, no = ("1", "0") if op.get_bind().dialect.name == "sqlite" else ("true", "false")
-    for name, columns, where in (
+    for name, keys, where in (
         ("links_by_role", "health rank id", ""),
         ("links_by_source", "source_id health rank id", ""),
         ("links_by_host", "health host rank id", ""),
@@ -69,13 +72,13 @@ def _read_model() -> None:
         ("links_undecided", "health health_since snoozed_until decided", f"health = 'broken' AND decided = {no}"),
     ):
         partial = sa.text(where) if where else None
-        op.create_index(name, "links", columns.split(), sqlite_where=partial, postgresql_where=partial)
+        op.create_index(name, "links", keys.split(), sqlite_where=partial, postgresql_where=partial)
 
 
 def _totals() -> None:
     for table in ("summaries", "tallies", "ranked_incidents"):
         op.drop_table(table)
-    types = {
+    types: dict[str, Any] = {
         "source_id": ID,
         "rank": sa.Integer(),
         **dict.fromkeys(("own", "gated", "repairable", "decided"), sa.Boolean()),

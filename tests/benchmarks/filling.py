@@ -18,9 +18,10 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import target_of
 from linkhealth.settings.sources import Source
 from linkhealth.store.database import CHUNK
-from linkhealth.store.dialect import UtcDateTime, insert_many
-from linkhealth.store.links import _url_hash
+from linkhealth.store.dialect import UtcDateTime, hash64, insert_many, sync_sequence
+from linkhealth.store.read_model import rebuild
 from linkhealth.store.schema import checks, links, records, runs, targets, transitions
+from linkhealth.store.search import search_queue
 from linkhealth.store.sources import register_source
 from linkhealth.store.trend import record_trend
 
@@ -62,8 +63,12 @@ def fill(database, settings, link_count, history_days=0):
                     insert_many(connection, table, some)
         first = end
     _add_history(database, now, history_days)
-    with database.write() as connection:
+    with database.write(for_long=True) as connection:
+        for table in (records, targets, links):
+            sync_sequence(connection, table)
+        connection.execute(search_queue.insert().from_select(["record_id"], select(records.c.id)))
         connection.execute(runs.insert().values(kind="crawl", status="done", started_at=now, ended_at=now, summary={}))
+        rebuild(connection)
     record_trend(database, now.date())
     settle(database)
 
@@ -116,7 +121,7 @@ class _Filler:
             ids = {"id": self.link_count, "source_id": source_id, "record_id": record_id, "target_id": target_id}
             typed = {"url": url, "role": role.value, "protocol": protocol.value, "layer": layer, "place": "url"}
             declared = dict.fromkeys(("role_declared", "protocol_declared", "layer_declared"), True)
-            policy = {"url_hash": _url_hash(url), "excluded": False, "cadence_days": 7}
+            policy = {"url_hash": hash64(url), "excluded": False, "cadence_days": 7}
             rows[links].append(ids | typed | declared | policy)
 
     def _add_target(self, rows, target, role, health, reason, days, repairable):

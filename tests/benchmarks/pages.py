@@ -14,7 +14,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
-from linkhealth.store.desk.freshness import Part, refresh, size
 from sqlalchemy import select
 
 from linkhealth.domain.enums import Outcome
@@ -23,6 +22,8 @@ from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import Check, target_from
 from linkhealth.store.results import Result, store_results
 from linkhealth.store.schema import targets
+from linkhealth.store.search import index_some
+from linkhealth.store.stats import record_totals
 from linkhealth.web.rendering import address
 from tests.benchmarks.filling import LICENCE, LINKS_PER_RECORD, fill, settle
 from tests.support.desk import BEARER, TOKEN
@@ -134,13 +135,13 @@ def prepare(portal, link_count, history_days=0):
     settings = portal.settings
     with portal.database() as database:
         with database.read() as connection:
-            is_empty = not size(connection)
+            is_empty = not record_totals(connection).records
         if is_empty:
             with timed("filling"):
                 fill(database, settings, link_count, history_days)
-        for part in Part:
-            with timed(f"the server's first count of {part}"):
-                refresh(database, settings, settings.clock()(), part)
+        with timed("indexing for search"):
+            while index_some(database):
+                pass
         settle(database)
 
 

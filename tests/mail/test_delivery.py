@@ -4,9 +4,10 @@ import threading
 from urllib.parse import quote
 
 import pytest
-from linkhealth.store.mail.mailroom import LEASE_SECONDS
-from linkhealth.store.mail.schema import mailroom, outbox
 
+from linkhealth.store.leases import LEASE_SECONDS, leases
+from linkhealth.store.outbox import outbox
+from linkhealth.store.schema import runs
 from tests.mail.office import RIVERS, ROADS, A, B, C, row, to
 from tests.support.programs import LINKHEALTH, eventually, running
 from tests.support.smtp import certified, text_of
@@ -195,7 +196,7 @@ def test_a_sender_killed_half_way_loses_nothing(each_office):
     before = each_office.server.take()
     each_office.server.on_message = lambda: None
     with each_office.portal.database() as database, database.write() as connection:  # rather than wait it out
-        connection.execute(mailroom.update().values(heartbeat=mailroom.c.heartbeat - LEASE_SECONDS))
+        connection.execute(runs.update().values(heartbeat=runs.c.heartbeat - LEASE_SECONDS))
     after = each_office.notify(3)
     assert sorted(set(to(before + after))) == [each["custodian"] for each in rows]
     # The one that was never acknowledged goes again, and its mailbox can tell that it is the same.
@@ -205,7 +206,7 @@ def test_a_sender_killed_half_way_loses_nothing(each_office):
 def test_a_sender_that_has_lost_its_lease_stops(office):
     def take_over():
         with office.portal.database() as database, database.write() as connection:
-            connection.execute(mailroom.update().values(run_id=None))
+            connection.execute(leases.update().values(run_id=None))
 
     office.load_custodians(3)
     office.server.on_message = take_over

@@ -240,7 +240,7 @@ def test_the_number_of_queries_does_not_grow_with_the_links(office):
         with office.portal.context(day) as context:
             event.listen(context.database.engine, "before_cursor_execute", lambda *call: made.append(call[2]))
             assert notify(context).sent == 2
-        return len([query for query in made if "mailroom" not in query and query != "BEGIN IMMEDIATE"])
+        return len([query for query in made if "heartbeat" not in query and query != "BEGIN IMMEDIATE"])
 
     office.portal.configure(mail={"curators": "curators@portal.example"})
     few, many = queries(3, 3), queries(300, 6)

@@ -1,4 +1,7 @@
+from click.testing import CliRunner
 from sqlalchemy import text
+
+from linkhealth.cli import main
 
 A, B, C = (f"https://files.example/{name}.zip" for name in "abc")
 
@@ -38,10 +41,27 @@ def test_excluding_hides_findings_at_once_and_loses_none(each_portal):
     for day in (1, 2, 3):
         portal.observe(day, {B: "not_found"})
     portal.catalogue([A, B], exclude=["/b.*"])
+    portal.run("notify")
     assert portal.column("url") == [A]
     portal.run("report", "--fail-on", "broken")
     portal.catalogue([A, B])
+    portal.run("notify")
     assert portal.column("health") == ["unchecked", "broken"]
+
+
+def test_only_a_command_that_writes_and_has_a_configuration_applies_settings(portal, monkeypatch, tmp_path_factory):
+    portal.load([A, B], exclude=["/b.*"])
+    portal.catalogue([A, B])
+    for words in ("report", "plan", "export", "notify --dry-run"):
+        portal.run(*words.split())
+    assert portal.column("url") == [A]
+
+    portal.configure(hosts=[{"pattern": "files.example", "exclude": True}])
+    portal.run("notify")
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    monkeypatch.setenv("LINKHEALTH_DATABASE_URL", portal.settings.database_url)
+    assert CliRunner().invoke(main, ["notify"]).exit_code == 0
+    assert portal.export() == []
 
 
 def test_the_documented_query_and_the_export_agree(each_portal):

@@ -1,17 +1,13 @@
-from importlib import import_module
-from pkgutil import walk_packages
-
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from linkhealth import store
+from linkhealth.store.copying import all_tables
 from linkhealth.store.schema import metadata
 
 
 def test_the_migrations_build_the_schema(each_portal):
-    for module in walk_packages(store.__path__, "linkhealth.store."):
-        import_module(module.name)
+    assert all_tables()
     with each_portal.database() as database, database.read() as connection:
         # The full-text index is of a different kind in each database, and so is known to the migration alone.
         options = {"include_name": lambda name, *_: not (name or "").startswith("full_text")}

@@ -13,15 +13,16 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from linkhealth.store.desk.freshness import Part, refresh
 from sqlalchemy import MetaData, create_engine, select
 
 from linkhealth import __version__
-from linkhealth.store.check_requests import add_move, request_checks
+from linkhealth.store.check_requests import request_checks
 from linkhealth.store.copying import all_tables
+from linkhealth.store.moves import add_move
 from linkhealth.store.notifications import unsubscribe
 from linkhealth.store.proposals import propose_url
 from linkhealth.store.schema import sources
+from linkhealth.store.search import index_some
 from tests.support.desk import BEARER, visiting
 from tests.support.portal import Portal
 from tests.support.postgres import Postgres
@@ -30,6 +31,11 @@ from tests.support.web import Reply, Web, static
 
 FOLDER = Path(__file__).parent / "releases"
 RELEASES = sorted(path.name.removesuffix(".jsonl") for path in FOLDER.glob("*.jsonl"))
+# What migrations have done to columns. Those that are gone held leases, or a copy of the record's title.
+RENAMED = {
+    "origins.lane": "scheme_port",
+    **dict.fromkeys(("hosts.run_id", "hosts.not_before", "mailroom.run_id", "mailroom.heartbeat", "link_words.title")),
+}
 
 
 def restore(portal, release):
@@ -62,11 +68,14 @@ def test_a_released_database_opens_whole(each_portal, release):
     exported = [json.loads(line) for line in (FOLDER / f"{release}.jsonl").read_text().splitlines()]
     assert [{name: row[name] for name in exported[0]} for row in portal.export()] == exported
     after = contents(portal)
-    for table, rows in before.items():  # a migration that reshapes a table must say here what becomes of its rows
-        kept = [{name: row[name] for name in rows[0]} for row in after[table]]
-        assert all(row in kept for row in rows), table
+    for table, rows in before.items():
+        names = {name: new for name in rows[0] if (new := RENAMED.get(f"{table}.{name}", name))}
+        kept = [{name: row[new] for name, new in names.items()} for row in after[table]]
+        assert all({name: row[name] for name in names} in kept for row in rows), table
     with visiting(portal, headers=BEARER) as site:
         assert site.get("/api/actions").json()["items"][0]["note"] == "Asked the agency."
+        assert site.get("/api/overview").json()["waiting"]["snoozed"] == 1
+        assert [link["id"] for link in site.get("/api/links?q=gated").json()["items"]] == [3]
         assert "curl " in site.get("/api/links/2").text
     portal.load(["https://files.example/new.zip"], name="later")
     assert len(portal.export()) == len(exported) + 1
@@ -78,7 +87,8 @@ def test_this_release_is_among_them():
 
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")
 def test_a_copy_to_postgresql_and_back_loses_nothing(portal, postgres, tmp_path):
-    restore(portal, __version__)
+    restore(portal, RELEASES[-1])
+    portal.run("report")
     before = contents(portal)
     for url in (postgres.new_database(), f"sqlite:///{tmp_path}/again.db"):
         portal.run("copy", url)
@@ -108,8 +118,7 @@ def live_a_little(portal, web, mail):
             request_checks(connection, [1], now)
             unsubscribe(connection, "other@agency.example", now)
             connection.execute(sources.update().values(location="catalogue.csv"))
-        for part in Part:
-            refresh(database, settings, now, part)
+        index_some(database)
 
 
 def add_this_release(portal, postgres):

@@ -7,27 +7,38 @@ from io import StringIO
 
 import httpx
 import pytest
+from fastapi.routing import iter_route_contexts
 from selectolax.lexbor import LexborHTMLParser
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Evidence, Exchange, Verdict
-from linkhealth.web import api, downloads, forms, metrics, pages
+from linkhealth.web.app import create_app
 from tests.support.desk import BEARER, TOKEN, form_key, sign_in, visiting
 from tests.support.programs import LINKHEALTH, free_port, running
 
 URL = "https://files.example/a.zip"
 SNOOZE = {"kind": "snooze", "links": 1}
+PUBLIC = {  # every other route that the app has must turn a stranger away
+    *("/badge.svg", "/badge.json", "/badges.json", "/badges.js", "/about", "/healthz", "/sign-in"),
+    *("/custodian", "/custodian/check", "/custodian/propose", "/unsubscribe"),
+}
 
 
 def test_strangers_get_nothing_from_any_route_for_curators(portal):
     portal.load([URL])
-    routes = [route for module in (api, downloads, forms, metrics, pages) for route in module.router.routes]
+    with portal.context() as context:
+        routes = {
+            (method, route.path)
+            for route in iter_route_contexts(create_app(context, token=TOKEN).routes)
+            for method in route.methods or ()
+        }
+    assert {path for _, path in routes} > PUBLIC
     with visiting(portal, follow_redirects=False) as client:
-        for route in routes:
+        for method, path in (route for route in routes if route[1] not in PUBLIC):
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "linkhealth_session=made.up"}):
-                answer = client.request(*route.methods, re.sub(r"{\w+}", "1", route.path), headers=headers)
-                assert answer.status_code == 401 or answer.headers["location"].startswith("/sign-in"), route.path
+                answer = client.request(method, re.sub(r"{\w+}", "1", path), headers=headers)
+                assert answer.status_code == 401 or answer.headers["location"].startswith("/sign-in"), path
         assert client.get("/healthz").json() == {"status": "ok"}
 
 

@@ -3,8 +3,6 @@
 import csv
 from io import StringIO
 
-from linkhealth.store.desk.freshness import Part, summary
-
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
@@ -54,28 +52,21 @@ def test_the_overview_counts_links_and_follows_an_exclusion(each_portal):
         assert 'linkhealth_links{health="broken",source="catalogue"} 3.0' in api.get("/metrics").text
 
         each_portal.catalogue([A, B, C, GOOD], exclude=["old.example"])
-        each_portal.run("report")  # any command applies the settings
+        each_portal.run("notify")  # any command that writes applies the settings
         assert api.get("/api/overview").json()["links"]["links"]["broken"] == 1
         assert listed(api, "incidents", "cause") == ["host down.example"]
         assert api.get("/api/links/1").status_code == 404
 
 
-def test_a_large_catalogue_is_counted_in_the_background(portal):
-    settings = portal.settings
+def test_a_large_catalogue_has_current_figures_and_is_indexed_in_the_background(portal):
     with portal.database() as database, curating(portal, 0) as api:
-        fill(database, settings, 8000)
-
-        def is_counted():
-            with database.read() as connection:
-                return summary(connection, settings, settings.clock()(), Part.HEALTH).is_fresh
-
-        eventually(is_counted)
+        fill(database, portal.settings, 8000)
         assert sum(api.get("/api/overview").json()["links"]["links"].values()) == 8000
-
-        cause = eventually(lambda: listed(api, "incidents", "cause"))[0]
+        cause = listed(api, "incidents", "cause")[0]
         act(api, "snooze", cause=cause)
         assert "Nothing is left to do" in api.get("/incident", params={"cause": cause}).text
-        eventually(lambda: cause not in listed(api, "incidents", "cause"))
+        assert cause not in listed(api, "incidents", "cause")
+        eventually(lambda: api.get("/api/links?q=survey").json()["total"] == 8000)
 
 
 def test_an_incident_has_its_commonest_reason_and_server_errors_make_one_for_each_host(each_portal):
