@@ -29,8 +29,6 @@ def harvest_url(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
                     if (records := records + 1) > source.max_records:
                         raise InputError(f"it has over {source.max_records:,} records; filter it, or raise max_records")
                     client.credentials.take_from_record(event)
-                    for link in event.links:
-                        link.raw_url = link.raw_url and client.credentials.taken_from(link.raw_url)
                 yield event
         except InputError as error:
             problem = _printable(client, str(error))

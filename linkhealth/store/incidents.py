@@ -61,10 +61,11 @@ def incidents(
     commonest_last = by_reason.group_by(_c.incident, _c.reason).order_by(func.sum(_c.links), _c.reason)
     reasons = dict(connection.execute(commonest_last).all())
     found = []
-    for name, role, *numbers, first_url, last_url in sorted(rows, key=lambda row: (-row.records, row.rank, row[0])):
+    for name, role, *details, first_url, last_url in sorted(rows, key=lambda row: (-row.records, row.rank, row[0])):
         if name in reasons:  # or else it has just ended
             its_cause = Cause.parse(name)
-            where, details = _narrowed(its_cause, first_url, last_url), [*numbers, mask(first_url)]
+            where = _narrowed(its_cause, first_url, last_url)
+            details.append(mask(first_url))
             found.append(Incident(its_cause, where, Reason(reasons[name]), ROLES[role], *details))
     return found
 

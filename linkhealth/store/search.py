@@ -14,10 +14,11 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    and_,
     cast,
     column,
-    exists,
     false,
+    func,
     literal,
     literal_column,
     select,
@@ -100,7 +101,9 @@ def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[b
         return among(links.c.id, connection.scalars(matches)), True
     spaced = literal(" ") + link_words.c.words + " "
     has_all = [spaced.contains(f" {word} ") for word in whole] + ([spaced.contains(f" {prefix}")] if prefix else [])
-    return exists().where(link_words.c.link_id == links.c.id, *has_all).correlate(links), False
+    # Not EXISTS, for which PostgreSQL would read the words of every link rather than stop when the page is full.
+    its_words = select(and_(*has_all)).where(link_words.c.link_id == links.c.id).correlate(links)
+    return func.coalesce(its_words.scalar_subquery(), False), False
 
 
 def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:

@@ -29,7 +29,7 @@ SOURCES = {"national": 0.55, "regions": 0.3, "research": 0.095, "small": 0.005, 
 LINKS_PER_RECORD = 4
 PUBLISHERS = 3000
 HOSTS = 2000
-LICENCE = "https://licences.invalid/open"  # one target that a twentieth of the records share
+LICENCE = "https://licences.invalid/open"  # one target that a twelfth of the records share
 
 _THEMES = ("rivers", "soil", "roads", "forest", "census", "air", "coast", "parcels", "schools", "climate", "noise")
 _FATES = {  # of a folder, with its weight
@@ -106,7 +106,7 @@ class _Filler:
         for url, role, protocol, layer in (
             (f"{place}/data/{name}.zip", Role.DOWNLOAD, Protocol.HTTP, None),
             (f"{place}/ows?service=WMS", Role.SERVICE, Protocol.WMS, name),
-            (LICENCE if record_id % 20 == 1 else f"{place}/about/{name}", Role.DOCUMENTATION, Protocol.HTTP, None),
+            (LICENCE if record_id % 12 == 1 else f"{place}/about/{name}", Role.DOCUMENTATION, Protocol.HTTP, None),
             (f"{place}/previews/{name}.png", Role.THUMBNAIL, Protocol.HTTP, None),
         ):
             if url != LICENCE:

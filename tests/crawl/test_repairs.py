@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import trustme
 from sqlalchemy import select
 
-from linkhealth.store.check_requests import add_move
 from linkhealth.store.checks import repair_from
+from linkhealth.store.moves import add_move
 from linkhealth.store.schema import links, targets
 from tests.support.web import MISSING, Reply, redirect, static
 

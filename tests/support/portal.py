@@ -86,7 +86,9 @@ class Portal:
             with database.write() as connection:
                 results = {}
                 for url, what in found.items():
-                    for row in connection.execute(select(targets).join(links).where(has_url(url))):
+                    for row in connection.execute(
+                        select(targets).where(targets.c.id.in_(select(links.c.target_id).where(has_url(url))))
+                    ):
                         results[row.id] = Result(row.id, target_from(row), Check(now, _verdict(what)))
                 store_results(connection, list(results.values()), settings.health_rule)
             after_run(database, settings, now)

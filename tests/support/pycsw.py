@@ -26,7 +26,7 @@ make_server("127.0.0.1", int(port), application).serve_forever()
 @contextmanager
 def pycsw(folder, records, page_size=10):
     """Serve these XML documents, with its files in `folder`. Gives the address of its CSW."""
-    need("pycsw-admin.py", "run .ci/install-servers", [_HOME / "bin"])
+    need("pycsw-admin.py", "run .ci/run", [_HOME / "bin"])
     port, database = free_port(), f"sqlite:///{folder / 'pycsw.db'}"
     url = f"http://127.0.0.1:{port}/csw"
     (folder / "records").mkdir(parents=True)

@@ -23,7 +23,7 @@ _POINT = {"type": "Point", "coordinates": [5, 52]}
 @contextmanager
 def pygeoapi(folder, records=(), page_size=10):
     """Serve these records, with its files in `folder`. Gives the address of its landing page."""
-    need("pygeoapi", "run .ci/install-servers", [_HOME / "bin"])
+    need("pygeoapi", "run .ci/run", [_HOME / "bin"])
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     folder.mkdir(parents=True, exist_ok=True)

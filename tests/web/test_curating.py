@@ -7,7 +7,7 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.store.proposals import decisions_due, propose_url
+from linkhealth.store.proposals import propose_url
 from tests.benchmarks.filling import fill
 from tests.support.desk import BEARER, visiting
 from tests.support.programs import eventually
@@ -146,10 +146,10 @@ def test_a_long_broken_link_waits_for_a_decision_and_the_latest_one_stands(each_
         assert api.post(f"/api/actions/{moved['id']}/undo").json()["undone_by"] == "équipe de nuit"
         assert listed(api, "changes", "change") == ["remove"]
         assert listed(api, "actions", "kind") == ["relocate", "remove"]
-    settings = each_portal.settings
-    with each_portal.database() as database, database.read() as connection:
-        due = decisions_due(connection, settings, settings.clock(94)(), 1)
-    assert (due.total, [link.url for link in due.links]) == (2, [A])
+    with curating(each_portal, 94) as api:
+        due = api.get("/api/links?view=decisions&sort=longest&limit=1").json()
+        assert api.get("/api/overview").json()["waiting"]["decisions"] == 2
+    assert (due["total"], [link["url"] for link in due["items"]]) == (2, [A])
 
 
 def test_retiring_a_record_covers_all_its_links_and_no_other_record(each_portal):

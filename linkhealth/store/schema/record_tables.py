@@ -1,0 +1,48 @@
+"""Sources and their records."""
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from linkhealth.store.dialect import Id, UtcDateTime
+from linkhealth.store.schema.base import metadata
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("location", Text, nullable=False),  # masked
+    Column("policy", Text, nullable=False, server_default=""),  # a digest of the settings last applied to its links
+    Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
+    Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise
+    Column("version", Id, nullable=False, server_default="0"),  # counts the writes to its records
+    Column("harvested_at", UtcDateTime),
+    Column("completed_at", UtcDateTime),  # the last harvest known to be complete
+    Column("problem", Text),  # why the last harvest was not
+)
+
+records = Table(
+    "records",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("source_id", Id, ForeignKey("sources.id"), nullable=False),
+    Column("key", Text, nullable=False),  # the catalogue's own identifier
+    Column("identifier", Text, nullable=False, unique=True),  # source:key, with the source's colons escaped
+    Column("title", Text, nullable=False),
+    Column("publisher", Text),
+    Column("contact", Text),
+    Column("landing_page", Text),
+    Column("file", Text),  # within its source
+    Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
+    Column("withdrawn_at", UtcDateTime),
+    Index("records_by_key", "key"),
+    Index("records_by_source", "source_id", "id"),
+)
