@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -36,6 +37,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 _WAIT_FOR_WRITER_SECONDS = 60
+_SQLITE_PARAMETERS = 10_000  # in one statement; its limit is 32,766
 
 Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER is SQLite's row id
 BytewiseText = Text().with_variant(Text(collation="C"), "postgresql")  # sorts alike in every locale
@@ -197,8 +199,15 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str
     if not all(isinstance(table.c[name].type, plain) for name in rows[0]):
         connection.execute(table.insert(), rows)
     elif is_sqlite(connection):
-        insert = f"INSERT INTO {table.name} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})"
-        connection.exec_driver_sql(insert, [tuple(row.values()) for row in rows])
+        # Many rows in one statement let SQLite work without the GIL, beside the thread that reads the next records.
+        marks, size = f"({', '.join('?' * len(rows[0]))})", _SQLITE_PARAMETERS // len(rows[0])
+        start = 0
+        while start < len(rows):
+            while size > len(rows) - start:  # few distinct lengths, as the driver caches each statement
+                size //= 2
+            some, start = rows[start : start + size], start + size
+            insert = f"INSERT INTO {table.name} ({columns}) VALUES {', '.join([marks] * len(some))}"
+            connection.exec_driver_sql(insert, tuple(chain.from_iterable(row.values() for row in some)))
     else:
         cursor: Any = connection.connection.cursor()
         with cursor, cursor.copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:

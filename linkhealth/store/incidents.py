@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from string import ascii_lowercase
 
-from sqlalchemy import Connection, distinct, func, select
+from sqlalchemy import ColumnElement, Connection, distinct, func, select
 
 from linkhealth.domain.causes import Cause, CauseKind, shared_folder
 from linkhealth.domain.enums import ROLES, Role
@@ -45,7 +46,9 @@ def incidents(
     sums = [func.sum(_c[name]).label(name) for name in ("records", "links", "broken", "repairable")]
     rank = func.min(_c.rank).label("rank")
     ranked = select(_c.incident, rank, *sums).where(*is_open).group_by(_c.incident)
-    page = ranked.order_by(sums[0].desc(), rank, _c.incident).limit(limit).offset(offset).subquery()
+    page = (
+        ranked.order_by(sums[0].desc(), rank, _subject(_c.incident), _c.incident).limit(limit).offset(offset).subquery()
+    )
     members = (links.c.incident == page.c.incident, is_awake(links, now))
     since, first, last = (
         select(column).where(*members).order_by(order).limit(1).scalar_subquery()
@@ -55,19 +58,25 @@ def incidents(
             (links.c.target_url, links.c.target_url.desc()),
         )
     )
+    in_order = (page.c.records.desc(), page.c.rank, _subject(page.c.incident), page.c.incident)
     prefer_indexes(connection)
-    rows = connection.execute(select(page, since, first, last)).all()
+    rows = connection.execute(select(page, since, first, last).order_by(*in_order)).all()
     by_reason = select(_c.incident, _c.reason).where(*is_open, _c.incident.in_([row.incident for row in rows]))
     commonest_last = by_reason.group_by(_c.incident, _c.reason).order_by(func.sum(_c.links), _c.reason)
     reasons = dict(connection.execute(commonest_last).all())
     found = []
-    for name, role, *details, first_url, last_url in sorted(rows, key=lambda row: (-row.records, row.rank, row[0])):
+    for name, role, *details, first_url, last_url in rows:
         if name in reasons:  # or else it has just ended
             its_cause = Cause.parse(name)
             where = _narrowed(its_cause, first_url, last_url)
             details.append(mask(first_url))
             found.append(Incident(its_cause, where, Reason(reasons[name]), ROLES[role], *details))
     return found
+
+
+def _subject(cause: ColumnElement[str]) -> ColumnElement[str]:
+    """A stored cause without the word for its kind."""
+    return func.ltrim(cause, ascii_lowercase)
 
 
 def _narrowed(cause: Cause, first: str, last: str) -> str:
