@@ -1,7 +1,7 @@
 """A probe's input, and how its notes or its error become a verdict."""
 
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from linkhealth.domain.verdicts import Evidence, Verdict
 from linkhealth.net.errors import CheckError, NoResponse
 from linkhealth.net.response import Response
 from linkhealth.net.visit import Visit
+from linkhealth.probes.lookups import Lookups
 
 SAMPLES_PER_RUN = 20  # of one service's listed layers
 
@@ -28,6 +29,7 @@ class ProbeInput:
     layer_in_error: bool = False
     layer_was_found: bool = False
     last_reason: Reason | None = None
+    lookups: Lookups = field(default_factory=Lookups)
 
 
 class ProbeResult(NamedTuple):

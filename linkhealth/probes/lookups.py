@@ -1,0 +1,29 @@
+"""What a probe may look up about a target. Only a check that is in doubt needs it, so it is not read in advance."""
+
+from collections.abc import Sequence
+
+from linkhealth.domain.records import Link
+from linkhealth.domain.verdicts import Verdict
+
+
+class Lookups:
+    """The answers for a target that has no history. A crawl answers from the database instead."""
+
+    def __init__(self, links: Sequence[Link] = ()) -> None:
+        self._links = links
+
+    async def links(self) -> Sequence[Link]:
+        """The current links that share the target."""
+        return self._links
+
+    async def was_served(self) -> bool:
+        """Whether any check of the target has been ok."""
+        return False
+
+    async def last_conclusive(self) -> Verdict | None:
+        """The latest verdict that was ok or failed."""
+        return None
+
+    async def healthy_under(self, prefix: str, limit: int) -> Sequence[str]:
+        """The URLs of healthy downloads on the target's host that start with `prefix`."""
+        return ()
