@@ -2,8 +2,10 @@
 
 import json
 import logging
+import os
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from linkhealth.domain.urls import mask
@@ -27,7 +29,7 @@ class RequestLog:
 
     def __init__(self, path: Path, run_id: int) -> None:
         try:
-            self._file = path.open("ab", buffering=0)
+            self._file = open(path, "ab", buffering=0, opener=partial(os.open, mode=0o600))  # noqa: SIM115
         except OSError as error:
             raise UsageError(f"request_log, {path}, cannot be written: {error.strerror}.") from None
         self._run_id = run_id

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,6 +30,12 @@ class Commands(click.Group):
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             warn("Interrupted. What was done so far is kept.")
+            ctx.exit(PARTLY_DONE)
+        except (MemoryError, ExceptionGroup) as error:
+            if isinstance(error, ExceptionGroup) and not error.subgroup(MemoryError):
+                raise
+            clear_frames(error.__traceback__)  # frees what the command held, to leave room for the message
+            click.echo("Error: Out of memory. What was done so far is kept. Give linkhealth more, and rerun.", err=True)
             ctx.exit(PARTLY_DONE)
         except BrokenPipeError:
             raise  # click ends quietly

@@ -5,6 +5,7 @@ import re
 from linkhealth.domain.urls import mask
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+_CONTROLS_BUT_LAYOUT = re.compile(r"(?:[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n))+")
 
 
 def printable(text: str) -> str:
@@ -13,10 +14,11 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
-        return "'" + value
-    return value
+    """A CSV cell that no spreadsheet runs as a formula, and no terminal obeys. Tabs and line breaks stay."""
+    if not isinstance(value, str):
+        return value
+    text = value if value.isprintable() else _CONTROLS_BUT_LAYOUT.sub(" ", value)
+    return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
 
 
 def counted(number: int, noun: str) -> str:

@@ -12,19 +12,34 @@ MASK = "***"
 _WEB = re.compile(r"(?:https?|ftp)://", re.I)
 # As in a browser, the last @ ends the user information. A password that was not escaped may hold anything; but what
 # follows a colon and is a number is a port. Only what stops at a slash is unbounded, so the time stays linear.
-_PASSWORD = re.compile(r"(?<=://)(?:([^/\s:?#\[]*+:)(?!\d*[/?#])(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)")
+_PASSWORD = re.compile(
+    r"(?:(?<=://)|(?<=:\\/\\/))"  # JSON may escape slashes
+    r"(?:([^/\s:?#\[]*+:)(?!\d*[/?#])(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)"
+)
 # These keys choose records, and open nothing.
 _SELECTOR = r"(?:org|organi[sz]ation|publisher|group|catalog(?:ue)?|collection|dataset|record|taxon|sort)[_-]?key\b"
 _SECRET_NAME = (
     rf"(?!{_SELECTOR})"
-    r"(?:[\w.-]|%5F){0,40}(?:token|secret|passw(?:or)?d|signature|credential|key|session[_-]?id|sessid)_{0,2}"
-    r"|sig|pwd?|pass|auth|authorization|ticket|jwt|hmac|sid|appid|policy|awsaccesskeyid|hdnts|hdntl|hdnea"
+    r"(?:[\w.-]|%5F){0,40}(?:token|secret|pass(?:w(?:or)?d|[_-]?code|[_-]?phrase)|signature|credentials?|key"
+    r"|session[_-]?id|sessid)_{0,2}"
+    r"|(?:\w{1,40}[_.-])?(?:pwd|pswd?|pin(?:[_-]?code)?|otp)"
+    r"|sig|pw|pass|auth|authorization|ticket|jwt|hmac|sid|appid|policy|awsaccesskeyid|hdnts|hdntl|hdnea"
 )
+# PHP and Rails write lists and maps with brackets: token[], token[0], user[password].
+_OPEN, _CLOSE = r"(?:\[|%(?:25)?5B)", r"(?:\]|%(?:25)?5D)"
+_PARAMETER = rf"(?:\w{{1,40}}+{_OPEN})?(?:{_SECRET_NAME}){_CLOSE}?(?:{_OPEN}\w{{0,20}}{_CLOSE})?"
 # A quotation mark belongs to the value unless it ends the URL. The second branch is for a URL inside another's query.
 _SECRET = re.compile(
-    rf"([?&;#~](?:{_SECRET_NAME})=)[^&\s#<>]*[^&\s#<>'\"]|(%(?:3F|26)(?:{_SECRET_NAME})%3D)(?:(?!%26)[^&\s#'\"<>])+",
+    rf"((?:[?&;#~]|\\u0026){_PARAMETER}(?:=|\\u003d))[^&\s#<>]*[^&\s#<>'\"]"
+    rf"|(%(?:3F|26){_PARAMETER}%3D)(?:(?!%26)[^&\s#'\"<>])+",
     re.I,
 )
+# A member of a JSON object, which may itself be quoted in JSON or HTML, or be cut short with its excerpt.
+_JSON_SECRET = re.compile(
+    rf"""((\\?"|'|&quot;)(?:{_SECRET_NAME})(?:\[\])?\2\s{{0,9}}:[\s\[]{{0,20}})(?:(\2)(?:(?!\2)(?:\\.|.))++|\d+)""",
+    re.I,
+)
+_SHORTEST_ECHO = 6  # a shorter value would match ordinary words and numbers
 # A code may as well be a country's, so its value decides.
 _CODE = re.compile(r"([?&;#][\w.-]{0,40}code=|%(?:3F|26)[\w.-]{0,40}code%3D)((?:(?!%26)[^&\s#'\"<>])+)", re.I)
 _ZOOM_PLACEHOLDER = re.compile(r"(?:\{|%7B)(?:z|zoom|level|tilematrix|q|quadkey)(?:\}|%7D)", re.I)
@@ -126,11 +141,24 @@ def host_of(url: str) -> str:
 
 
 def mask(text: str) -> str:
-    """Hide the passwords, keys, tokens and signatures of every URL in the text."""
+    """Hide the passwords, keys, tokens and signatures of every URL and JSON object in the text."""
     if "@" in text:
         text = _PASSWORD.sub(lambda found: (found[1] or "") + MASK, text)
     text = _SECRET.sub(lambda found: (found[1] or found[2]) + MASK, text)
+    if '"' in text or "'" in text or "&quot;" in text:
+        text = _JSON_SECRET.sub(lambda found: found[1] + (found[3] or "") + MASK, text)
     return _CODE.sub(lambda found: found[1] + MASK if is_opaque(unquote(found[2])) else found[0], text)
+
+
+def mask_echoes(text: str, url: str) -> str:
+    """Hide the URL's secrets wherever a server's answer repeats them, as in "Invalid key abc123"."""
+    values = [pair_value(pair) for pair in pairs_of(url) if has_secret(f"?{pair}")]
+    values += [found[0].removeprefix(found[1] or "") for found in _PASSWORD.finditer(url)]
+    spellings = {spelling for value in values for spelling in (value, unquote(value), unquote_plus(value))}
+    for spelling in sorted(spellings, key=len, reverse=True):
+        if len(spelling) >= _SHORTEST_ECHO:
+            text = text.replace(spelling, MASK).replace(spelling.replace("/", r"\/"), MASK)
+    return text
 
 
 def is_opaque(value: str) -> bool:

@@ -15,7 +15,7 @@ class Server(Section):
     port: int = Field(8000, ge=0, le=65535)
     """The port to listen on."""
     token: SecretStr | None = None
-    """Opens all that is not public. One is generated if it is unset."""
+    """Opens all that is not public. It needs 16 characters or more. One is generated if it is unset."""
     public_url: str | None = None
     """Where others reach the server, such as https://links.portal.example. Mail links to it."""
     trusted_proxies: tuple[IPv4Network | IPv6Network, ...] = ()

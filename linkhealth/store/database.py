@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, Row
@@ -13,6 +14,7 @@ from linkhealth.store import dialect
 from linkhealth.store.migrations import is_up_to_date, upgrade
 
 CHUNK = 2000  # rows in one transaction, or values in one IN
+_LACKS_PRIVILEGES = ("42501", "3F000")  # PostgreSQL's insufficient_privilege, and no schema that the role may use
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
@@ -31,6 +33,10 @@ class Database:
         except (ArgumentError, ValueError):
             raise UsageError("database_url is not a valid database address.") from None
         self._writing_since = time.monotonic()
+        if dialect.is_sqlite(self.engine) and self.engine.url.database not in (None, ":memory:"):
+            # The file will hold secrets. SQLite gives its -wal and -shm files the same mode, and reports any error.
+            with suppress(OSError):
+                Path(self.name).resolve().touch(0o600, exist_ok=False)
         try:
             with self.read() as connection:
                 if not dialect.supports_unicode(connection):
@@ -69,6 +75,8 @@ class Database:
             if isinstance(cause, driver.IntegrityError | driver.DataError):  # our bug, not the database's trouble
                 raise
             said = str(cause).strip().partition("\n")[0].rstrip(".")
+            if getattr(cause, "sqlstate", None) in _LACKS_PRIVILEGES:
+                said += f". {self._ownership_advice()}"
             kind = StoreUnavailable if dialect.is_transient(cause) else StoreError
             raise kind(f"The database ({self.name}) cannot be used: {said}.") from error
 
@@ -82,6 +90,16 @@ class Database:
             dialect.begin_writing(connection, for_long)
             yield connection
             connection.commit()
+
+    def _ownership_advice(self) -> str:
+        quote, url = self.engine.dialect.identifier_preparer.quote, self.engine.url
+        role = quote(url.username) if url.username else "ROLE"
+        name = quote(url.database) if url.database else role
+        return (
+            "linkhealth creates and migrates its tables, so its role must own the database and all tables in it."
+            f" Have an administrator run: ALTER DATABASE {name} OWNER TO {role};"
+            " tables that another role made need a new owner too"
+        )
 
     def yield_to_writers(self) -> None:
         """Call between back-to-back transactions. SQLite's waiting writers poll, and would never find a gap."""

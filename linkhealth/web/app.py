@@ -5,22 +5,22 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
 from fastapi import Depends, FastAPI
+from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from itsdangerous import URLSafeTimedSerializer
 from starlette.datastructures import MutableHeaders
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linkhealth import __version__
 from linkhealth.services.background import Crawls, indexing
 from linkhealth.services.context import Context
 from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
-from linkhealth.web.auth import Authenticator, curator
+from linkhealth.web.auth import Authenticator, require_curator
+from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import Site
 from linkhealth.web.errors import add_error_handlers
 from linkhealth.web.rendering import environment
 
-LARGEST_BODY = 10 * 2**20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self';"
     " base-uri 'none'; frame-ancestors 'none'",
@@ -41,7 +41,7 @@ def create_app(context: Context, *, token: str) -> FastAPI:
 
     app = FastAPI(title="linkhealth", version=__version__, openapi_url=None, lifespan=background_work)
     app.state.site = site
-    app.state.authenticator = Authenticator(settings.server, token)
+    app.state.authenticator = Authenticator(context, token)
     app.state.templates = environment(settings)
     app.state.notices = URLSafeTimedSerializer(secrets.token_bytes())
 
@@ -49,8 +49,10 @@ def create_app(context: Context, *, token: str) -> FastAPI:
     for router in (sign_in.router, mail_pages.public):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("linkhealth.web", "static")]))
+    public_limits = {route.path: LARGEST_ANONYMOUS_BODY for route in iter_route_contexts(app.routes) if route.path}
+    public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
-    curators_only = [Depends(curator)]
+    curators_only = [Depends(require_curator)]
     for router in (api.router, metrics.router):
         app.include_router(router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
@@ -58,7 +60,7 @@ def create_app(context: Context, *, token: str) -> FastAPI:
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_BODY)
+    app.add_middleware(limit_bodies, public_limits)
     app.add_middleware(_with_default_headers)
     return app
 

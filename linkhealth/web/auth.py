@@ -1,22 +1,22 @@
-"""Who is a curator, and whether a request is really theirs."""
+"""Authenticates curators by Bearer token, trusted proxy or session, and protects their forms from forgery."""
 
-import secrets
-from contextlib import suppress
+import hmac
 from dataclasses import dataclass
-from datetime import timedelta
-from hmac import compare_digest
-from ipaddress import ip_address
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from linkhealth.domain.text import printable
-from linkhealth.settings.server import Server
+from linkhealth.errors import UsageError
+from linkhealth.services.context import Context
+from linkhealth.services.sessions import SESSION_LIFETIME, Sessions
+from linkhealth.web.rate_limit import GuessLimiter, TooManyGuesses, parse_ip
 
 COOKIE = "linkhealth_session"
-SESSION_LASTS = timedelta(days=14)
+SHORTEST_TOKEN = 16
 _LONGEST_NAME = 100
 _BEARER = HTTPBearer(auto_error=False, description="The token of [server] in the configuration.")
 
@@ -24,76 +24,95 @@ _BEARER = HTTPBearer(auto_error=False, description="The token of [server] in the
 @dataclass(frozen=True, slots=True)
 class Curator:
     name: str
-    # What their forms must carry back. A Bearer token needs none, as no browser sends one by itself.
+    # The CSRF token that the curator's forms carry back. A Bearer token needs none, as no browser sends one by itself.
     form_key: str | None = None
-    has_session: bool = False
+    session_digest: str | None = None
 
 
 class Authenticator:
-    """Sessions and form keys are signed with the token, so a new token ends them all."""
+    """Sessions and form keys depend on the token, so a new token ends them all."""
 
-    def __init__(self, server: Server, token: str) -> None:
-        self._server = server
+    def __init__(self, context: Context, token: str) -> None:
+        # The length is checked here and not with the settings, so that a short token stops no crawl and no mail.
+        if len(token) < SHORTEST_TOKEN:
+            raise UsageError(
+                f"[server] token is too easy to guess: it needs at least {SHORTEST_TOKEN} characters."
+                " Set a new one, such as the output of `openssl rand -hex 24`, or unset it to have one generated."
+            )
+        self.sessions = Sessions(context, token)
+        self._server = context.settings.server
         self._token = token
-        self._sessions = URLSafeTimedSerializer(token, salt="session")
+        self._limiter = GuessLimiter(context.clock)
         self._form_keys = URLSafeTimedSerializer(token, salt="form")
 
-    def is_token(self, offered: str) -> bool:
-        return compare_digest(offered.strip().encode(), self._token.encode())
+    def check_token(self, request: Request, offered: str) -> bool:
+        """Whether the offered token is right. Raises TooManyGuesses for a client that is past its limit."""
+        is_right = hmac.compare_digest(offered.strip().encode(), self._token.encode())
+        self._limiter.attempt(request, offered, is_right)
+        return is_right
 
-    def new_session(self, name: str) -> str:
-        return self._sessions.dumps([_tidy(name) or "curator", secrets.token_urlsafe(12)])
+    def identify(self, request: Request, bearer: str | None) -> Curator:
+        """The curator who sent the request, by its headers alone. Raises 401 or 429 for a stranger."""
+        refusal = HTTPException(401, "Sign in, or send the token as a Bearer token.", {"WWW-Authenticate": "Bearer"})
+        try:
+            if bearer and self.check_token(request, bearer):
+                return Curator(_decode_name(request.headers.get("x-curator", "")) or "API")
+        except TooManyGuesses as error:  # a proxy that signs curators in may pass on Bearer tokens of its own
+            refusal = error
+        if name := self._proxied_name(request):
+            return self._browser_curator(name, None)
+        if session := self.sessions.find(request.cookies.get(COOKIE)):
+            return self._browser_curator(session.name, session.digest)
+        raise refusal
 
-    def admit(self, request: Request, bearer: str | None, form_key: str | None) -> Curator:
-        if bearer and self.is_token(bearer):
-            return Curator(_name_in(request.headers.get("x-curator", "")) or "API")
-        proxied = self._proxied_name(request)
-        identity = [proxied, ""] if proxied else _verified(self._sessions, request.cookies.get(COOKIE))
-        if not identity:
-            raise HTTPException(401, "Sign in, or send the token as a Bearer token.", {"WWW-Authenticate": "Bearer"})
-        if request.method not in ("GET", "HEAD") and _verified(self._form_keys, form_key) != identity:
-            raise HTTPException(403, "This form is too old, or came from another site. Reload its page and try again.")
-        return Curator(identity[0], self._form_keys.dumps(identity), has_session=not proxied)
+    def is_own_form(self, curator: Curator, form_key: str) -> bool:
+        try:
+            signed_for = self._form_keys.loads(form_key, max_age=int(SESSION_LIFETIME.total_seconds()))
+        except BadData:
+            return False
+        return bool(signed_for == [curator.name, curator.session_digest])
+
+    def _browser_curator(self, name: str, session_digest: str | None) -> Curator:
+        return Curator(name, self._form_keys.dumps([name, session_digest]), session_digest)
 
     def _proxied_name(self, request: Request) -> str | None:
         if not self._server.user_header or not request.client:
             return None
-        with suppress(ValueError):
-            peer = ip_address(request.client.host)
-            peer = getattr(peer, "ipv4_mapped", None) or peer
-            names = request.headers.getlist(self._server.user_header)
-            if len(names) == 1 and any(peer in network for network in self._server.trusted_proxies):
-                return _name_in(names[0])
+        peer, names = parse_ip(request.client.host), request.headers.getlist(self._server.user_header)
+        if peer and len(names) == 1 and any(peer in network for network in self._server.trusted_proxies):
+            return _decode_name(names[0])
         return None
 
 
-def _verified(signer: URLSafeTimedSerializer, signed: str | None) -> list[str] | None:
-    try:
-        return list(signer.loads(signed or "", max_age=int(SESSION_LASTS.total_seconds())))
-    except BadData:
-        return None
+def _decode_name(header: str) -> str:
+    """A name is sent as UTF-8, and Starlette decodes headers as Latin-1."""
+    return clean_name(header.encode("latin-1").decode(errors="replace"))
 
 
-def _name_in(header: str) -> str:
-    """It is sent as UTF-8, and reaches us as Latin-1."""
-    return _tidy(header.encode("latin-1").decode(errors="replace"))
-
-
-def _tidy(name: str) -> str:
+def clean_name(name: str) -> str:
     return printable(name[:_LONGEST_NAME]).strip()
 
 
-async def curator(
-    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+async def authenticate(request: Request) -> Curator:
+    """The request's curator, who is looked up once. The body is not read."""
+    if not hasattr(request.state, "curator"):
+        bearer = await _BEARER(request)
+        identify = request.app.state.authenticator.identify
+        request.state.curator = await run_in_threadpool(identify, request, bearer and bearer.credentials)
+    curator: Curator = request.state.curator
+    return curator
+
+
+async def require_curator(
+    request: Request, _for_openapi: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Curator:
-    """Guards a router: it lets in curators alone, and of their forms only those that our pages made."""
-    form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
-    authenticator: Authenticator = request.app.state.authenticator
-    found = authenticator.admit(
-        request, bearer.credentials if bearer else None, form_key if isinstance(form_key, str) else None
-    )
-    request.state.curator = found
-    return found
+    """A router's dependency that lets in only curators, and only the forms that our pages made for them."""
+    curator = await authenticate(request)
+    if curator.form_key and request.method not in ("GET", "HEAD"):
+        form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
+        if not request.app.state.authenticator.is_own_form(curator, str(form_key)):
+            raise HTTPException(403, "This form is too old, or came from another site. Reload its page and try again.")
+    return curator
 
 
-TheCurator = Annotated[Curator, Depends(curator)]
+TheCurator = Annotated[Curator, Depends(require_curator)]

@@ -33,6 +33,10 @@ def add_error_handlers(app: FastAPI) -> None:
         is_curator = hasattr(request.state, "curator")
         return _error_response(request, 503, str(error) if is_curator else "The database cannot be used at the moment.")
 
+    @app.exception_handler(MemoryError)
+    def out_of_memory(request: Request, _: MemoryError) -> Response:
+        return _error_response(request, 503, "The server ran out of memory. Try again, or ask for less at once.")
+
 
 async def known_parameters_only(request: Request) -> None:
     """Guards a router: a misspelt filter, or one that a list lacks, must not pass for no filter."""
@@ -51,4 +55,6 @@ def _error_response(request: Request, status: int, message: str, headers: Mappin
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return go_to(request, address("/sign-in", then=wanted if request.method == "GET" and wanted != "/" else ""))
-    return page(request, "error.html", status, status=HTTPStatus(status), message=message)
+    response = page(request, "error.html", status, status=HTTPStatus(status), message=message)
+    response.headers.update(headers or {})
+    return response

@@ -1,5 +1,6 @@
 """What anyone may ask for. It answers about what it is given, and lists nothing."""
 
+import re
 from datetime import datetime
 from hashlib import blake2b
 from importlib.resources import files
@@ -18,6 +19,8 @@ from linkhealth.web.rendering import page
 router = APIRouter(tags=["Public"])
 
 MOST_URLS = 300  # badges.js asks for no more at once
+LARGEST_BADGES_BODY = 3 * 2**20  # room for MOST_URLS of the greatest length
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 _SHARED = {"Access-Control-Allow-Origin": "*", "Cross-Origin-Resource-Policy": "cross-origin"}
 _CACHED = "public, max-age=600"
 
@@ -61,8 +64,12 @@ def badge_json(request: Request, site: TheSite, subject: Annotated[Subject, Quer
 
 async def _subjects(request: Request) -> Subjects:
     """Whatever its content type: the script sends plain text, to spare the browser a preflight request."""
+    body = await request.body()
+    # Each JSON value costs the parser far more memory than its bytes, so only a few long strings may fill the body.
+    if len(_JSON_STRING.sub(b"", body, count=2 * MOST_URLS)) > 2**14:
+        raise HTTPException(413, f"The request is too large: send a list of at most {MOST_URLS} URLs.", _SHARED)
     try:
-        return Subjects.model_validate_json(await request.body())
+        return Subjects.model_validate_json(body)
     except ValidationError as error:
         raise RequestValidationError([{**found, "loc": ("body", *found["loc"])} for found in error.errors()]) from None
 

@@ -1,10 +1,11 @@
-"""Trades the token for a session."""
+"""Signing in trades the token for a session, and signing out ends the session."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from linkhealth.web.auth import COOKIE, SESSION_LASTS, Authenticator, TheCurator
+from linkhealth.services.sessions import SESSION_LIFETIME
+from linkhealth.web.auth import COOKIE, Authenticator, TheCurator, clean_name
 from linkhealth.web.rendering import go_to, page
 
 router = APIRouter()
@@ -19,19 +20,20 @@ def sign_in_page(request: Request, then: str = "/") -> Response:
 @router.post("/sign-in")
 def sign_in(request: Request, token: Field = "", name: Field = "", then: Field = "/") -> Response:
     authenticator: Authenticator = request.app.state.authenticator
-    if not authenticator.is_token(token):
+    if not authenticator.check_token(request, token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)
     response = go_to(request, then)
     over_tls = request.headers.get("origin", "").startswith("https:")  # also when a proxy ends the TLS
-    seconds = int(SESSION_LASTS.total_seconds())
-    response.set_cookie(
-        COOKIE, authenticator.new_session(name), seconds, httponly=True, secure=over_tls, samesite="lax"
-    )
+    seconds = int(SESSION_LIFETIME.total_seconds())
+    authenticator.sessions.end(request.cookies.get(COOKIE))  # the browser could no longer sign out of its old session
+    cookie = authenticator.sessions.start(clean_name(name) or "curator")
+    response.set_cookie(COOKIE, cookie, seconds, httponly=True, secure=over_tls, samesite="lax")
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, _: TheCurator) -> Response:
+    request.app.state.authenticator.sessions.end(request.cookies.get(COOKIE))
     response = go_to(request, "/sign-in", "You are signed out.")
     response.delete_cookie(COOKIE)
     return response

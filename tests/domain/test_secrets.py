@@ -1,7 +1,7 @@
 import pytest
 
 from linkhealth.domain.repairs import redirect_repair
-from linkhealth.domain.urls import mask
+from linkhealth.domain.urls import mask, mask_echoes
 
 RANDOM = "9f86d081884c7d65"
 UUID = "3f2b8c1e-7a4d-4e9b-b6f0-5c1d2e8a9f47"
@@ -65,3 +65,34 @@ def test_long_text_does_not_stall_masking(piece):
 )
 def test_a_redirect_that_gains_a_token_is_told_from_one_that_keeps_an_identifier(old, new, gains):
     assert (redirect_repair(f"http://a.example{old}", f"https://b.example{new}") is None) is gains
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(f"https://a.example/?{name}={{}}&f=json" for name in ("passcode", "passPhrase", "psw", "PIN", "user_pwd")),
+        *(f"https://a.example/?{name}={{}}" for name in ("token[]", "token%5B%5D", "key[0]", "user[password]")),
+        '{{"error": "denied", "api_key": "{}", "status": 403}}',
+        '{{"args":{{"token":["{}"]}}}}',
+        r'{{"body": "{{\"key\": \"{}\"}}"}}',
+        "{{&quot;password&quot;:&quot;{}&quot;}}",
+        "{{'secret': '{}'}}",
+        '{{"pin": {}}}',
+        '{{"accessToken": "{}',
+        r"https:\/\/bob:{}@a.example\/",
+        r"https://a.example/?f=json\u0026token={}",
+    ],
+)
+def test_secrets_are_masked_under_rarer_names_and_in_json(template):
+    assert mask(template.format("493817")) == template.format("***")
+
+
+@pytest.mark.parametrize("text", ["https://a.example/?spin=1&mapping=2&layers[]=3", '{"keywords": "a", "token": null}'])
+def test_names_that_only_resemble_a_secrets_are_left(text):
+    assert mask(text) == text
+
+
+def test_a_urls_secrets_are_masked_where_an_answer_repeats_them():
+    url = "https://bob:hunter2@a.example/?layer=rivers&key=abc%2F123&pin=4"
+    answer = r"404 for rivers: key abc/123 (abc\/123) or password hunter2 is invalid"
+    assert mask_echoes(answer, url) == "404 for rivers: key *** (***) or password *** is invalid"
