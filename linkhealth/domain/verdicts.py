@@ -1,11 +1,12 @@
 """What one check found, with its evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import Notes, Text
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
+from linkhealth.domain.urls import has_secret, mask_echoes
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +45,18 @@ class Verdict:
     sampled: bool = False  # whether the layer's data was requested
     repair: Repair | None = None  # a change to the link that is known to work
     layer_found: bool = False  # whether the service lists the layer under the link's name
+
+    def __post_init__(self) -> None:
+        """Mask the requests' secrets where the server repeats them. Apart from their URL, nothing would know them."""
+        for url in {exchange.url for exchange in self.evidence.exchanges if has_secret(exchange.url)}:
+            excerpt = mask_echoes(self.evidence.excerpt, url)
+            object.__setattr__(self, "evidence", replace(self.evidence, excerpt=excerpt))
+            object.__setattr__(self, "detail", _without_echoes(self.detail, url))
+            object.__setattr__(self, "notes", tuple(_without_echoes(note, url) for note in self.notes))
+
+
+def _without_echoes(text: Text, url: str) -> Text:
+    if isinstance(text, str):
+        return mask_echoes(text, url)
+    params = ((name, _without_echoes(value, url) if isinstance(value, Text) else value) for name, value in text.params)
+    return replace(text, params=tuple(params))

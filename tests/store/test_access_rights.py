@@ -57,9 +57,9 @@ def pooled_portal(tmp_path, postgres):
     config.write_text(
         f"[databases]\n{name} = host={postgres.folder} user=postgres\n"
         f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
-        "pool_mode = transaction\ndefault_pool_size = 2\nmax_prepared_statements = 0\nserver_reset_query_always = 1\n"
+        "pool_mode = transaction\ndefault_pool_size = 2\nserver_reset_query_always = 1\n"
     )
-    with running([program, "--quiet", config], port, user="nobody" if os.geteuid() == 0 else None):
+    with running([program, config], port, user="nobody" if os.geteuid() == 0 else None):
         yield Portal(tmp_path, f"postgresql://postgres@127.0.0.1:{port}/{name}")
 
 

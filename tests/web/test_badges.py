@@ -110,7 +110,8 @@ def test_badges_can_be_cached_and_read_from_any_origin(portal):
             assert client.get(path, headers={"If-None-Match": headers["etag"]}).status_code == 304
         assert client.get("/badge.json").status_code == 400
         assert client.post("/badges.json", json={"urls": ["a"] * 301}).status_code == 422
-        assert client.post("/badges.json", content=b"[" * 100_000).status_code == 422
+        assert client.post("/badges.json", content=b"[" * 100_000).status_code == 413
+        assert client.post("/badges.json", content=b"[" * 10_000).status_code == 422
 
 
 def test_the_about_page_is_made_from_the_settings(portal):
