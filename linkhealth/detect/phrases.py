@@ -22,6 +22,11 @@ class Phrases:
         return re.compile(either.replace("'", "['’]"), re.I)
 
 
+def without_urls(text: str) -> str:
+    """An error message without the URLs and queries that it quotes, whose words are not the server's own."""
+    return re.sub(r"https?://\S+|[?&]\w+=\S*", " ", text)
+
+
 _THEN = r"\b(?:[^.!?]|[.!?](?=\S)){0,80}?"  # later in the same sentence
 # The thing itself must be the subject: not "in this dataset, outliers have been removed".
 _THING = (
@@ -86,12 +91,13 @@ SIGN_IN_HEADLINE = Phrases(r"""
     kirjaudu(?: sisään)?; zaloguj(?: się)?; logowanie; přihlášení; bejelentkezés; вход; войти; giriş
     ログイン; 登录; 로그인
 """)
-# Where a redirect leads to sign in: OAuth and OpenID Connect, SAML and Shibboleth, WS-Federation, CAS, a plain form.
+# Where a redirect leads to sign in: OAuth and OpenID Connect, SAML and Shibboleth, WS-Federation.
 SIGN_IN_URL = Phrases(r"""
     [?&]response_type=; /oauth2?/(?:v[\d.]+/)?auth(?:orize)?\b
     [?&]SAMLRequest=; /Shibboleth\.sso/; /idp/profile/; [?&]wa=wsignin
-    ^[^?]*[/#](?:log[-_]?[io]n|sign[-_]?in)(?:\.(?:html?|php|aspx?|jsp|do))?/?(?:[?#]|$)
 """)
+# The usual address of a sign-in form. Some only give a stranger a session, and send them on.
+LOGIN_PATH = Phrases(r"^[^?]*[/#](?:log[-_]?[io]n|sign[-_]?in)(?:\.(?:html?|php|aspx?|jsp|do))?/?(?:[?#]|$)")
 # The same flows, when they only look for a session and send a stranger straight back.
 PASSIVE_SIGN_IN_URL = Phrases(r"[?&](?:prompt=none|gateway=true|isPassive=(?:true|1))")
 
@@ -109,9 +115,21 @@ WANTS_LOGIN = Phrases(r"""
 TOO_FAST = Phrases(r"too many requests; rate limit; \bSlowDown\b; reduce your request rate")
 BAD_MOMENT = Phrases(r"""
     temporarily unavailable; try again later; (?:server|service) (?:is )?(?:too )?busy; ServerBusy
-    too many (?:connections|users|clients); maximum number of (?:clients|users|connections)
+    too many users; maximum number of (?:clients|users|connections)
     (?:under|down for) maintenance
 """)
+# A pool of connections or workers has run out. This is specific enough to be believed on any error page.
+OVERLOAD = Phrases(r"""
+    timeout waiting for idle object; pool (?:is )?exhausted; connection is not available, request timed out
+    wait time of the request\b.{0,300}?has expired; remaining connection slots are reserved
+    too many (?:connections|clients); requested? timed? ?out (?:while )?waiting
+""")
+STORE_WANTS_ACCOUNT = Phrases(r"requester[- ]pays bucket; KMS managed keys require AWS Signature")
+SIGNATURE_EXPIRED = Phrases(r"""
+    request has expired; signature not valid in the specified (?:key )?time frame
+    signed expiry time.{0,80}?(?:must|has to) be after
+""")
+SUBSCRIPTION_ENDED = Phrases(r"\bSB_0006\b; subscription (?:is |has )(?:cancell?ed|disabled|expired)")
 _PARAMETER = r"\b(?:bbox|bounding box|srs|crs|width|height|size|styles?|\w*format|version|resolution|parameter)\b"
 # A complaint about our request, whatever code it comes with.
 OUR_REQUEST = Phrases(rf"""
@@ -119,8 +137,10 @@ OUR_REQUEST = Phrases(rf"""
     {_PARAMETER}{_THEN}\b(?:not (?:supported|allowed|valid|specified)|too (?:small|large)|out of range)
     \b(?:invalid|missing|unsupported|illegal|unknown|wrong)\b[^.]{{0,30}}?{_PARAMETER}
     (?:operation|request)\b[^.]{{0,30}}?\b(?:not (?:supported|enabled|allowed)|disabled)
-    \b(?:bbox|srs|crs|width|height|resolution|tile size)\b; natural order without a primary key; filter (?:is )?required
+    \b(?:bbox|srs|crs|width|height|resolution|tile size)\b; filter (?:is )?required
 """)
+# GeoServer has found the layer's table, but cannot page through it as our request for one feature asks.
+CANNOT_PAGE = Phrases(r"natural order without a primary key")
 # A service that cannot open a layer's data. It may go on to guess at an "unsupported format", which is not ours.
 DATA_IS_LOST = Phrases(r"""
     file not found; no such file; open failed; (?:unable|failed) to (?:access|open|connect|draw layer)

@@ -42,8 +42,13 @@ def find_wall(response: SniffedResponse) -> tuple[Reason, Message] | None:
 
 
 def leads_to_sign_in(place: str) -> bool:
-    """`place` is the path, query and fragment of a redirect's target."""
+    """Whether a redirect starts a sign-in protocol. `place` is its target's path, query and fragment."""
     return phrases.SIGN_IN_URL.found_in(place) and not phrases.PASSIVE_SIGN_IN_URL.found_in(place)
+
+
+def may_lead_to_sign_in(place: str) -> bool:
+    """Whether a redirect's target is named like a sign-in form. Only following it shows whether it is one."""
+    return phrases.LOGIN_PATH.found_in(place) and not phrases.PASSIVE_SIGN_IN_URL.found_in(place)
 
 
 def says_gone(page: HtmlPage) -> bool:

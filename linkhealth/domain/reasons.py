@@ -13,6 +13,7 @@ class Reason(StrEnum):
     SOFT_404 = "soft_404"
     WRONG_CONTENT = "wrong_content"
     EMPTY = "empty"
+    WITHDRAWN_ACCESS = "withdrawn_access"
     REDIRECT_LOOP = "redirect_loop"
     DNS = "dns"
     REFUSED = "refused"
@@ -102,6 +103,11 @@ _MEANINGS = {
         "Restore the file, or link to where it is now.",
     ),
     Reason.EMPTY: _Meaning(Outcome.FAILED, "The answer is empty.", "Publish the file again."),
+    Reason.WITHDRAWN_ACCESS: _Meaning(
+        Outcome.FAILED,
+        "The file was open to the public, and its store now refuses it: it was deleted, or its signature has expired.",
+        "Restore the file or its public access, or put an address that does not expire in the record.",
+    ),
     Reason.REDIRECT_LOOP: _Meaning(
         Outcome.FAILED,
         "The redirects go round in a circle, or never end.",

@@ -15,6 +15,7 @@ _EXPECTED = {
     Role.THUMBNAIL: Expectation.PICTURE,
 }
 _OGCAPI_COLLECTION = re.compile(r"(.*/collections/[^/]+)(?:/.*)?")
+_LIKE_A_TITLE = re.compile(r"(?!.*:).*(?:[A-Z]|servi[cz]|dienst|download|view)|W(?:MT?|F|C)S:|(?:19|20)\d\d$")
 _ACCESS_PARAMETER = re.compile(r"(?:[\w-]*(?:token|key)|map)=", re.I)
 
 
@@ -43,11 +44,20 @@ class Target:
         return "" if self.protocol is Protocol.OTHER else host_of(self.url)
 
 
+@dataclass(frozen=True, slots=True)
+class Guesses:
+    """What a target's links leave open. It is no part of the key, so better guessing costs no target its history."""
+
+    other_protocols: tuple[Protocol, ...] = ()  # to try if the inferred protocol fails, the likeliest first
+    layer_may_be_title: bool = False
+
+
 def target_of(url: str, role: Role, protocol: Protocol, layer: str | None, may_be_title: bool = False) -> Target:
     """The target of a link. A link to an export or a map targets its layer, so that no export is ever run."""
     if protocol is Protocol.OTHER:
         return Target(url, protocol, Expectation.DOWNLOAD)
     url = without_fragment(url)
+    may_be_title = may_be_title and looks_like_title(layer or "")  # a plain word is likelier to be a layer
     if protocol is Protocol.HTTP:
         return Target(url, protocol, _EXPECTED.get(role, Expectation.DOWNLOAD))
     if protocol is Protocol.FTP:
@@ -63,6 +73,10 @@ def target_of(url: str, role: Role, protocol: Protocol, layer: str | None, may_b
     if protocol is Protocol.OGCAPI:
         return _ogcapi(url, None if may_be_title else layer)
     return Target(url, Protocol.ATOM if protocol is Protocol.ATOM else Protocol.TILES, Expectation.SERVICE)
+
+
+def looks_like_title(name: str) -> bool:
+    return bool(_LIKE_A_TITLE.match(name))
 
 
 def _ogcapi(url: str, layer: str | None) -> Target:

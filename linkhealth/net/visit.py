@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from string import punctuation
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 
-from linkhealth.detect.walls import leads_to_sign_in
+from linkhealth.detect.formats import is_text
+from linkhealth.detect.walls import leads_to_sign_in, may_lead_to_sign_in
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
@@ -58,7 +59,39 @@ class Visit:
         `headers` may hold credentials, so they are not sent on to another origin.
         """
         self.response, self.chain = None, []
-        url, headers = ParsedUrl.parse(location), dict(headers or {})
+        try:
+            response = await self._follow(
+                ParsedUrl.parse(location), options, retry, method, dict(headers or {}), content
+            )
+        except CheckError as error:
+            if login := self._login_not_passed(in_loop=error.reason is Reason.REDIRECT_LOOP):
+                raise _needs_login(login) from None
+            raise
+        is_file = not response.reason and not response.is_html and not is_text(response.content)
+        if not is_file and (login := self._login_not_passed()):
+            raise _needs_login(login)
+        return response
+
+    def _login_not_passed(self, in_loop: bool = False) -> ParsedUrl | None:
+        """The login URL that the redirects led to, unless it sent us back, or on to a path that its query names."""
+        for at, url in enumerate(self.chain[1:], 1):
+            if may_lead_to_sign_in(_place(url)):
+                wanted = {before.path for before in self.chain[:at]}
+                onward = [after.path for after in self.chain[at + 1 :] if not may_lead_to_sign_in(_place(after))]
+                named = unquote(url.query)
+                if in_loop or not any(path in wanted or (path != "/" and unquote(path) in named) for path in onward):
+                    return url
+        return None
+
+    async def _follow(
+        self,
+        url: ParsedUrl,
+        options: RequestOptions,
+        retry: bool,
+        method: str,
+        headers: dict[str, str],
+        content: bytes | None,
+    ) -> Response:
         seen, permanent = set(), True
         for hops in range(MOST_REDIRECTS + 1):
             cookie = self._cookie_header(url)
@@ -74,8 +107,8 @@ class Visit:
             if (next_url := _redirect_target(response)) is None:
                 self.response, self.moved_permanently = response, permanent and hops > 0
                 return response
-            if leads_to_sign_in(next_url.path + next_url.query + next_url.fragment):
-                raise CheckError(Reason.NEEDS_LOGIN, message("sign_in_redirect", origin=next_url.origin))
+            if leads_to_sign_in(_place(next_url)):
+                raise _needs_login(next_url)
             permanent &= response.status_code in _PERMANENT
             if may_send_credentials(url, next_url):
                 next_url = replace(next_url, credentials=next_url.credentials or url.credentials)
@@ -132,6 +165,14 @@ class Visit:
             self._cookies.extract_cookies(
                 httpx.Response(200, headers=cookies, request=_for_cookies(response.parsed_url))
             )
+
+
+def _place(url: ParsedUrl) -> str:
+    return url.path + url.query + url.fragment
+
+
+def _needs_login(url: ParsedUrl) -> CheckError:
+    return CheckError(Reason.NEEDS_LOGIN, message("sign_in_redirect", origin=url.origin))
 
 
 def _redirect_target(response: Response) -> ParsedUrl | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from linkhealth.detect import formats
+from linkhealth.detect import formats, phrases
 from linkhealth.domain.arcgis import split_query
 from linkhealth.domain.enums import Outcome, Protocol
 from linkhealth.domain.messages import Notes, message
@@ -91,20 +91,27 @@ async def _get_json(visit: Visit, url: str, below: str = "") -> dict[str, object
     response = await visit.get(f"{base}{below}?{query and query + '&'}f=json", _JSON)
     document = formats.json_object(response)
     if document and isinstance(error := document.get("error"), dict):
-        text = f"{error.get('code')} {error.get('message', '')}"[:200]
-        code = int(text[:3]) if re.match(r"[0-9]{3} ", text) else 400
-        if code in _TOKEN_CODES:
-            raise CheckError(Reason.NEEDS_LOGIN, text)
-        moment = reason_for_status(code)
-        raise error_from_text(
-            text, moment if moment and moment.outcome is Outcome.UNDETERMINED else Reason.SERVICE_ERROR
-        )
+        raise _error(error)
     require_success(response)
     if not response.is_whole and response.content.lstrip().startswith(b"{"):
         raise CheckError(Reason.TOO_LARGE, message("description_too_large"))
     if not document or _MEMBERS.isdisjoint(document) or formats.is_json_error(document):
         raise error_from_text("" if response.is_html else response.text[:200], Reason.SERVICE_ERROR)
     return document
+
+
+def _error(error: dict[str, object]) -> CheckError:
+    """ArcGIS uses a few codes for many things, so its words count first."""
+    details = error.get("details")
+    parts = [error.get("code"), error.get("message"), *(details if isinstance(details, list) else ())]
+    text = " ".join(dict.fromkeys(str(part) for part in parts if part))[:500]
+    if phrases.SUBSCRIPTION_ENDED.found_in(f"{error.get('messageCode')} {text}"):
+        return CheckError(Reason.SERVICE_ERROR, text)
+    code = int(text[:3]) if re.match(r"[0-9]{3}\b", text) else 400
+    if code in _TOKEN_CODES:
+        return CheckError(Reason.NEEDS_LOGIN, text)
+    moment = reason_for_status(code)
+    return error_from_text(text, moment if moment and moment.outcome is Outcome.UNDETERMINED else Reason.SERVICE_ERROR)
 
 
 def _lists(listed: set[str], layer: str) -> bool:

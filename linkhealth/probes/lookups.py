@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
-from linkhealth.domain.records import Link
+from linkhealth.domain.targets import Guesses
 from linkhealth.domain.verdicts import Verdict
 
 
 class Lookups:
     """The answers for a target that has no history. A crawl answers from the database instead."""
 
-    def __init__(self, links: Sequence[Link] = ()) -> None:
-        self._links = links
+    def __init__(self, guesses: Guesses | None = None) -> None:
+        self._guesses = guesses or Guesses()
 
-    async def links(self) -> Sequence[Link]:
-        """The current links that share the target."""
-        return self._links
+    async def guesses(self) -> Guesses:
+        return self._guesses
 
     async def was_served(self) -> bool:
         """Whether any check of the target has been ok."""

@@ -78,9 +78,7 @@ class _Service:
 
     async def judge(self, wanted: str, probe_input: ProbeInput) -> ProbeResult:
         is_listed = bool(self._find(_tidy(wanted))) or all(map(self._find, _parts(wanted)))
-        if probe_input.target.expectation is Expectation.LAYER_OR_TITLE and not (
-            is_listed or probe_input.layer_was_found
-        ):
+        if not (is_listed or probe_input.layer_was_found) and await _may_be_title(probe_input):
             return self.works(message("layer_taken_for_title", layer=wanted[:200]))
         result = await self._judge_all(wanted, probe_input.layer_in_error)
         return result.amended(layer_found=is_listed)
@@ -165,6 +163,11 @@ class _Service:
             if failure:
                 self._budget.record(failure.outcome, failure.no_response)
         return self._tried[layer.name]
+
+
+async def _may_be_title(probe_input: ProbeInput) -> bool:
+    is_like_a_title = probe_input.target.expectation is Expectation.LAYER_OR_TITLE
+    return is_like_a_title or (await probe_input.lookups.guesses()).layer_may_be_title
 
 
 def _tidy(layer: str) -> str:

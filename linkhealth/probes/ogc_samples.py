@@ -1,5 +1,7 @@
 """The tiny requests that show whether a layer has its data."""
 
+import re
+
 from linkhealth.detect import formats, phrases
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Protocol
@@ -11,7 +13,7 @@ from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_capabilities import VERSIONS, exception_report
 from linkhealth.probes.ogc_document import METRES_PER_PIXEL, Box, Layer, Scales, ServiceDocument
-from linkhealth.probes.results import error_from_text
+from linkhealth.probes.results import error_from_text, require_success
 
 CAN_BE_SAMPLED = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WPS)  # for the others, the list is final
 HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS)
@@ -25,6 +27,7 @@ _RESPONSE_ROOTS = (
     b"ProcessDescription",
     b"ProcessOffering",
 )
+_START_TAG = re.compile(rb"<\w")
 _PIXELS = 32
 _SHARE_OF_EXTENT = 0.01  # so that the server reads few features
 _METRES_PER_DEGREE = 111_320
@@ -51,16 +54,22 @@ async def sample(visit: Visit, endpoint: str, service: Protocol, document: Servi
 def _judge(response: Response, service: Protocol) -> None:
     if report := exception_report(response):
         blames_server = all(code.lower() in _BLAMING_THE_SERVER for code in report.codes)
-        blames_us = phrases.OUR_REQUEST.found_in(report.message) and not phrases.DATA_IS_LOST.found_in(report.message)
+        said = phrases.without_urls(report.message)
+        if phrases.CANNOT_PAGE.found_in(said):
+            return
+        blames_us = phrases.OUR_REQUEST.found_in(said) and not phrases.DATA_IS_LOST.found_in(said)
         raise error_from_text(
             report.message, Reason.LAYER_ERROR if blames_server and not blames_us else Reason.CLIENT_ERROR
         )
-    if response.reason:
-        raise CheckError(Reason.LAYER_ERROR if response.status_code == 500 else response.reason)
+    if response.status_code == 500 and not phrases.OVERLOAD.found_in(response.text):
+        raise CheckError(Reason.LAYER_ERROR)
+    require_success(response)
     if service is Protocol.WMS:
         works = not formats.is_text(response.content)
     else:
         works = not response.is_html and any(root in response.content for root in _RESPONSE_ROOTS)
+        # QGIS Server describes an unknown coverage with a root element that holds nothing.
+        works &= service is Protocol.WFS or len(_START_TAG.findall(response.content)) > 1
     if not works:
         raise CheckError(Reason.WRONG_CONTENT)
 

@@ -4,16 +4,19 @@ from collections.abc import Awaitable, Callable
 
 from linkhealth.detect import formats
 from linkhealth.domain.enums import Expectation, Outcome, Protocol
-from linkhealth.domain.messages import Notes
+from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import redirect_repair
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import path_of
+from linkhealth.domain.verdicts import Verdict
 from linkhealth.net.errors import CheckError
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
+from linkhealth.probes.deleted_files import DeletedFileDetector
+from linkhealth.probes.lookups import Lookups
 from linkhealth.probes.results import conclude, error_from_text, error_result, require_success
-from linkhealth.probes.soft_404 import NOT_COMPARED, PAGE, Soft404Detector, is_shown_as_page
+from linkhealth.probes.soft_404 import NOT_COMPARED, PAGE, Soft404Detector, is_shown_as_page, is_unchanged
 
 
 def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[Visit, Job], Results]:
@@ -23,9 +26,8 @@ def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[
         [probe_input] = job
         target = probe_input.target
         result = await conclude(visit, check(visit, target))
-        if probe_input.last_reason == Reason.SOFT_404 and NOT_COMPARED in result.verdict.notes:
-            # A page that could not be compared does not clear an earlier soft 404.
-            result = error_result(CheckError(Reason.UNAVAILABLE, NOT_COMPARED), result.verdict.evidence)
+        if error := await _error_from_history(visit, result.verdict, probe_input.lookups):
+            result = error_result(error, result.verdict.evidence)
         is_ok = result.verdict.outcome is Outcome.OK
         if is_ok and visit.moved_permanently and visit.response and target.protocol is Protocol.HTTP:
             arrived = visit.response.parsed_url
@@ -33,6 +35,18 @@ def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[
         yield 0, result
 
     return check_job
+
+
+async def _error_from_history(visit: Visit, verdict: Verdict, lookups: Lookups) -> CheckError | None:
+    """The failure that a response does not show by itself, but does beside what the link used to give."""
+    if NOT_COMPARED in verdict.notes:
+        last = await lookups.last_conclusive()
+        if last and last.reason is Reason.SOFT_404 and is_unchanged(last.evidence.excerpt, verdict.evidence.excerpt):
+            return CheckError(Reason.SOFT_404, message("still_soft_404"))
+    is_refused = verdict.reason is Reason.BLOCKED
+    if is_refused and await visit.network.per_run(DeletedFileDetector).is_deleted(visit, lookups):
+        return CheckError(Reason.WITHDRAWN_ACCESS, message("neighbours_are_served"))
+    return None
 
 
 def _is_page(target: Target) -> bool:

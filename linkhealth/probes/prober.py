@@ -1,12 +1,14 @@
 """Groups targets into jobs, and hands each job to the probes that take it."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Generic, TypeVar
 
 from linkhealth.domain.targets import Target
 from linkhealth.net.network import Network
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import Job, Probe, Results
+from linkhealth.probes.guesses import with_other_readings
 from linkhealth.registry import Registry
 
 T = TypeVar("T")
@@ -14,8 +16,13 @@ T = TypeVar("T")
 PROBES = Registry(Probe, "linkhealth.probes", "linkhealth.probes")
 
 
-async def check_job(network: Network, job: Job) -> Results:
-    """Yield a result for each target, from the first probe that gives one. Deferred leaves the rest unchecked."""
+def check_job(network: Network, job: Job) -> Results:
+    """Yield a result for each target. Deferred leaves the rest unchecked."""
+    return with_other_readings(partial(_run_probes, network), job)
+
+
+async def _run_probes(network: Network, job: Job) -> Results:
+    """Yield each target's result from the first probe that gives one."""
     pending = dict(enumerate(job))
     for probe in PROBES:
         groups: dict[Hashable, list[int]] = {}

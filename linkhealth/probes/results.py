@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from linkhealth.detect import phrases
+from linkhealth.detect.object_stores import Refusal, refusal_in
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.messages import Notes, Text
+from linkhealth.domain.messages import Notes, Text, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
 from linkhealth.domain.targets import Target
@@ -63,16 +64,25 @@ def error_result(error: CheckError, evidence: Evidence, *, sampled: bool = False
 
 
 def require_success(response: Response) -> Response:
-    if response.reason:
-        raise CheckError(response.reason)
-    return response
+    """Raise the error that the status means, unless the body tells better."""
+    if not response.reason:
+        return response
+    refusal = refusal_in(response, response.parsed_url.query)
+    if refusal is Refusal.RESTRICTED:
+        raise CheckError(Reason.NEEDS_LOGIN, message("store_restricted"))
+    if refusal is Refusal.EXPIRED:
+        raise CheckError(Reason.WITHDRAWN_ACCESS, message("signature_expired"))
+    if response.reason is Reason.SERVER_ERROR and phrases.OVERLOAD.found_in(response.text):
+        raise CheckError(Reason.UNAVAILABLE, message("server_overloaded"))
+    raise CheckError(response.reason)
 
 
 def error_from_text(detail: Text, otherwise: Reason) -> CheckError:
     """An error document is a failure, unless it asks for a login or reports a temporary problem."""
-    text = str(detail)
+    text = phrases.without_urls(str(detail))
     if phrases.WANTS_LOGIN.found_in(text) and not phrases.DATA_IS_LOST.found_in(text):
         return CheckError(Reason.NEEDS_LOGIN, detail)
     if otherwise is Reason.THROTTLED or phrases.TOO_FAST.found_in(text):
         return CheckError(Reason.THROTTLED, detail)
-    return CheckError(Reason.UNAVAILABLE if phrases.BAD_MOMENT.found_in(text) else otherwise, detail)
+    is_temporary = phrases.BAD_MOMENT.found_in(text) or phrases.OVERLOAD.found_in(text)
+    return CheckError(Reason.UNAVAILABLE if is_temporary else otherwise, detail)

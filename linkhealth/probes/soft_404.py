@@ -34,6 +34,8 @@ _WORD = re.compile(r"\w+")
 _SHELL_TEXT = 200  # characters that a script shell may show while it loads
 _LOADING_TEXT = 30
 _MOST_TOKENS = 12  # times, request ids and the like, in which two copies of a page may differ
+_MOST_RANDOM_WORDS = 12  # likewise, counting those of both copies
+_KEPT_OUT = (Reason.BLOCKED, Reason.ROBOTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +50,13 @@ class _Baseline:
 
 
 class Soft404Detector:
-    """Judges pages for one run, requesting one made-up URL of each origin."""
+    """Judges pages for one run, requesting one made-up URL of each origin, and a second if a page is nearly that."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._baselines: dict[str, _Baseline | None] = {}
+        self._baselines: dict[tuple[str, int], _Baseline | None] = {}
         self._troubled: set[str] = set()  # origins that gave no clear response for the made-up URL
-        self._locks: dict[str, asyncio.Lock] = {}
+        self._locks: dict[tuple[str, int], asyncio.Lock] = {}
 
     async def judge(self, chain: list[ParsedUrl], response: Response) -> Notes:
         page, requested, arrived = response.page, chain[0], response.parsed_url
@@ -83,7 +85,7 @@ class Soft404Detector:
         if (
             baseline is None
             or baseline.ends_at == requested.url
-            or not _is_same(page, [requested.url, arrived.url], baseline)
+            or not await self._is_same(response, requested, baseline)
         ):
             return self._doubts(arrived)
         if _is_shell(page) and not _was_moved(requested, arrived, baseline):
@@ -93,24 +95,45 @@ class Soft404Detector:
     def _doubts(self, url: ParsedUrl) -> Notes:
         return (NOT_COMPARED,) if url.origin in self._troubled else ()
 
-    async def _baseline(self, url: ParsedUrl) -> _Baseline | None:
-        origin = url.origin
-        if origin not in self._baselines:
-            async with self._locks.setdefault(origin, asyncio.Lock()):
-                if origin not in self._baselines:
-                    self._baselines[origin] = await self._fetch_baseline(origin)
-            self._locks.pop(origin, None)
-        return self._baselines[origin]
+    async def _is_same(self, response: Response, requested: ParsedUrl, baseline: _Baseline) -> bool:
+        page, urls = response.page, [requested.url, response.parsed_url.url]
+        if len(page.text) <= _SHELL_TEXT and set(page.embeds) != baseline.embeds:  # a picture or a frame is all it has
+            return False
+        echoes = set(_count(" ".join([baseline.path, *urls, *map(unquote, urls)])))
+        headline, words = _count_headline(page), _count(page.text)
+        in_headline = sum(_differing(headline, baseline.headline, echoes))
+        in_text, tokens = _differing(words, baseline.words, echoes)
+        if tokens > _MOST_TOKENS or max(in_headline, in_text) > _MOST_RANDOM_WORDS:
+            return False
+        if not in_headline and in_text <= min(baseline.words.total() // 30, 2):
+            return True
+        if (words & baseline.words).total() <= in_text // 2:
+            return False
+        # Two made-up URLs show which words the host draws at random. The page must have the others, and no more.
+        if not (second := await self._baseline(response.parsed_url, 1)):
+            return False
+        echoes |= set(_count(second.path))
+        pairs = (headline, baseline.headline, second.headline), (words, baseline.words, second.words)
+        return all(_varies_alike(*counts, echoes) for counts in pairs)
+
+    async def _baseline(self, url: ParsedUrl, number: int = 0) -> _Baseline | None:
+        key = url.origin, number
+        if key not in self._baselines:
+            async with self._locks.setdefault(key, asyncio.Lock()):
+                if key not in self._baselines:
+                    self._baselines[key] = await self._fetch_baseline(url.origin)
+            self._locks.pop(key, None)
+        return self._baselines[key]
 
     async def _fetch_baseline(self, origin: str) -> _Baseline | None:
         path = f"/linkhealth-check-{secrets.token_hex(6)}"
         try:
             response = await Visit(self._network).get(origin + path, PAGE, retry=False)
         except (CheckError, HostPaused) as trouble:
-            if not isinstance(trouble, CheckError) or trouble.no_response:
+            if not isinstance(trouble, CheckError) or trouble.no_response or trouble.reason in _KEPT_OUT:
                 self._troubled.add(origin)
             return None
-        if response.is_server_trouble:
+        if response.is_server_trouble or response.reason in _KEPT_OUT:
             self._troubled.add(origin)
         if response.reason or not is_shown_as_page(response):
             return None
@@ -151,20 +174,25 @@ def _was_moved(requested: ParsedUrl, arrived: ParsedUrl, baseline: _Baseline) ->
     return arrived.url == baseline.ends_at and not arrived.fragment and not requested.fragment
 
 
-def _is_same(page: HtmlPage, urls: list[str], baseline: _Baseline) -> bool:
-    echoes = set(_count(" ".join([baseline.path, *urls, *map(unquote, urls)])))
+def is_unchanged(before: str, now: str) -> bool:
+    """Whether two excerpts are of one page, but for tokens and a random word."""
+    ours, theirs = _count(before), _count(now)
+    words, tokens = _differing(ours, theirs, set())
+    return words <= min((ours & theirs).total() // 2, 4) and tokens <= _MOST_TOKENS
 
-    def differing(ours: Counter[str], theirs: Counter[str]) -> tuple[int, int]:
-        odd = [word for word in ((ours - theirs) + (theirs - ours)).elements() if word not in echoes]
-        tokens = sum(not word.isalpha() for word in odd)
-        return len(odd) - tokens, tokens
 
-    if differing(_count_headline(page), baseline.headline) != (0, 0):
-        return False
-    words, tokens = differing(_count(page.text), baseline.words)
-    if len(page.text) <= _SHELL_TEXT and set(page.embeds) != baseline.embeds:  # a picture or a frame is all that it has
-        return False
-    return words <= min(baseline.words.total() // 30, 2) and tokens <= _MOST_TOKENS
+def _differing(ours: Counter[str], theirs: Counter[str], echoes: set[str]) -> tuple[int, int]:
+    """How many words, and how many tokens with digits, only one of two texts has. Echoes of a URL do not count."""
+    odd = [word for word in ((ours - theirs) + (theirs - ours)).elements() if word not in echoes]
+    tokens = sum(not word.isalpha() for word in odd)
+    return len(odd) - tokens, tokens
+
+
+def _varies_alike(ours: Counter[str], first: Counter[str], second: Counter[str], echoes: set[str]) -> bool:
+    """Whether a text has what two copies of another share, and adds no more to it than they do."""
+    fixed = first & second
+    added = [sum(_differing(text, fixed, echoes)) for text in (ours, first, second)]
+    return set(fixed - ours) <= echoes and added[0] <= max(added[1:])
 
 
 def _count(text: str) -> Counter[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from linkhealth.domain.enums import Protocol
+from linkhealth.domain.targets import looks_like_title
 from linkhealth.domain.urls import (
     fragment_of,
     without_query,
@@ -25,7 +26,7 @@ _IN_PATH = {
 _IDENTIFIER = re.compile(r"\w[\w.:/,+-]*")
 _QUALIFIED = re.compile(r"[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*")
 _CAPITALISED = re.compile(r"[A-Z][a-z]+(?:[-/:][A-Za-z][a-z]*)*\.?")
-_LIKE_A_TITLE = re.compile(r"(?!.*:).*(?:[A-Z]|servi[cz]|dienst|download|view)|W(?:MT?|F|C)S:|(?:19|20)\d\d$")
+_PLAIN_WORDS = re.compile(r"[a-z]+(?:-[a-z]+)*(?:-?(?:19|20)\d\d)?")
 _NOT_A_LAYER = re.compile(
     r"://|^www\.|capabilities|\.(?:xml|html?|zip|pdf|map|qg[sz])$|^(?:ogc|inspire|epsg):w..s?(?:-|$)|^1:\d+$"
     r"|^(?:view|download|(?:web)?service|link|url|data(?:set)?|map|layers?|api|none|null|n/?a|unknown|default)$",
@@ -53,7 +54,7 @@ def layer_of(link: RawLink, address: UrlParts, protocol: Protocol, protocol_decl
     # ArcGIS links are named after their service or dataset far more often than after one of its layers.
     name = link.name.strip()
     if protocol is not Protocol.ARCGIS and _is_layer_name(name, link, protocol_declared):
-        return NamedLayer(name, True, may_be_title=bool(_LIKE_A_TITLE.match(name)))
+        return NamedLayer(name, True, may_be_title=looks_like_title(name) or bool(_PLAIN_WORDS.fullmatch(name)))
     return _NO_LAYER
 
 

@@ -1,12 +1,15 @@
 """Decides a link's protocol: by the words of its record, and by the shape of its URL."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from linkhealth.domain import file_types, ogc
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
 from linkhealth.domain.file_types import extension_of
+from linkhealth.domain.records import Link
+from linkhealth.domain.targets import Guesses
 from linkhealth.domain.urls import (
     is_tile_template,
     path_of,
@@ -120,6 +123,34 @@ def protocol_of(link: RawLink, address: UrlParts) -> tuple[Protocol, bool]:
     return Protocol.HTTP, says_transport
 
 
+def guesses_behind(links: Sequence[Link]) -> Guesses:
+    """The guesses of the links that share one target. What any of them states is no guess."""
+    if not links:
+        return Guesses()
+    first, *rest = (_other_protocols(link) for link in links)
+    protocols = tuple(protocol for protocol in first if all(protocol in others for others in rest))
+    return Guesses(protocols, all(link.layer_may_be_title for link in links))
+
+
+def _other_protocols(link: Link) -> tuple[Protocol, ...]:
+    """What else a link may be, if neither its record nor its URL states its protocol."""
+    address = UrlParts.of(link.url)
+    if link.protocol_declared or _shown(address) or service_named(link.name or "") is link.protocol:
+        return ()
+    if link.protocol in (Protocol.ATOM, Protocol.OGCAPI):
+        return (Protocol.HTTP,)
+    if link.protocol not in OGC_PROTOCOLS:
+        return ()
+    if _ENDPOINT_PATH.search(address.path) or _is_endpoint(address):
+        services = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WMTS, *(() if link.layer else (Protocol.CSW,)))
+        return tuple(service for service in services if service is not link.protocol)
+    return () if link.layer else (Protocol.HTTP,)  # a path that ends in /wms may be a page about the service
+
+
+def _is_endpoint(address: UrlParts) -> bool:
+    return address.url.endswith(("?", "&")) or address.query.get("request", "").lower() == "getcapabilities"
+
+
 def _could_be(protocol: Protocol, address: UrlParts, shown: Protocol | None) -> bool:
     if protocol is Protocol.ARCGIS:  # portals also give the name to their pages, and to ArcGIS's OGC services
         return shown is None and ("/rest/" in address.path or address.path.rstrip("/0123456789").endswith("server"))
@@ -148,7 +179,7 @@ def _shown(address: UrlParts) -> Protocol | None:
 def _likely(link: RawLink, address: UrlParts) -> Protocol | None:
     """The protocol that the URL suggests, unless the record calls the link a page, which may be about a service."""
     path, query = address.path, address.query
-    is_endpoint = address.url.endswith(("?", "&")) or query.get("request", "").lower() == "getcapabilities"
+    is_endpoint = _is_endpoint(address)
     is_page = link.function is Role.DOCUMENTATION or "html" in link.format.lower() or "link" in link.protocol.lower()
     found = _LIKELY_PATH.search(path) if address.has_service_name else None
     if found and (is_endpoint or (not is_page and found[0].startswith("/"))):

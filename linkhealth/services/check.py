@@ -1,18 +1,20 @@
 """Checks a few links at once, and stores nothing."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from linkhealth.domain.enums import Role
 from linkhealth.domain.records import Link
-from linkhealth.domain.targets import Target
+from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.errors import UsageError
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
+from linkhealth.probes.lookups import Lookups
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput
 from linkhealth.records.classify import typed_link
+from linkhealth.records.protocols import guesses_behind
 from linkhealth.settings import Settings
 
 _MAX_CONCURRENT_JOBS = 100
@@ -25,14 +27,21 @@ async def check_urls(
     links = [typed_link(url, Role(role) if role else None, protocol, layer) for url in urls]
     if layer and not all(link.layer for link in links):
         raise UsageError("--layer needs a service. Say which kind it is with --protocol.")
-    found = await check_targets(settings, [link.target for link in links])
+    sharing: dict[Target, list[Link]] = {}
+    for link in links:
+        sharing.setdefault(link.target, []).append(link)
+    guesses = {target: guesses_behind(its_links) for target, its_links in sharing.items()}
+    found = await check_targets(settings, list(sharing), guesses)
     return [(link, found[link.target]) for link in links]
 
 
-async def check_targets(settings: Settings, targets: Sequence[Target]) -> dict[Target, Verdict | Deferred]:
+async def check_targets(
+    settings: Settings, targets: Sequence[Target], guesses: Mapping[Target, Guesses] | None = None
+) -> dict[Target, Verdict | Deferred]:
     found: dict[Target, Verdict | Deferred] = {}
     gatherer: JobGatherer[ProbeInput] = JobGatherer()
-    jobs = [job for target in dict.fromkeys(targets) if (job := gatherer.add(target, ProbeInput(target)))]
+    inputs = [ProbeInput(target, lookups=Lookups((guesses or {}).get(target))) for target in dict.fromkeys(targets)]
+    jobs = [job for probe_input in inputs if (job := gatherer.add(probe_input.target, probe_input))]
     slots = asyncio.Semaphore(_MAX_CONCURRENT_JOBS)
 
     async def run(network: Network, job: list[ProbeInput]) -> None:

@@ -45,19 +45,31 @@ def test_a_sign_in_page_in_place_of_a_file(web, answer):
 
 @pytest.mark.parametrize(
     "place",
-    [
-        "/auth?client_id=1&response_type=code",
-        "/sso?SAMLRequest=abc",
-        "/cas/login?service=x",
-        "/users/sign_in",
-        "/#/login",
-        "/user/login?came_from=/a",
-    ],
+    ["/auth?client_id=1&response_type=code", "/sso?SAMLRequest=abc"],
 )
 def test_a_redirect_to_sign_in_is_not_followed(web, place):
     provider = web.host()
     assert said(web.url("/a.zip", redirect(provider + place))) == "needs_login"
     assert not web.seen_by(provider, robots=True)
+
+
+@pytest.mark.parametrize("place", ["/cas/login?service=x", "/users/sign_in", "/#/login", "/user/login?came_from=/a"])
+@pytest.mark.parametrize("answer", [page("Karibu"), Reply(status=404), redirect("/welcome")])
+def test_a_login_address_that_does_not_send_us_back_needs_a_login(web, place, answer):
+    provider = web.host({"/welcome": page("Welcome"), "/robots.txt": Reply(status=404)}, answer)
+    assert said(web.url("/a.zip", redirect(provider + place))) == "needs_login"
+
+
+@pytest.mark.parametrize(
+    ("cookie", "answer", "expected"),
+    [("guest=1", static(), "ok"), ("guest=1", Reply(status=404), "not_found"), ("", static(), "needs_login")],
+)
+def test_a_login_address_that_lets_strangers_through(web, cookie, answer, expected):
+    routes = {
+        "/a.zip": lambda seen: answer if "guest" in seen.headers.get("cookie", "") else redirect("/login"),
+        "/login": redirect("/a.zip", **({"Set-Cookie": cookie} if cookie else {})),
+    }
+    assert said(web.host(routes) + "/a.zip") == expected
 
 
 def test_a_silent_look_for_a_session_is_followed(web):

@@ -71,6 +71,10 @@ def test_a_layer_in_another_workspace_is_offered_as_a_repair(web):
         (exception("InvalidCRS"), "ok"),
         (exception("NoApplicableCode", "Invalid width for this cache"), "ok"),
         (exception("NoApplicableCode", "Cannot access the layer as anonymous"), "ok"),
+        (exception("NoApplicableCode", "java.io.IOException: Timeout waiting for idle object"), "ok"),
+        (Reply("<h1>Error</h1>Timeout waiting for idle object", 500), "ok"),
+        (exception("NoApplicableCode", "java.io.IOException: Cannot do natural order without a primary key"), "ok"),
+        (exception("", 'HTTP Error "http://a.example/forbidden?bbox=1,2,3,4&width=32": 500'), "layer_error"),
         (Reply(status=403), "ok"),
         (Reply(status=503), "ok"),
     ],
@@ -97,6 +101,8 @@ def test_only_an_exception_that_blames_the_server_condemns_a_listed_layer(web, a
         (exception("NoApplicableCode", status=404), "service_error"),
         (exception("NoApplicableCode", "Authentication required"), "needs_login"),
         (exception("NoApplicableCode", status=503), "unavailable"),
+        (exception("NoApplicableCode", "Timeout waiting for idle object"), "unavailable"),
+        (Reply("<h1>Error</h1>Timeout waiting for idle object", 500), "unavailable"),
         (Reply(status=404), "not_found"),
         (xml("<WMS_Capabilities>" + "<Layer>" * 5000), "too_large"),
         (xml(f"<WMS_Capabilities><!--{'x' * 12_000_000}--></WMS_Capabilities>"), "too_large"),
@@ -238,7 +244,7 @@ def test_a_server_that_insists_on_an_old_version(web):
 def test_a_name_that_may_be_a_title_is_missing_only_if_it_was_once_a_layer(web, portal):
     layers = ["DEPTH"]
     url = web.url("/ows", service(WMS, layers))
-    names = ["ViewService", "Sea-Floor-2024", "DEPTH", "wrecks"]
+    names = ["ViewService", "Sea-Floor-2024", "DEPTH", "old_wrecks"]
     (portal.folder / "a.xml").write_text(iso_record("a", links=[(url, "OGC:WMS", name) for name in names]))
     portal.run("ingest", portal.folder / "a.xml")
     portal.crawl(0)

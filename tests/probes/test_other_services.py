@@ -136,3 +136,18 @@ def test_the_services_of_thredds_share_a_files_name(web, path, expected):
     }
     origin = web.host({f"/thredds/{place}": answer for place, answer in answers.items()})
     assert said(f"{origin}/thredds/{path}") == expected
+
+
+@pytest.mark.parametrize("layer", [None, "0"])
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        ({"code": 403, "message": "Not accessible", "messageCode": "SB_0006"}, "service_error"),
+        ({"code": 403, "message": "Not accessible", "messageCode": "GWM_0003"}, "needs_login"),
+        ({"code": 500, "message": "Wait time of the request to the service 'a.MapServer' has expired."}, "unavailable"),
+        ({"code": 500, "message": "Error", "details": ["Wait time of the request has expired."]}, "unavailable"),
+    ],
+)
+def test_the_words_of_an_arcgis_error_count_before_its_code(web, error, layer, expected):
+    origin = web.host({"/robots.txt": Reply(status=404)}, Reply(json.dumps({"error": error}), type="application/json"))
+    assert said(f"{origin}/rest/services/a/MapServer", "service", "arcgis", layer) == expected

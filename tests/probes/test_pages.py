@@ -142,7 +142,7 @@ def test_unclosed_tags_do_not_multiply():
     assert len(parse_html(source, 10_000).css("*")) < 5000
 
 
-@pytest.mark.parametrize("trouble", [Reply(status=429), Reply(status=500), RESET])
+@pytest.mark.parametrize("trouble", [Reply(status=429), Reply(status=500), Reply(status=503), Reply(status=403), RESET])
 def test_a_bad_moment_for_the_made_up_address_heals_no_soft_404(web, portal, trouble):
     troubled = []
     origin = web.host(
@@ -152,8 +152,34 @@ def test_a_bad_moment_for_the_made_up_address_heals_no_soft_404(web, portal, tro
     portal.load([f"{origin}/sets/gone", f"{origin}/about"])
     portal.crawl(0)
     troubled.append(True)
+    for day in (1, 2, 3):
+        portal.crawl(day)
+    assert portal.column("health") == ["broken", "healthy"]
+
+
+def test_a_soft_404_that_gets_its_content_back_heals_without_the_made_up_address(web, portal):
+    routes, otherwise = {"/robots.txt": MISSING}, [page("Catalogue")]
+    portal.load([web.host(routes, lambda seen: otherwise[-1]) + "/sets/7"])
+    portal.crawl(0)
+    assert portal.column("reason") == ["soft_404"]
+    routes["/sets/7"] = page("Tide tables")
+    otherwise.append(Reply(status=500))
     portal.crawl(1)
-    assert portal.column("health") == ["suspect", "healthy"]
+    assert portal.column("health") == ["healthy"]
+
+
+@pytest.mark.parametrize(
+    ("title", "text"), [("Pole", "Hatuna kitu hapa. Kumbukumbu {}"), ("Pole {}", "Hatuna kitu hapa.")]
+)
+def test_a_random_word_does_not_hide_a_soft_404(web, title, text):
+    words = iter(["otter", "heron", "crab", "seal", "tern", "eel"])
+
+    def lost(seen):
+        word = next(words)
+        return page(title.format(word), text.format(word))
+
+    origin = web.host({"/robots.txt": MISSING, "/real": page("Karibu", "Tuna kitu hapa.")}, lost)
+    assert [judged(f"{origin}/sets/gone"), judged(f"{origin}/real")] == ["soft_404", "ok"]
 
 
 @pytest.mark.parametrize(("path", "expected"), [("/sets/12", "soft_404"), ("/", "ok")])

@@ -4,9 +4,12 @@ from owslib.wms import WebMapService
 
 from linkhealth.probes.ogc_document import ServiceDocument
 from tests.support.checking import said, verdict_on
+from tests.support.mapproxy import mapproxy
 from tests.support.mapserver import MapServer
 from tests.support.pycsw import iso_record, pycsw
 from tests.support.pygeoapi import pygeoapi
+from tests.support.qgis import qgis_server
+from tests.support.web import Reply
 
 LAYERS = {"buoys": "", "near": 'MAXSCALEDENOM 5000 GROUP "harbours"', "far": "MINSCALEDENOM 20000000"}
 
@@ -53,6 +56,25 @@ def test_pygeoapi_down_to_the_collection(tmp_path):
         assert said(url, "service", "ogcapi", "gauges", timeout=30) == "ok"
         assert said(f"{url}/collections/gauges/items?f=csv", "download", "ogcapi", timeout=30) == "ok"
         assert said(url, "service", "ogcapi", "mines", timeout=30) == "not_found"
+
+
+def test_mapproxy_with_a_broken_upstream(web, mapserver, tmp_path):
+    upstreams = {
+        "buoys": mapserver.url,
+        "crashed": web.url("/wms", Reply(status=500)),
+        "page": web.url("/wms", Reply("<p>Hello")),
+    }
+    with mapproxy(tmp_path / "mapproxy", upstreams) as url:
+        found = [said(url, "service", "wms", layer, timeout=30) for layer in (*upstreams, "mines")]
+    assert found == ["ok", "layer_error", "layer_error", "layer_missing"]
+
+
+def test_qgis_server_has_only_its_own_layers_and_coverages(tmp_path):
+    with qgis_server(tmp_path / "qgis", ["buoys"], ["depth"]) as url:
+        for protocol, layer in (("wms", "buoys"), ("wfs", "buoys"), ("wcs", "depth")):
+            verdict = verdict_on(url, "service", protocol, layer, timeout=30)
+            assert (verdict.outcome, verdict.sampled) == ("ok", protocol != "wcs")
+            assert said(url, "service", protocol, "mines", timeout=30) == "layer_missing"
 
 
 def test_pycsw(tmp_path):

@@ -86,6 +86,10 @@ def service(kind, layers=(), unlisted=(), samples=None):
         if name not in (*layers, *unlisted):
             return exception("InvalidParameterValue", "No such thing.", 400)
         roots = {"wfs": "FeatureCollection", "wcs": "CoverageDescriptions", "wps": "ProcessDescriptions"}
-        return Reply(PICTURE, type="image/png") if kind.startswith("wms") else xml(f"<{roots[kind[:3]]}/>")
+        return (
+            Reply(PICTURE, type="image/png")
+            if kind.startswith("wms")
+            else xml("<{0}><member/></{0}>".format(roots[kind[:3]]))
+        )
 
     return answer

@@ -20,8 +20,8 @@ _LAYER = """
 
 
 class MapServer:
-    def __init__(self, web, folder, layers):
-        """`layers` maps a name to more lines for its definition."""
+    def __init__(self, web, folder, layers, services=("ows",)):
+        """`layers` maps a name to more lines for its definition. The service `ows` stands for all."""
         self._program = need("mapserv", "install MapServer (Debian: cgi-mapserver)")
         self._folder = folder / "mapserver"
         self._folder.mkdir()
@@ -30,11 +30,12 @@ class MapServer:
         for name in layers:
             self.restore(name)
         definitions = "".join(_LAYER.format(name=n, more=more, path=self._data(n)) for n, more in layers.items())
+        enabled = " ".join(f'"{service}_enable_request" "*"' for service in services)
         (self._folder / "coast.map").write_text(f"""MAP
   NAME "coast" EXTENT -180 -90 180 90
   PROJECTION "init=epsg:4326" END
   WEB METADATA
-    "ows_title" "Coast" "ows_enable_request" "*" "ows_srs" "EPSG:4326" "ows_onlineresource" "{self.url}"
+    "ows_title" "Coast" {enabled} "ows_srs" "EPSG:4326" "ows_onlineresource" "{self.url}"
   END END {definitions}
 END""")
 
