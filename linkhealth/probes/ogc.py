@@ -78,10 +78,13 @@ class _Service:
 
     async def judge(self, wanted: str, probe_input: ProbeInput) -> ProbeResult:
         is_listed = bool(self._find(_tidy(wanted))) or all(map(self._find, _parts(wanted)))
-        if not (is_listed or probe_input.layer_was_found) and await _may_be_title(probe_input):
-            return self.works(message("layer_taken_for_title", layer=wanted[:200]))
-        result = await self._judge_all(wanted, probe_input.layer_in_error)
-        return result.amended(layer_found=is_listed)
+        is_known = is_listed or probe_input.layer_was_found
+        if is_known or probe_input.target.expectation is not Expectation.LAYER_OR_TITLE:
+            result = await self._judge_all(wanted, probe_input.layer_in_error)
+            is_in_doubt = not is_known and result.verdict.reason is Reason.LAYER_MISSING
+            if not (is_in_doubt and (await probe_input.lookups.guesses()).layer_may_be_title):
+                return result.amended(layer_found=is_listed or result.verdict.outcome is Outcome.OK)
+        return self.works(message("layer_taken_for_title", layer=wanted[:200]))
 
     async def _judge_all(self, wanted: str, in_error: bool) -> ProbeResult:
         """A link may name several layers, and the worst of them decides."""
@@ -163,11 +166,6 @@ class _Service:
             if failure:
                 self._budget.record(failure.outcome, failure.no_response)
         return self._tried[layer.name]
-
-
-async def _may_be_title(probe_input: ProbeInput) -> bool:
-    is_like_a_title = probe_input.target.expectation is Expectation.LAYER_OR_TITLE
-    return is_like_a_title or (await probe_input.lookups.guesses()).layer_may_be_title
 
 
 def _tidy(layer: str) -> str:

@@ -59,6 +59,15 @@ def test_a_plain_word_that_mapserver_never_had_is_a_title(web, portal, tmp_path)
     assert portal.column("reason") == [None, None, "layer_missing"]
 
 
+def test_a_plain_word_that_has_worked_as_an_unlisted_layer_can_go_missing(web, portal):
+    unlisted = ["draft"]
+    ingest(portal, [(web.url("/ows", service("wms 1.3.0", unlisted=unlisted)), "OGC:WMS", "draft")])
+    portal.crawl(0)
+    unlisted.clear()
+    portal.crawl(1)
+    assert portal.column("reason") == ["layer_missing"]
+
+
 def test_a_plain_word_is_a_collection_only_once_it_has_been_one(web, portal):
     api = Reply('{"links": []}', type="application/json")
     routes = {"/api": api, "/api/collections/buoys": api}
