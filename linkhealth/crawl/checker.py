@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from linkhealth.crawl.host_queue import HostQueue
+from linkhealth.crawl.lookups import StoredLookups
 from linkhealth.crawl.repairs import find_repairs, needs_repair_search
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
@@ -88,7 +89,14 @@ class Checker:
     async def _check(self, job: Sequence[DueTarget]) -> bool:
         any_ok, to_repair = False, []
         probe_inputs = [
-            ProbeInput(due.target, due.sampled_at, due.layer_in_error, due.layer_was_found, due.reason) for due in job
+            ProbeInput(
+                due.target,
+                due.sampled_at,
+                due.layer_in_error,
+                due.layer_was_found,
+                lookups=StoredLookups(self._writer, due),
+            )
+            for due in job
         ]
         with self._leaving_due(job):
             async for index, result in check_job(self._network, probe_inputs):
@@ -126,7 +134,7 @@ class Checker:
             self.local_network_error = self.local_network_error or str(fault)
         except Deferred:
             pass
-        except StoreError:
+        except (StoreError, MemoryError):
             raise
         except Exception:
             log.exception("A bug in the probe of %s has left it due. Please report this.", mask(job[0].target.url))
