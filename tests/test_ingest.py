@@ -1,5 +1,8 @@
+from itertools import chain
+
 import pytest
 
+from linkhealth.errors import StoreError
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.report.quality import quality_lines
 from linkhealth.services.ingest import ingest, put_records
@@ -110,3 +113,36 @@ def test_links_written_under_older_settings_are_put_right_by_the_next_command_th
         put_records(older, "pushed", [RawRecord("b", links=[RawLink(URLS[1], "here")])])
     portal.run("notify")
     assert portal.export() == []
+
+
+def numbered(count, host="files"):
+    return (RawRecord(str(n), links=[RawLink(f"https://{host}.example/{n}.zip", "here")]) for n in range(count))
+
+
+def test_a_record_whose_parts_fall_in_several_batches_keeps_them_all(each_portal):
+    with each_portal.context() as context:
+        counts = put_records(context, "pushed", chain(numbered(2100), numbered(2100, "mirror")))
+    assert (counts.added, counts.records, len(each_portal.export())) == (2100, 2100, 4200)
+
+
+def test_a_batch_is_written_again_if_another_ingest_got_in_before_it(portal):
+    def interrupted():
+        with portal.database() as database, database.write() as connection:
+            connection.exec_driver_sql("UPDATE sources SET version = version + 1")
+            yield from numbered(2001)  # a full batch is compared, and its writer waits for this transaction
+
+    with portal.context() as context:
+        assert put_records(context, "pushed", interrupted()).added == 2001
+    assert len(portal.export()) == 2001
+
+
+def test_a_batch_that_the_database_refuses_stops_the_ingest_and_withdraws_nothing(portal):
+    portal.load(URLS[:3])
+    with portal.database() as database, database.write() as connection:
+        connection.exec_driver_sql(
+            "CREATE TRIGGER refuse BEFORE INSERT ON links WHEN new.url LIKE '%/7.zip' BEGIN SELECT json('{'); END"
+        )
+    portal.catalogue([f"https://moved.example/{n}.zip" for n in range(2100)])
+    with portal.context() as context, pytest.raises(StoreError):
+        ingest(context, force=True)
+    assert portal.column("url") == URLS[:3]

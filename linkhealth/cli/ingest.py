@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 _MOST_PROBLEMS_SHOWN = 50
 _GATE_FAILED = 1
 
-force_option = click.option("--force", is_flag=True, help="Withdraw what is gone, even if that is most of a source.")
+force_option = click.option(
+    "--force", is_flag=True, help="Withdraw what is gone, even if that is most of a source or file."
+)
 
 
 @click.command()
@@ -55,6 +57,8 @@ def ingest_and_print(context: "Context", locations: Sequence[str], force: bool) 
         harvests = ingest(context, locations, force=force, progress=progress)
     for done in harvests:
         warn(str(done))
+        for skipped in done.skipped[:_MOST_PROBLEMS_SHOWN]:
+            warn(f"  Passed over {skipped}")
         for problem in done.problems[:_MOST_PROBLEMS_SHOWN]:
             warn(f"  {problem}")
         if done.problems:

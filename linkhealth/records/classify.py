@@ -15,7 +15,7 @@ from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.roles import role_of
 from linkhealth.records.url_fields import mail_addresses, starts_like_url, urls_in
 
-RULES_VERSION = 2  # raise it when readers or typing change, so that unchanged records are read again
+RULES_VERSION = 3  # raise it when readers or typing change, so that unchanged records are read again
 
 LONGEST_URL = 16_000  # more than servers accept
 LONGEST_TEXT = 1000

@@ -41,7 +41,11 @@ class NotRecordsError(InputError):
 
 
 class OtherTableError(NotRecordsError):
-    """A table with no addresses in it, or prose that looks like one."""
+    """Text that is no list of URLs, and has no column of them named url."""
+
+    def __init__(self, message: str, *, has_addresses: bool = False) -> None:
+        super().__init__(message, well_formed=False)
+        self.has_addresses = has_addresses
 
 
 class EmptyError(InputError):

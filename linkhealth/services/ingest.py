@@ -1,13 +1,14 @@
 """Ingestion: harvest each source, type its records, and store them."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
 
+from linkhealth.domain.text import counted, printable
 from linkhealth.domain.urls import host_of, is_web_or_ftp, mask
 from linkhealth.errors import InputError, UsageError
 from linkhealth.gc_tuning import relaxed_gc
@@ -16,10 +17,11 @@ from linkhealth.records.classify import RULES_VERSION, record_key, storable, typ
 from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
 from linkhealth.services.context import Context
+from linkhealth.services.withdrawal_guard import Doubts, cut_urls, reasons_to_hold
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources import harvest
-from linkhealth.sources.events import Document, HarvestError, HarvestWarning, RecordTotal
+from linkhealth.sources.events import Document, HarvestError, HarvestWarning, RecordTotal, SkippedFile, SkippedFileError
 from linkhealth.store.catalogue import CatalogueWriter, IngestCounts, PendingRecord
 from linkhealth.store.database import Database
 from linkhealth.store.policy import apply_policy
@@ -28,19 +30,20 @@ from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources
 from linkhealth.store.stats import Quality, quality
 
-GUARDED_FROM_RECORDS = 20  # a source this large does not lose half of its records without --force
-
 
 @dataclass
 class HarvestResult:
     source: str
     counts: IngestCounts
     problems: list[str] = field(default_factory=list)  # empty if the harvest was complete
+    links_withdrawn: int = 0
+    skipped: list[str] = field(default_factory=list)  # files that look like tables of links, and why each was not read
 
     def __str__(self) -> str:
         counts = self.counts
         changes = f"{counts.added:,} new, {counts.changed:,} changed, {counts.withdrawn:,} withdrawn"
-        return f"{self.source}: {counts.records:,} record{'s' * (counts.records != 1)} ({changes})."
+        links = f" {counted(self.links_withdrawn, 'link')} withdrawn." if self.links_withdrawn else ""
+        return f"{self.source}: {counted(counts.records, 'record')} ({changes}).{links}"
 
 
 def ingest(
@@ -59,7 +62,8 @@ def ingest(
     harvests = []
     with recorded_run(database, RunKind.INGEST, clock) as run, relaxed_gc():
         for source in (_source_at(database, settings, at) for at in locations) if locations else settings.sources:
-            harvests.append(_ingest_source(context, source, force, progress))
+            with CatalogueWriter(database, settings, source) as writer:
+                harvests.append(_Harvest(context, source, writer, progress).run(force))
         run.summary = {"sources": len(harvests), "records": sum(done.counts.records for done in harvests)}
         run.problem = "; ".join(f"{done.source}: {done.problems[0]}" for done in harvests if done.problems) or None
         after_run(database, settings, clock())
@@ -69,11 +73,10 @@ def ingest(
 def put_records(context: Context, source_name: str, records: Iterable[RawRecord]) -> IngestCounts:
     """Add or replace these records alone. The source's others stay as they are."""
     source = context.settings.source(source_name) or Source.model_construct(name=source_name, location="")
-    writer = CatalogueWriter(context.database, context.settings, source)
-    for raw in records:
-        writer.add(_pending_record(raw, source))
-    writer.flush()
-    writer.withdraw([], context.clock())
+    with CatalogueWriter(context.database, context.settings, source) as writer:
+        for raw in records:
+            writer.add(_pending_record(raw, source))
+        writer.withdraw([], context.clock())
     return writer.counts
 
 
@@ -84,7 +87,7 @@ def withdraw_source(context: Context, name: str) -> int:
         raise UsageError(f"{name} is still in the configuration, so the next ingest would bring it back.")
     source_id(database, name)  # refuses one that is not known
     writer, now = CatalogueWriter(database, settings, Source.model_construct(name=name, location="")), context.clock()
-    writer.withdraw(writer.missing_records(), now)
+    writer.withdraw(writer.losses().record_ids, now)
     writer.close(now, None)
     after_run(database, settings, now)
     return writer.counts.withdrawn
@@ -119,80 +122,104 @@ def _source_at(database: Database, settings: Settings, location: str) -> Source:
     return Source(name=name, location=location)
 
 
-def _ingest_source(context: Context, source: Source, force: bool, progress: Progress) -> HarvestResult:
-    writer = CatalogueWriter(context.database, context.settings, source)
-    problems: list[str] = []
-    warnings: list[str] = []
-    total, stated = None, 0
+class _Harvest:
+    """One reading of one source."""
 
-    def show_progress() -> None:
-        progress(f"Reading {source.name}", writer.counts.records, total)
+    def __init__(self, context: Context, source: Source, writer: CatalogueWriter, progress: Progress) -> None:
+        self._context, self._source, self._writer, self._progress = context, source, writer, progress
+        self._problems: list[str] = []
+        self._doubts = Doubts()
+        self._open_ended: list[RawRecord] = []  # held back until it is known what else their files have lost
+        self._total: int | None = None
+        self._matched = 0  # the most that any document says that there are
 
-    try:
-        for event in harvest(source, context.settings):
+    def run(self, force: bool) -> HarvestResult:
+        writer, problems, warnings = self._writer, self._problems, self._doubts.warnings
+        try:
+            self._read()
+        except InputError as error:
+            problems.append(str(error))
+        self._add_open_ended(force)
+
+        now, links_withdrawn = self._context.clock(), 0
+        if not problems:
+            losses = writer.losses()
+            if self._matched > writer.counts.records:  # compared with the whole source, which may be a folder of pages
+                warnings.append(f"a document in it says that {self._matched:,} records matched or are listed")
+            if not force:
+                problems += reasons_to_hold(losses, self._doubts)
+                if not problems and not writer.counts.records:
+                    problems.append(warnings[0] if warnings else "no records were found")
+            if not problems:
+                links_withdrawn = writer.withdraw(losses.record_ids, now)
+        problems = [mask(storable(problem)) for problem in problems]
+        writer.close(now, problems[0] if problems else None)
+        skipped = [printable(str(file)) for file in self._doubts.skipped if file.is_notable]
+        return HarvestResult(self._source.name, writer.counts, problems, links_withdrawn, skipped)
+
+    def _read(self) -> None:
+        for event in harvest(self._source, self._context.settings):
             match event:
                 case RecordTotal():
-                    total = event.records
+                    self._total = event.records
                 case HarvestError():
-                    problems.append(event.problem)
+                    self._problems.append(event.problem)
                 case HarvestWarning():
-                    warnings.append(event.problem)
+                    self._doubts.warnings.append(event.problem)
+                case SkippedFile():
+                    self._doubts.skipped.append(event)
                 case Document():
                     try:
-                        stated = max(stated, _store_document(writer, event, source, show_progress))
+                        self._add_document(event)
+                    except SkippedFileError as error:
+                        self._doubts.skipped.append(error.skipped)
                     except EmptyError as error:
-                        warnings.append(f"{event.name}: {error}")
+                        self._doubts.warnings.append(f"{event.name}: {error}")
                     except InputError as error:
-                        problems.append(f"{event.name}: {error}")
+                        self._problems.append(f"{event.name}: {error}")
                 case RawRecord():
-                    writer.add(_pending_record(event, source))
-            show_progress()
-    except InputError as error:
-        problems.append(str(error))
+                    self._add(event)
+            self._show_progress()
 
-    now = context.clock()
-    if not problems:
-        absent = writer.missing_records()
-        if stated > writer.counts.records:  # compared with the whole source, which may be a folder of pages
-            warnings.append(f"it holds an answer that says that {stated:,} records matched")
-        if not force and (reason := _reason_to_hold(len(absent), writer.counts, warnings)):
-            problems.append(reason)
+    def _add_document(self, document: Document) -> None:
+        digest = document.digest and _digest(document.digest, self._source)
+        if digest and self._writer.recognises(digest):
+            return
+        records = document.read()
+        if (first := next(records, None)) is None:
+            return
+        alone = False
+        try:
+            alone = (second := next(records, None)) is None
+        finally:  # Only a record that is all of a sound document can be known by the document.
+            self._add(first, digest if alone and first.search_total <= 1 else None)
+        for count, raw in enumerate(chain([second], records) if second else ()):
+            self._add(raw)
+            if count % 1000 == 0:
+                self._show_progress()
+        self._matched = max(self._matched, first.search_total)
+
+    def _add(self, raw: RawRecord, digest: bytes | None = None) -> None:
+        if raw.is_partial:
+            self._doubts.partial_keys.add(record_key(raw))
+        if raw.open_end is None:
+            self._writer.add(_pending_record(raw, self._source, digest))
         else:
-            writer.withdraw(absent, now)
-    problems = [mask(storable(problem)) for problem in problems]
-    writer.close(now, problems[0] if problems else None)
-    return HarvestResult(source.name, writer.counts, problems)
+            self._open_ended.append(raw)
 
+    def _add_open_ended(self, force: bool) -> None:
+        cut = cut_urls(self._writer.losses(), self._open_ended) if self._open_ended and not force else {}
+        for raw in self._open_ended:
+            if raw.file in cut:
+                self._problems.append(
+                    f"{raw.file}: it is cut short, as it ends in the middle of {cut[raw.file][:200]}; "
+                    "if that is right, end its last line, or ingest with --force"
+                )
+            else:
+                self._writer.add(_pending_record(raw, self._source))
 
-def _reason_to_hold(absent: int, counts: IngestCounts, warnings: Sequence[str]) -> str | None:
-    """Why a harvest with no problem may still be missing records."""
-    before = absent + counts.records - counts.added
-    advice = "if that is right, ingest with --force"
-    if absent and (warnings or not counts.records or (before >= GUARDED_FROM_RECORDS and absent > before / 2)):
-        return f"{absent} of its {before} records are gone{f' ({warnings[0]})' if warnings else ''}; {advice}"
-    return None if counts.records else warnings[0] if warnings else "no records were found"
-
-
-def _store_document(
-    writer: CatalogueWriter, document: Document, source: Source, show_progress: Callable[[], None]
-) -> int:
-    """Store a document's records. If it is the saved answer to a search, return how many records that matched."""
-    digest = document.digest and _digest(document.digest, source)
-    if digest and writer.recognises(digest):
-        return 0
-    records = document.read()
-    if (first := next(records, None)) is None:
-        return 0
-    alone = False
-    try:
-        alone = (second := next(records, None)) is None
-    finally:  # Only a record that is all of a sound document can be known by the document.
-        writer.add(_pending_record(first, source, digest if alone and first.search_total <= 1 else None))
-    for count, raw in enumerate(chain([second], records) if second else ()):
-        writer.add(_pending_record(raw, source))
-        if count % 1000 == 0:
-            show_progress()
-    return first.search_total
+    def _show_progress(self) -> None:
+        self._progress(f"Reading {self._source.name}", self._writer.counts.records, self._total)
 
 
 def _pending_record(raw: RawRecord, source: Source, digest: bytes | None = None) -> PendingRecord:

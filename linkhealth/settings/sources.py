@@ -31,6 +31,10 @@ class Source(Section):
     """URL patterns that are neither checked nor shown."""
     strip_params: tuple[str, ...] = ()
     """Query parameters to drop from its links, such as `utm_*`."""
+    include: tuple[str, ...] = ()
+    """Read only the files that match one of these patterns, such as `*.xml`. The default is all."""
+    ignore: tuple[str, ...] = ()
+    """Patterns of files and folders not to read, such as `drafts/`."""
     filter: dict[FilterText, FilterText] = Field(default_factory=dict)
     """Read only the records whose fields have these values, such as `{ organization = "rivers" }`."""
     username: SecretStr | None = None

@@ -8,6 +8,7 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.events import HarvestEvent
 from linkhealth.sources.files import harvest_files
+from linkhealth.sources.ignore import FileFilter
 
 
 def harvest(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
@@ -16,4 +17,4 @@ def harvest(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
         from linkhealth.sources.live import harvest_url  # files need no network stack
 
         return harvest_url(source, settings)
-    return harvest_files(Path(source.location))
+    return harvest_files(Path(source.location), FileFilter(source.include, source.ignore))

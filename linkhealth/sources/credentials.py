@@ -1,9 +1,11 @@
 """A source's credentials. They go to the origin of its location and nowhere else, and never into what we keep."""
 
+import json
 import os
 import re
 from base64 import b64encode
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from html import escape
+from urllib.parse import quote_plus, unquote, unquote_plus
 
 from pydantic import SecretStr
 
@@ -12,9 +14,11 @@ from linkhealth.errors import InputError
 from linkhealth.net.credentials import may_send_credentials
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.raw import RawRecord
+from linkhealth.records.url_fields import starts_like_url
 from linkhealth.settings.sources import Source
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SHORTEST_TELLING = 8
 _SENDABLE = re.compile(r"[ -~]+")
 
 
@@ -35,8 +39,11 @@ class Credentials:
         secrets = [password or user, *(value.split()[-1] for value in self._headers.values())]
         secrets += [value for pair in self._pairs for value in _readings(pair)]
         self._values = set(filter(None, secrets))
-        forms = {form for secret in secrets if secret for form in (secret, quote(secret, safe=""), quote_plus(secret))}
-        self._secrets = sorted(forms, key=len, reverse=True)
+        longest_first = sorted(self._values, key=len, reverse=True)
+        self._anywhere = re.compile("|".join(map(_any_spelling, longest_first)) or "(?!)")
+        # A short secret, or one that is not the whole of a value, may be there by chance.
+        telling = "|".join(_any_spelling(secret) for secret in longest_first if len(secret) >= _SHORTEST_TELLING)
+        self._as_value = re.compile(rf"""(?<=["'=\s])(?:{telling or "(?!)"})(?![\w-])""")
 
     def __bool__(self) -> bool:
         return bool(self._headers or self._pairs)
@@ -64,20 +71,43 @@ class Credentials:
         if not self._values:
             return url
         pairs = pairs_of(url)
-        kept = [pair for pair in pairs if self._values.isdisjoint(_readings(pair)) or not has_secret(f"?{pair}")]
+        kept = [pair for pair in pairs if not self._is_echo(pair)]
         return url if kept == pairs else with_pairs(url, kept)
+
+    def _is_echo(self, pair: str) -> bool:
+        """Whether a parameter is our key, or holds it in JSON or in another URL."""
+        readings = _readings(pair)
+        is_key = not self._values.isdisjoint(readings) and has_secret(f"?{pair}")
+        return is_key or any(map(self._as_value.search, readings))
 
     def take_from_record(self, record: RawRecord) -> None:
         """Servers copy a request's query into the links that they make."""
-        record.key, record.landing_page = self.taken_from(record.key), self.taken_from(record.landing_page)
+        if not self._values:
+            return
+        record.key, record.landing_page = self._cleaned(record.key), self._cleaned(record.landing_page)
+        record.title, record.publisher = self._cleaned(record.title), self._cleaned(record.publisher)
         for link in record.links:
-            link.url, link.raw_url = self.taken_from(link.url), self.taken_from(link.raw_url)
+            link.url, link.raw_url, link.name = map(self._cleaned, (link.url, link.raw_url, link.name))
+
+    def _cleaned(self, text: str) -> str:
+        """A URL loses the parameters that hold a secret. In any other text, such as JSON, the secret is masked."""
+        return self.taken_from(text) if starts_like_url(text) else self._as_value.sub(MASK, self.taken_from(text))
 
     def hidden_in(self, message: str) -> str:
         """Mask our secrets in a message, as a server's error may quote what we sent."""
-        for secret in self._secrets:
-            message = message.replace(secret, MASK)
-        return mask(message)
+        return mask(self._anywhere.sub(MASK, message))
+
+
+def _any_spelling(secret: str) -> str:
+    """A pattern for the secret with any of its characters escaped, as in a URL, in JSON or in XML."""
+
+    def spellings(character: str) -> str:
+        percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))
+        escapes = f"{percent}|\\\\u{ord(character):04x}|&#{ord(character)};|&#x{ord(character):x};"
+        forms = {character, quote_plus(character), json.dumps(character)[1:-1], escape(character), "\\" + character}
+        return f"(?:(?i:{escapes})|{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
+
+    return "".join(map(spellings, secret))
 
 
 def _readings(pair: str) -> set[str]:

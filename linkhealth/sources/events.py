@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 
 
@@ -30,10 +31,30 @@ class HarvestWarning:
 
 
 @dataclass(frozen=True, slots=True)
+class SkippedFile:
+    """A file that is taken for something other than records. That matters if it held records at the last harvest."""
+
+    file: str  # its path within the source
+    cause: str
+    is_notable: bool  # it may be meant as a table of links, so the user is told in any case
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}"
+
+
+class SkippedFileError(InputError):
+    """Raised by reading a Document that turns out to be a SkippedFile."""
+
+    def __init__(self, skipped: SkippedFile) -> None:
+        super().__init__(skipped.cause)
+        self.skipped = skipped
+
+
+@dataclass(frozen=True, slots=True)
 class RecordTotal:
     """How many records to expect, for the progress bar."""
 
     records: int
 
 
-HarvestEvent = RawRecord | Document | HarvestError | HarvestWarning | RecordTotal
+HarvestEvent = RawRecord | Document | HarvestError | HarvestWarning | SkippedFile | RecordTotal

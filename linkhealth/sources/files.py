@@ -11,26 +11,34 @@ from typing import IO
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.formats import claimed_extensions
-from linkhealth.records.parsing import MEGABYTE, EmptyError, look_ahead
+from linkhealth.records.parsing import MEGABYTE, EmptyError, OtherTableError, look_ahead
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
 from linkhealth.sources.archives import Unpacker, is_archive
-from linkhealth.sources.events import Document, HarvestError, HarvestEvent
-from linkhealth.sources.ignore import is_hidden, is_ignored, is_other_content, promises_records
+from linkhealth.sources.events import Document, HarvestError, HarvestEvent, SkippedFile, SkippedFileError
+from linkhealth.sources.ignore import (
+    FileFilter,
+    is_hidden,
+    is_ignored,
+    is_other_content,
+    is_unread_workbook,
+    promises_records,
+)
 
 _LARGEST_DIGESTED = MEGABYTE // 8  # what is read from a file at first, and all of most single records
+_WORKBOOK = 'it is a workbook, which is not read; save the sheet as "CSV UTF-8"'
 
 
-def harvest_files(location: Path) -> Iterator[HarvestEvent]:
+def harvest_files(location: Path, wanted: FileFilter) -> Iterator[HarvestEvent]:
     """A large document streams from its file, so read each one before asking for the next."""
     if os.path.isdir(location):  # noqa: PTH112 (Path.is_dir raises where it may not look)
-        return _folder(str(location), "", set())
+        return _folder(str(location), "", wanted, set())
     if not os.path.lexists(location):
         raise InputError(f"{location} does not exist")
-    return _file(str(location), location.name, alone=True)
+    return _file(str(location), location.name, wanted, alone=True)
 
 
-def _folder(path: str, prefix: str, visited: set[str]) -> Iterator[HarvestEvent]:
+def _folder(path: str, prefix: str, wanted: FileFilter, visited: set[str]) -> Iterator[HarvestEvent]:
     if (real := os.path.realpath(path)) in visited:  # by way of a symbolic link
         return
     visited.add(real)
@@ -40,13 +48,16 @@ def _folder(path: str, prefix: str, visited: set[str]) -> Iterator[HarvestEvent]
     except OSError as error:
         yield HarvestError(f"{_shown(prefix or path)}: {_cause(error)}")
         return
-    if prefix and all(is_hidden(name) for name, _ in entries):
+    if prefix and wanted.takes(prefix[:-1]) and all(is_hidden(name) for name, _ in entries):
         yield Document(_shown(prefix), None, _read_nothing)
     for name, kind in entries:
-        if kind == "folder" and not is_hidden(name):
-            yield from _folder(f"{path}/{name}", f"{prefix}{name}/", visited)
-        elif kind == "file" and not is_ignored(name):
-            yield from _file(f"{path}/{name}", prefix + name, alone=False)
+        if kind == "folder" and not is_hidden(name) and wanted.enters(prefix + name):
+            yield from _folder(f"{path}/{name}", f"{prefix}{name}/", wanted, visited)
+        elif kind == "file" and wanted.takes(prefix + name):
+            if is_unread_workbook(name):
+                yield SkippedFile(_shown(prefix + name), _WORKBOOK, is_notable=True)
+            elif not is_ignored(name):
+                yield from _file(f"{path}/{name}", prefix + name, wanted, alone=False)
 
 
 def _kind(entry: os.DirEntry[str]) -> str:
@@ -63,17 +74,17 @@ def _read_nothing() -> Iterator[RawRecord]:
     raise EmptyError("it is empty")
 
 
-def _file(path: str, name: str, alone: bool) -> Iterator[HarvestEvent]:
+def _file(path: str, name: str, wanted: FileFilter, alone: bool) -> Iterator[HarvestEvent]:
     name = _shown(name)
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (a Path for each file would slow a large folder)
-            yield from _contents(file, name, name, alone, Unpacker(file), 0)
+            yield from _contents(file, name, name, wanted, alone, Unpacker(file), 0)
     except OSError as error:
         yield HarvestError(f"{name}: {_cause(error)}")
 
 
 def _contents(
-    stream: IO[bytes], file: str, name: str, alone: bool, unpacker: Unpacker, depth: int
+    stream: IO[bytes], file: str, name: str, wanted: FileFilter, alone: bool, unpacker: Unpacker, depth: int
 ) -> Iterator[HarvestEvent]:
     """`file` is the full path within the source. `name` is the shorter form that messages and record keys use."""
     try:
@@ -85,10 +96,14 @@ def _contents(
         member = None
         for member, open_member in unpacker.members(head, stream, depth):
             inner = _shown((member if alone else f"{name}/{member}") if member else name.removesuffix(".gz"))
-            if (alone and not member) or not is_ignored(member or inner):
-                path = f"{file}/{_shown(member)}" if member else file
+            path = f"{file}/{_shown(member)}" if member else file
+            if member and not wanted.takes(inner):
+                continue
+            if is_unread_workbook(member):
+                yield SkippedFile(path, _WORKBOOK, is_notable=True)
+            elif (alone and not member) or not is_ignored(member or inner):
                 try:
-                    yield from _contents(open_member(), path, inner, alone and not member, unpacker, depth + 1)
+                    yield from _contents(open_member(), path, inner, wanted, alone and not member, unpacker, depth + 1)
                 except InputError as error:
                     yield HarvestError(f"{inner}: {error}")
         if member is None:
@@ -110,6 +125,8 @@ def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawR
             raise InputError(str(error)) from None
         if alone or found or not is_other_content(name, error):
             raise
+        is_notable = isinstance(error, OtherTableError) and error.has_addresses and promises_records(name)
+        raise SkippedFileError(SkippedFile(file, str(error), is_notable)) from None
     else:
         if not found:
             raise EmptyError("it holds no records")

@@ -1,5 +1,8 @@
 """Tells the files that merely lie among records from record files that have been damaged."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from posixpath import splitext
 
 from linkhealth.domain.file_types import NEVER_RECORDS, RECORDS, extension_of
@@ -8,7 +11,37 @@ from linkhealth.errors import InputError
 from linkhealth.records.formats import claimed_extensions
 from linkhealth.records.parsing import NotRecordsError, OtherTableError
 
+TEXT_TABLES = frozenset({"csv", "tsv", "txt"})
+WORKBOOKS = frozenset({"xls", "xlsx", "xlsm", "xlsb", "ods", "numbers"})
+
 _IGNORED_NAMES = frozenset("readme license licence copying notice changelog authors contributing robots".split())
+
+
+@dataclass(frozen=True)
+class FileFilter:
+    """A source's `include` and `ignore` patterns."""
+
+    include: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+    def enters(self, folder: str) -> bool:
+        return not _matches(folder, self.ignore)
+
+    def takes(self, file: str) -> bool:
+        return self.enters(file) and (not self.include or _matches(file, self.include))
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    """A pattern matches whole names: the file's, a folder's above it, or several in a row. A leading / anchors it."""
+    for pattern in patterns:
+        pattern = pattern.lower().replace("\\", "/").replace("**/", "*").removeprefix("./").rstrip("/")
+        if fnmatchcase(f"/{path.lower()}/", f"{pattern}/*" if pattern.startswith("/") else f"*/{pattern}/*"):
+            return True
+    return False
+
+
+def is_unread_workbook(path: str) -> bool:
+    return extension_of(path) in WORKBOOKS - claimed_extensions() and not is_hidden(last_segment(path))
 
 
 def is_hidden(name: str) -> bool:

@@ -1,13 +1,14 @@
 """Harvests a source that is a URL, with the limits and the masking that hold for every kind of catalogue."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.client import Client
-from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning
+from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, SkippedFile
 from linkhealth.sources.recognise import harvest_location
 
 _MAX_ERRORS = 100
@@ -25,6 +26,8 @@ def harvest_url(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
                     event = HarvestError(_printable(client, event.problem))
                 elif isinstance(event, HarvestWarning):
                     event = HarvestWarning(_printable(client, event.problem))
+                elif isinstance(event, SkippedFile):
+                    event = replace(event, cause=_printable(client, event.cause))
                 elif isinstance(event, RawRecord):
                     if (records := records + 1) > source.max_records:
                         raise InputError(f"it has over {source.max_records:,} records; filter it, or raise max_records")

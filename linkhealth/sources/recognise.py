@@ -14,8 +14,9 @@ from linkhealth.domain.file_types import RECORDS, extension_of
 from linkhealth.domain.urls import last_segment, pairs_of, with_pairs
 from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
-from linkhealth.sources.events import Document, HarvestError
+from linkhealth.sources.events import Document, HarvestError, SkippedFileError
 from linkhealth.sources.files import harvest_files
+from linkhealth.sources.ignore import FileFilter
 from linkhealth.sources.kinds import KINDS, Harvest, HomePage
 from linkhealth.sources.record_pages import next_in_headers
 from linkhealth.sources.web_site import harvest_site
@@ -83,12 +84,14 @@ def _file(client: Client, fetched: Fetched, path: Path) -> Harvest:
         raise InputError("it is a file, which cannot be filtered")
     if next_in_headers(fetched) or _RESUMPTION_TOKEN.search(fetched.body):
         yield HarvestError("it has further pages, but in a format that is not read page by page")
-    for event in harvest_files(path):
+    for event in harvest_files(path, FileFilter(client.source.include, client.source.ignore)):
         if not isinstance(event, Document):
             yield event
             continue
         try:
             yield from event.read()
+        except SkippedFileError as error:
+            yield error.skipped
         except InputError as error:
             yield HarvestError(f"{event.name}: {error}")
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
@@ -16,6 +17,7 @@ from linkhealth.store.database import CHUNK, AnyRow, Database, chunked
 from linkhealth.store.decisions import end_retirements, inheriting_decisions
 from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
 from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
+from linkhealth.store.losses import Losses, last_ids
 from linkhealth.store.read_model import updating
 from linkhealth.store.schema import links, records, sources, targets
 from linkhealth.store.search import queue_for_search
@@ -35,6 +37,9 @@ class PendingRecord(NamedTuple):
     digest: bytes
     size: int  # about how many links it has
     build: Callable[[], Record]
+
+
+_Batch = dict[str, list[PendingRecord]]  # by key
 
 
 @dataclass
@@ -76,8 +81,20 @@ class _Changes:
     gone_links: dict[int, set[int]] = field(default_factory=dict)
 
 
+class _Writing(NamedTuple):
+    """A batch that the worker thread is writing."""
+
+    batch: _Batch
+    changes: _Changes
+    succeeded: Future[bool]
+
+
 class CatalogueWriter:
-    """A key that comes twice in one harvest is one record, with the links of both."""
+    """A key that comes twice in one harvest is one record, with the links of both.
+
+    A worker thread writes each full batch while the caller reads the next. It runs `_write` and nothing else, so all
+    other state belongs to the caller's thread. Leaving the `with` block waits for it.
+    """
 
     def __init__(self, database: Database, settings: Settings, source: Source) -> None:
         self._database = database
@@ -89,11 +106,22 @@ class CatalogueWriter:
         self._seen = _Ids()
         self._unread = _Ids()  # records whose document was recognised, and so not read
         self._gone_links: dict[int, set[int]] = {}  # by record
+        self._last_ids = last_ids(database)
+        self._worker = ThreadPoolExecutor(1, "ingest")
+        self._writing: _Writing | None = None
+        self._unsettled: set[int] = set()  # the stored records of the batch that is being written
+        self._is_mostly_new = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.shutdown()
 
     def recognises(self, digest: bytes) -> bool:
         """If a stored record came, alone, from a document with this digest, count it as harvested."""
         record_id = self._stored_digests.get(digest)
-        if record_id is None or record_id in self._seen:
+        if record_id is None or record_id in self._seen or record_id in self._unsettled:
             return False
         self._seen.add(record_id)
         self._unread.add(record_id)
@@ -101,47 +129,77 @@ class CatalogueWriter:
         return True
 
     def add(self, pending: PendingRecord) -> None:
+        if self._is_mostly_new:  # it will probably have to be typed, which can be done while the worker writes
+            record = pending.build()
+            pending = PendingRecord(pending.key, pending.digest, pending.size, lambda: record)
         self._waiting.append(pending)
         self._waiting_size += pending.size + 1
         self._total_size += pending.size + 1
         # Each commit rewrites pages all over the indexes of hashes, so batches grow as those do.
         if self._waiting_size >= min(max(self._total_size // 10, 2 * CHUNK), 8 * CHUNK):
-            self.flush()
+            self._start_writing(self._take_batch())
 
     def flush(self) -> None:
-        batch: dict[str, list[PendingRecord]] = defaultdict(list)
-        for pending in self._waiting:
-            batch[pending.key].append(pending)
-        self._waiting, self._waiting_size = [], 0
-        while batch:
-            # Records are typed and compared outside the transaction, and again if another ingest got in between.
-            with self._database.read() as connection:
-                version, changes = self._version(connection), self._compare(connection, batch)
-            if self._write(changes, version):
-                self._database.yield_to_writers()
-                return
+        self._settle()
+        self._write_now(self._take_batch())
 
-    def missing_records(self) -> list[int]:
-        """The current records that this harvest has not brought."""
+    def losses(self) -> Losses:
+        """What would be withdrawn if the harvest ended here."""
         self.flush()
         with self._database.read() as connection:
             current = connection.scalars(self._current(records.c.id).execution_options(yield_per=CHUNK))
-            return [record_id for record_id in current if record_id not in self._seen]
+            missing = [record_id for record_id in current if record_id not in self._seen]
+        return Losses(self._database, self.source_id, self._last_ids, missing, self._left_links())
 
-    def withdraw(self, missing_records: Sequence[int], now: datetime) -> None:
-        """End a complete harvest: mark these records, and the links that left the others, as withdrawn."""
-        for ids in chunked(missing_records):
-            self._withdraw(among(links.c.record_id, ids), ids, now)
+    def withdraw(self, missing_records: Sequence[int], now: datetime) -> int:
+        """End a complete harvest: withdraw these records, and the links that left the others. Counts the links."""
+        self.flush()
+        withdrawn = sum(self._withdraw(among(links.c.record_id, ids), ids, now) for ids in chunked(missing_records))
         self.counts.withdrawn = len(missing_records)
-        gone = [link for record, ids in self._gone_links.items() if record not in self._unread for link in ids]
-        for ids in chunked(gone):
-            self._withdraw(among(links.c.id, ids), (), now)
+        return withdrawn + sum(self._withdraw(among(links.c.id, ids), (), now) for ids in chunked(self._left_links()))
 
     def close(self, now: datetime, problem: str | None) -> None:
         self.flush()
         values = {"harvested_at": now, "problem": problem} | ({} if problem else {"completed_at": now})
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.id == self.source_id).values(values))
+
+    def _left_links(self) -> list[int]:
+        return [link for record, ids in self._gone_links.items() if record not in self._unread for link in ids]
+
+    def _take_batch(self) -> _Batch:
+        batch: _Batch = defaultdict(list)
+        for pending in self._waiting:
+            batch[pending.key].append(pending)
+        self._waiting, self._waiting_size = [], 0
+        return batch
+
+    def _start_writing(self, batch: _Batch) -> None:
+        self._settle()  # a batch is compared with all that came before it
+        version, changes = self._compared(batch)
+        self._is_mostly_new = len(changes.unchanged) < len(batch) / 2
+        self._unsettled = {*changes.unchanged, *changes.gone_links}
+        self._writing = _Writing(batch, changes, self._worker.submit(self._write, changes, version))
+
+    def _settle(self) -> None:
+        """Wait for the batch that is being written, and raise any error that it met."""
+        if writing := self._writing:
+            self._writing, self._unsettled = None, set()
+            if writing.succeeded.result():
+                self._note(writing.changes)
+            else:
+                self._write_now(writing.batch)
+
+    def _write_now(self, batch: _Batch) -> None:
+        while batch:  # again if another ingest got in between the comparison and the transaction
+            version, changes = self._compared(batch)
+            if self._write(changes, version):
+                self._note(changes)
+                return
+
+    def _compared(self, batch: _Batch) -> tuple[int, _Changes]:
+        with self._database.read() as connection:
+            return self._version(connection), self._compare(connection, batch)
 
     def _current(self, *columns: Any) -> Any:
         return select(*columns).where(records.c.source_id == self.source_id, records.c.withdrawn_at.is_(None))
@@ -160,7 +218,7 @@ class CatalogueWriter:
         advance = sources.update().where(sources.c.id == self.source_id).values(version=sources.c.version + 1)
         return bool(connection.execute(advance if version is None else advance.filter_by(version=version)).rowcount)
 
-    def _compare(self, connection: Connection, batch: dict[str, list[PendingRecord]]) -> _Changes:
+    def _compare(self, connection: Connection, batch: _Batch) -> _Changes:
         prefer_indexes(connection)
         identifiers = [self._prefix + key for key in batch]
         found = select(*records.c["key", "id", "digest", "title", "publisher", "withdrawn_at"])
@@ -216,6 +274,11 @@ class CatalogueWriter:
                 if not self._advance_version(connection, version):
                     return False
                 _write_changes(connection, changes)
+            self._database.yield_to_writers()
+        return True
+
+    def _note(self, changes: _Changes) -> None:
+        """Count a batch that has been written."""
         written = [row["id"] for row in changes.new] + [row["record"] for row in changes.rewritten]
         for record_id in written + changes.unchanged:
             self._seen.add(record_id)
@@ -225,9 +288,8 @@ class CatalogueWriter:
         self.counts.added += changes.counts.added
         self.counts.changed += changes.counts.changed
         self.counts.unchanged += changes.counts.unchanged
-        return True
 
-    def _withdraw(self, which_links: ColumnElement[bool], record_ids: Sequence[int], now: datetime) -> None:
+    def _withdraw(self, which_links: ColumnElement[bool], record_ids: Sequence[int], now: datetime) -> int:
         current = which_links, links.c.withdrawn_at.is_(None)
         with self._database.write() as connection:
             self._advance_version(connection)
@@ -242,6 +304,7 @@ class CatalogueWriter:
                 derive_targets(connection, target_ids)
                 end_retirements(connection, record_ids, now)
         self._database.yield_to_writers()
+        return len(rows)
 
 
 def _write_changes(connection: Connection, changes: _Changes) -> None:

@@ -1,14 +1,16 @@
 """The sources that the database knows."""
 
+from collections.abc import Sequence
+from hashlib import scrypt
 from itertools import count
 
 from sqlalchemy import exists, literal, select
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.urls import has_secret, host_of, mask, path_of, query_of
 from linkhealth.errors import UsageError
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
-from linkhealth.store.database import Database
+from linkhealth.store.database import AnyRow, Database
 from linkhealth.store.dialect import lock
 from linkhealth.store.policy import Policy
 from linkhealth.store.schema import records, sources
@@ -17,6 +19,7 @@ from linkhealth.store.schema import records, sources
 def register_source(database: Database, settings: Settings, source: Source) -> tuple[int, Policy]:
     """A source with no location has only been named, so what is known of it stays."""
     known = {"name": source.name, "location": mask(source.location), "has_badges": source.has_badges}
+    known["fingerprint"] = _fingerprint(source.location)
     with database.write() as connection:
         lock(connection, "sources")
         stored = connection.execute(select(sources).where(sources.c.name == source.name)).first()
@@ -41,11 +44,13 @@ def adopt_sources(database: Database, settings: Settings) -> bool:
     adopted = False
     with database.write() as connection:
         lock(connection, "sources")
-        stored = connection.execute(select(*sources.c["id", "name", "location"]).order_by(sources.c.id)).all()
-        orphans = {row.location: row.id for row in stored if not settings.source(row.name)}
+        stored = connection.execute(select(sources).order_by(sources.c.id.desc())).all()
+        orphans = [row for row in stored if not settings.source(row.name)]
         names = {row.name for row in stored}
         for source in settings.sources:
-            if source.name not in names and (orphan := orphans.pop(mask(source.location), None)):
+            if source.name not in names and (row := _read_from(source.location, orphans)):
+                orphans.remove(row)
+                orphan = row.id
                 identifier = literal(identifier_prefix(source.name)) + records.c.key
                 connection.execute(sources.update().where(sources.c.id == orphan).values(name=source.name))
                 connection.execute(records.update().where(records.c.source_id == orphan).values(identifier=identifier))
@@ -72,9 +77,27 @@ def source_id(database: Database, name: str) -> int:
 def name_for_location(database: Database, location: str, suggestion: str, reserved: set[str]) -> str:
     """The name that this location had before, or else a new one. Two locations must never share a name."""
     with database.read() as connection:
-        known: dict[str, str] = dict(connection.execute(select(sources.c.name, sources.c.location)).all())
-    for name, known_location in known.items():
-        if known_location == mask(location) and name not in reserved:
-            return name
+        stored = connection.execute(select(sources).order_by(sources.c.id)).all()
+    if row := _read_from(location, [row for row in stored if row.name not in reserved]):
+        return str(row.name)
+    taken = reserved | {row.name for row in stored}
     names = (suggestion if n == 1 else f"{suggestion}-{n}" for n in count(1))
-    return next(name for name in names if name not in known and name not in reserved)
+    return next(name for name in names if name not in taken)
+
+
+def _read_from(location: str, stored: Sequence[AnyRow]) -> AnyRow | None:
+    """The source that was read from this location. One of the first release has no fingerprint, and fits any."""
+    alike = [row for row in stored if mask(row.location) == mask(location)]
+    wanted = (_fingerprint(location), None) if alike else ()
+    return next((row for fingerprint in wanted for row in alike if row.fingerprint == fingerprint), None)
+
+
+def _fingerprint(location: str) -> str | None:
+    """Tells apart locations that look the same when masked, since a `key` may choose a sheet as well as open it.
+
+    The hash is slow and short, so that it is no way to find a secret. A changed password is the same location.
+    """
+    if not has_secret(location):
+        return None
+    address = f"{path_of(location)}?{query_of(location)}"
+    return scrypt(ascii(address).encode(), salt=host_of(location).encode(), n=2**14, r=8, p=1, dklen=4).hex()

@@ -1,9 +1,15 @@
+import json
 import logging
 from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 
+from linkhealth.domain.urls import MASK
 from linkhealth.errors import UsageError
+from linkhealth.net.url import ParsedUrl
+from linkhealth.settings.sources import Source
+from linkhealth.sources.credentials import Credentials
 from tests.sources.simulated import Csw, as_json, by_page, data_json, exception, keys, turtle_page
 from tests.support.web import Reply, redirect
 
@@ -110,3 +116,17 @@ def test_a_key_is_taken_out_of_links_however_it_is_echoed(run_harvest, web, sour
     url = web.url("/data.json", as_json({"dataset": [dataset]}))
     [record] = run_harvest(**source | {"location": url + source["location"]}).records
     assert record.links[0].url == "https://files.example/a?n=1"
+
+
+@pytest.mark.parametrize("echo", ["ab/cd+ef&12", r"ab\/cd\u002Bef\u002612", "ab%2fcd%2bef%2612", "ab/cd+ef&amp;12"])
+def test_a_key_is_masked_in_a_message_however_it_is_escaped(echo):
+    source = Source(name="rivers", location="https://catalogue.example/", token="ab/cd+ef&12")
+    credentials = Credentials(source, ParsedUrl.parse(source.location))
+    assert credentials.hidden_in(f'{{"given": "{echo}"}}') == f'{{"given": "{MASK}"}}'
+
+
+def test_a_key_that_is_echoed_in_json_is_taken_out_of_a_record(run_harvest, web):
+    echo = json.dumps({"apikey": SECRET})
+    dataset = {"title": echo, "distribution": [{"downloadURL": f"https://files.example/a?n=1&state={quote(echo)}"}]}
+    [record] = run_harvest(web.url("/data.json", as_json({"dataset": [dataset]})) + f"?apikey={SECRET}").records
+    assert (record.title, record.links[0].url) == (json.dumps({"apikey": MASK}), "https://files.example/a?n=1")

@@ -26,12 +26,14 @@ def read_dcat(graph: Graph) -> Iterator[RawRecord]:
     access_services = {node for user in graph.having("accessservice") for node in graph.values(user, "accessservice")}
     access_services -= {node for catalogue in graph.having("service") for node in graph.values(catalogue, "service")}
     services = [node for node in graph.of_type("dataservice") if node not in access_services]
+    total = 0 if all(node in graph for node in listed) else len(listed)  # a document that is cut short lists more
     for node in dict.fromkeys(dataset_nodes(graph) + services):
         record = _record(graph, node)
         if record.title or record.links or graph.text(node, "identifier"):  # else it is only mentioned here
             for agent in listed.get(node, [])[:1]:
                 record.publisher = record.publisher or _title(graph, agent)
                 record.links += _links_in_role(graph, agent, "catalog/publisher/", ("homepage",), Role.PUBLISHER)
+            record.search_total = total
             yield record
 
 
@@ -50,6 +52,7 @@ def _record(graph: Graph, node: str) -> RawRecord:
         next((name for agent in publishers if (name := _label(graph, agent)) and "://" not in name), ""),
         " ".join(graph.text(box, "hasvalue") or box for boxes in mailboxes for box in boxes),
         graph.text(node, "landingpage", "url"),
+        is_partial=any(part not in graph for part in graph.values(node, "distribution")),
     )
 
 

@@ -48,6 +48,9 @@ class Graph:
     def __len__(self) -> int:
         return self._statements
 
+    def __contains__(self, node: str) -> bool:
+        return node in self._nodes
+
     def blank(self) -> str:
         return f"_: {next(self._blanks)}"  # no document's own label has a space
 

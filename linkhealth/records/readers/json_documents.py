@@ -8,6 +8,7 @@ from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, formats
 from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
+from linkhealth.records.line_limit import LineLimit
 from linkhealth.records.parsing import (
     LARGEST_RECORD,
     MEGABYTE,
@@ -29,23 +30,19 @@ _LINKED_DATA = frozenset({"@context", "@graph", "@id", "@type"})
 
 
 def read_json(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
-    start = _line(stream)
-    while start.isspace() and (line := _line(stream)):
-        start = line
+    limit = LineLimit()
+    all_lines = limit.lines(iter(lambda: stream.readline(LARGEST_RECORD), b""))
+    lines = ((number, line) for number, line in enumerate(all_lines, 1) if not line.isspace())
+    number, start = next(lines, (1, b""))
     try:
         first = parse_json(start)
     except InputError:  # the file is not JSON Lines
         yield from read_json_value(parse_json(read_whole(stream, start)))
         return
-    lines = ((number, line) for number, line in enumerate(iter(lambda: _line(stream), b""), 2) if line.strip())
     if (second := next(lines, None)) is None:
         yield from read_json_value(first)
     else:
-        yield from _read_lines(chain([(1, start), second], lines))
-
-
-def _line(stream: IO[bytes]) -> bytes:
-    return stream.readline(LARGEST_RECORD)
+        yield from limit.records(_read_lines(chain([(number, start), second], lines)))
 
 
 def _read_lines(lines: Iterator[tuple[int, bytes]]) -> Iterator[RawRecord]:

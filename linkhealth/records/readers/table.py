@@ -3,15 +3,18 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from io import TextIOWrapper
 from itertools import islice, takewhile
 from typing import IO
 
 from linkhealth.domain.enums import Role
+from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart
+from linkhealth.records.line_limit import LineLimit
 from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import Syntax
@@ -22,6 +25,7 @@ COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "cus
 _EMPTY_ROW = dict.fromkeys(COLUMNS, "")
 _DELIMITERS = ",;\t|"
 _SEVERAL_CELLS = re.compile(r"\t\S|^[^?]*?[,;][^/=,;]+$")
+_ADDRESS = re.compile(r":/|www\.|^[/\\]|^\S+\.\w+/")
 _GEONETWORK_INDEX = re.compile(r'"?schema"?;"?uuid"?;')  # lies among the records that it exports
 _LINES_ABOVE_HEADER = 50
 _MOST_LINKS_HELD = 10_000  # a record with more comes in parts, which the store joins
@@ -37,25 +41,26 @@ class _Header:
 
 
 def read_text(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
-    head = start.head
+    head, limit = start.head, LineLimit()
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError(_NOT_UTF8)
-    first = re.split(r"\r\n?|\n", head.decode("utf-8-sig", "replace"), maxsplit=_LINES_ABOVE_HEADER + 1)
-    if header := _find_header(first[: _LINES_ABOVE_HEADER + 1]):
-        return _read_table(_lines(stream), header)
-    written = [line.strip() for line in first[: _LINES_ABOVE_HEADER + 1] if _has_content(line)]
+        raise InputError(_NOT_UTF8) if b"url" in head.replace(b"\0", b"").lower() else _other_text(_NOT_UTF8, head)
+    lines = re.split(r"\r\n?|\n", head.decode("utf-8-sig", "replace"))
+    if header := _find_header(lines):
+        return limit.records(_read_table(limit.lines(_lines(stream)), header))
+    written = [line.strip() for line in lines[: _LINES_ABOVE_HEADER + 1] if _has_content(line)]
     if b"\0" in head[:1024]:
         raise NotRecordsError("it is not text, XML or JSON", well_formed=False)
-    if _GEONETWORK_INDEX.match(first[0]):
-        raise OtherTableError(_UNKNOWN, well_formed=False)
+    if _GEONETWORK_INDEX.match(lines[0]):
+        raise OtherTableError(_UNKNOWN)
     if _is_list(written):
-        return _read_list(_lines(stream))
-    is_table = len(written) > 1 and any(mark in written[-2] and mark in written[-1] for mark in _DELIMITERS)
-    if any(map(starts_like_url, written)):  # it may have been a list
+        return limit.records(_read_list(limit.lines(_lines(stream))))
+    if any(map(starts_like_url, written)) and extension_of(start.name) not in ("csv", "tsv"):  # it may have been a list
         raise EmptyError(_UNKNOWN)
-    if is_table and not any("://" in line or "www." in line for line in written):
-        raise OtherTableError(_UNKNOWN, well_formed=False)
-    raise NotRecordsError(_UNKNOWN, well_formed=False)
+    raise _other_text(_UNKNOWN, head)
+
+
+def _other_text(message: str, head: bytes) -> OtherTableError:
+    return OtherTableError(message, has_addresses=bool(re.search(rb"://|www\.", head.replace(b"\0", b""))))
 
 
 def _lines(stream: IO[bytes]) -> Iterator[str]:
@@ -84,29 +89,48 @@ def _is_list(lines: list[str]) -> bool:
 def _read_list(lines: Iterator[str]) -> Iterator[RawRecord]:
     begun = False
     for number, line in enumerate(lines, 1):
+        if not _has_content(line):
+            continue
         url = re.split(r"\s#", line.strip(), maxsplit=1)[0].strip().strip('"')
-        if _has_content(line) and (begun := begun or starts_like_url(url.lstrip("<"))):
-            yield RawRecord(url, links=[RawLink(url, "url", usual_role=Role.DOWNLOAD, locator=f"line {number}")])
+        if begun := begun or starts_like_url(url.lstrip("<")):
+            link = RawLink(url, "url", usual_role=Role.DOWNLOAD, locator=f"line {number}")
+            yield RawRecord(url, links=[link], open_end=url if line.endswith(url) else None)
 
 
 def _find_header(lines: list[str]) -> _Header | None:
     """The header is the first line, with its delimiter, that has a column named url and the most known columns."""
-    found = []
-    for number, line in enumerate(takewhile(lambda line: not starts_like_url(line), lines), 1):
+    found, first = [], lines[: _LINES_ABOVE_HEADER + 1]
+    for number, line in enumerate(takewhile(lambda line: not starts_like_url(line), first), 1):
         for mark in _DELIMITERS if "url" in line.lower() or '"' in line else ():
-            reader = csv.reader(lines[number - 1 :], delimiter=mark, skipinitialspace=True)  # a cell may be wrapped
+            reader = csv.reader(first[number - 1 :], delimiter=mark, skipinitialspace=True)  # a cell may be wrapped
             names = [cell.strip().lower() for cell in next(reader)]
             if "url" in names:
                 found.append(_Header(number + reader.line_num - 1, mark, names))
+    found = [header for header in found if not _is_row_of_other_table(header, lines)]
     header = max(found, key=lambda header: len(set(header.names) & set(COLUMNS)), default=None)
     if header and (repeated := [name for name in COLUMNS if header.names.count(name) > 1]):
         raise InputError(f"line {header.line}: two columns are named {repeated[0]}")
     return header
 
 
+def _is_row_of_other_table(header: _Header, lines: list[str]) -> bool:
+    """A table that describes fields has a cell that says url too, but other words below it in place of addresses."""
+    if len(header.names) == 1 or {"url", "record"} <= set(header.names):
+        return False
+    column, has_words = header.names.index("url"), False
+    with suppress(csv.Error):  # reading the table will name the line
+        for cells in csv.reader(lines[header.line :], delimiter=header.delimiter, skipinitialspace=True):
+            cell = "".join(cells[column : column + 1]).strip()
+            if _ADDRESS.search(cell) or any(map(starts_like_url, cells[len(header.names) :])):  # or shifted by a comma
+                return False
+            has_words |= bool(cell)
+    above = [line for line in lines[: header.line - 1] if all(line.split(header.delimiter))]
+    return has_words or any(line.count(header.delimiter) + 1 == len(header.names) for line in above)
+
+
 def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
     errors, held = ErrorCollector(), None
-    for number, cells in _rows(lines, header):
+    for number, cells, is_open in _rows(lines, header):
         try:
             record = _row(cells, header, number)
         except InputError as error:
@@ -114,9 +138,11 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
             continue
         if record is None:
             continue
+        if is_open and header.names[: len(cells)][-1] == "url":
+            record.open_end = record.links[0].url if record.links else ""
         if held and record.key and held.key == record.key and len(held.links) < _MOST_LINKS_HELD:
             held.links += record.links
-            held.title = held.title or record.title
+            held.title, held.open_end = held.title or record.title, record.open_end
         else:
             if held:
                 yield held
@@ -126,8 +152,8 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
     errors.raise_any()
 
 
-def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the number of its first line."""
+def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str], bool]]:
+    """The rows that are not blank: the number of each one's first line, its cells, and whether it lacks a newline."""
     row_lines: list[str] = []
     ended = False
 
@@ -153,7 +179,7 @@ def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str
                 if is_last and widths == {len(header.names)} and len(cells) < min(widths):
                     raise InputError(f"line {number}: the file ends in the middle of a row")
                 widths.add(len(cells))
-                yield number, cells
+                yield number, cells, is_last
             number = header.line + reader.line_num + 1
             row_lines.clear()
     except csv.Error:

@@ -20,6 +20,7 @@ sources = Table(
     Column("id", Id, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("location", Text, nullable=False),  # masked
+    Column("fingerprint", Text),  # a short, slow hash of a location that has secrets
     Column("policy", Text, nullable=False, server_default=""),  # a digest of the settings last applied to its links
     Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
     Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise

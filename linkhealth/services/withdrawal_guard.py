@@ -1,0 +1,99 @@
+"""Decides whether a harvest that met no error may still be incomplete, so that withdrawal waits for --force."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from posixpath import splitext
+
+from linkhealth.domain.file_types import extension_of
+from linkhealth.records.classify import record_key
+from linkhealth.records.raw import RawRecord
+from linkhealth.sources.events import SkippedFile
+from linkhealth.sources.ignore import TEXT_TABLES, WORKBOOKS
+from linkhealth.store.losses import Losses, LostLink, Tally
+
+GUARDED_FROM = 20  # a source or file with this many records, or links, does not lose most of them without --force
+
+_Tallies = dict[str | None, Tally]
+
+
+@dataclass
+class Doubts:
+    """What a harvest met that matters only if records or links turn out to be gone."""
+
+    warnings: list[str] = field(default_factory=list)
+    skipped: list[SkippedFile] = field(default_factory=list)
+    partial_keys: set[str] = field(default_factory=set)  # records that refer to parts that their document lacks
+
+
+def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
+    if not losses:
+        return []
+    records, links = losses.records_by_file(), losses.links_by_file()
+    all_records, all_links = _total(records.values()), _total(links.values())
+    reasons = list(_replaced_files(records, doubts.skipped))
+    shrank = all_records.gone or any(tally.after < tally.before for tally in links.values())
+    is_emptied = not all_records.after or (all_links.before and not all_links.after)
+    if (doubts.warnings and shrank) or is_emptied or _is_most(all_records, all_links):
+        reasons.append(_gone(all_records, all_links) + "".join(f" ({warning})" for warning in doubts.warnings[:1]))
+    else:
+        reasons += [
+            f"{file}: {_gone(tally, links[file])}"
+            for file, tally in records.items()
+            # To delete a record's file is the usual way to remove that record, however many links it has.
+            if file and _is_most(tally, links[file] if tally.after else Tally())
+        ]
+    if doubts.partial_keys and not reasons:
+        lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys]
+        cause = "refer to distributions that are not described, so it may be cut short"
+        reasons += [f"{link.file or 'it'}: {len(lost):,} links are gone from records that {cause}" for link in lost[:1]]
+    return [f"{reason}; if that is right, ingest with --force" for reason in reasons]
+
+
+def cut_urls(losses: Losses, last_records: Sequence[RawRecord]) -> dict[str, str]:
+    """By file, the lost URL of which the file's `open_end` is only the start."""
+    lost: dict[str | None, list[LostLink]] = defaultdict(list)
+    files = {None, *(record.file for record in last_records)}  # records of the first release have no file
+    for link in losses.lost_links():
+        if link.file in files:
+            lost[link.file].append(link)
+    cut = {}
+    for record in last_records:
+        end, key = record.open_end or "", record_key(record)
+        urls = [link.url for link in lost[record.file] or lost[None] if end or link.key == key]
+        if end not in urls and (whole := next((url for url in urls if url.startswith(end)), None)):
+            cut[record.file] = whole
+    return cut
+
+
+def _replaced_files(records: _Tallies, skipped: Sequence[SkippedFile]) -> Iterator[str]:
+    """Files that held records, and are now something that is not read."""
+    lost = {file: tally.gone for file, tally in records.items() if tally.gone}
+    tables = {splitext(file)[0]: file for file in lost if file and extension_of(file) in TEXT_TABLES}
+    for now in skipped:
+        before = tables.get(splitext(now.file)[0]) if extension_of(now.file) in WORKBOOKS else now.file
+        if before and before in lost:
+            yield f"{now}; the {lost[before]:,} records of {before} are gone"
+        elif None in lost and now.is_notable:  # records of the first release have no file
+            yield f"{now}; {lost[None]:,} records are gone"
+
+
+def _is_most(records: Tally, links: Tally) -> bool:
+    """Links count by how many are left, since a move to another host replaces them all and loses none."""
+    return (records.before >= GUARDED_FROM and records.gone > records.before / 2) or (
+        links.before >= GUARDED_FROM and links.after < links.before / 2
+    )
+
+
+def _gone(records: Tally, links: Tally) -> str:
+    of_links = f"{links.gone:,} of its {links.before:,} links"
+    if not records.gone:
+        return f"{of_links} are gone"
+    return f"{records.gone:,} of its {records.before:,} records are gone, and {of_links}"
+
+
+def _total(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total = Tally(total.before + tally.before, total.added + tally.added, total.gone + tally.gone)
+    return total
