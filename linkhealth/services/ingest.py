@@ -22,9 +22,10 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources import harvest
 from linkhealth.sources.events import Document, HarvestError, HarvestWarning, RecordTotal, SkippedFile, SkippedFileError
-from linkhealth.store.catalogue import CatalogueWriter, IngestCounts, PendingRecord
+from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
 from linkhealth.store.policy import apply_policy
+from linkhealth.store.record_changes import IngestCounts, PendingRecord
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources

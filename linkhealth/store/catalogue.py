@@ -1,57 +1,26 @@
 """Stores one harvest of one source. Records are added as they come, and withdrawn only after a complete harvest."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, select
 
-from linkhealth.domain.records import Record
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
-from linkhealth.store.database import CHUNK, AnyRow, Database, chunked
-from linkhealth.store.decisions import end_retirements, inheriting_decisions
-from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
-from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
+from linkhealth.store.database import CHUNK, Database, chunked
+from linkhealth.store.decisions import end_retirements
+from linkhealth.store.dialect import among, lock_rows, prefer_indexes
 from linkhealth.store.losses import Losses, last_ids
 from linkhealth.store.read_model import updating
+from linkhealth.store.record_changes import Batch, Changes, Comparison, PendingRecord, write_changes
+from linkhealth.store.record_changes import IngestCounts as IngestCounts
 from linkhealth.store.schema import links, records, sources, targets
-from linkhealth.store.search import queue_for_search
 from linkhealth.store.sources import identifier_prefix, register_source
-from linkhealth.store.targets import derive_targets, write_targets
-
-_IDENTITY = slice(0, 4)  # of a link's values: url, role, protocol and layer
-_CONTENT = slice(0, LINK_FIELDS.index("raw_url"))  # a link that has only moved within its record has not changed
-
-_StoredLinks = dict[object, tuple[int, bool, tuple[Any, ...]]]  # by identity: its id, whether it is current, its values
-
-
-class PendingRecord(NamedTuple):
-    """A record that is built only if its digest shows that it has changed."""
-
-    key: str
-    digest: bytes
-    size: int  # about how many links it has
-    build: Callable[[], Record]
-
-
-_Batch = dict[str, list[PendingRecord]]  # by key
-
-
-@dataclass
-class IngestCounts:
-    added: int = 0
-    changed: int = 0
-    unchanged: int = 0
-    withdrawn: int = 0
-
-    @property
-    def records(self) -> int:
-        return self.added + self.changed + self.unchanged
+from linkhealth.store.targets import derive_targets
 
 
 class _Ids:
@@ -63,29 +32,15 @@ class _Ids:
     def add(self, row_id: int) -> None:
         self._blocks[row_id // 512] |= 1 << row_id % 512
 
-    def __contains__(self, row_id: int) -> bool:
-        return bool(self._blocks.get(row_id // 512, 0) >> row_id % 512 & 1)
-
-
-@dataclass
-class _Changes:
-    """What one batch of records changes."""
-
-    links: LinkBatch
-    counts: IngestCounts = field(default_factory=IngestCounts)
-    new: list[dict[str, Any]] = field(default_factory=list)  # rows of records
-    rewritten: list[dict[str, Any]] = field(default_factory=list)
-    extended: list[int] = field(default_factory=list)  # records that came earlier in this harvest too
-    unchanged: list[int] = field(default_factory=list)
-    stale: set[int] = field(default_factory=set)  # stored records whose read model or search words change
-    gone_links: dict[int, set[int]] = field(default_factory=dict)
+    def __contains__(self, row_id: object) -> bool:
+        return isinstance(row_id, int) and bool(self._blocks.get(row_id // 512, 0) >> row_id % 512 & 1)
 
 
 class _Writing(NamedTuple):
     """A batch that the worker thread is writing."""
 
-    batch: _Batch
-    changes: _Changes
+    batch: Batch
+    changes: Changes
     succeeded: Future[bool]
 
 
@@ -98,14 +53,16 @@ class CatalogueWriter:
 
     def __init__(self, database: Database, settings: Settings, source: Source) -> None:
         self._database = database
-        self.source_id, self._policy = register_source(database, settings, source)
-        self._prefix = identifier_prefix(source.name)
+        self.source_id, policy = register_source(database, settings, source)
         self.counts = IngestCounts()
         self._waiting: list[PendingRecord] = []
         self._waiting_size = self._total_size = 0
         self._seen = _Ids()
         self._unread = _Ids()  # records whose document was recognised, and so not read
         self._gone_links: dict[int, set[int]] = {}  # by record
+        self._comparison = Comparison(
+            self.source_id, policy, identifier_prefix(source.name), self._seen, self._gone_links
+        )
         self._last_ids = last_ids(database)
         self._worker = ThreadPoolExecutor(1, "ingest")
         self._writing: _Writing | None = None
@@ -167,14 +124,14 @@ class CatalogueWriter:
     def _left_links(self) -> list[int]:
         return [link for record, ids in self._gone_links.items() if record not in self._unread for link in ids]
 
-    def _take_batch(self) -> _Batch:
-        batch: _Batch = defaultdict(list)
+    def _take_batch(self) -> Batch:
+        batch: Batch = defaultdict(list)
         for pending in self._waiting:
             batch[pending.key].append(pending)
         self._waiting, self._waiting_size = [], 0
         return batch
 
-    def _start_writing(self, batch: _Batch) -> None:
+    def _start_writing(self, batch: Batch) -> None:
         self._settle()  # a batch is compared with all that came before it
         version, changes = self._compared(batch)
         self._is_mostly_new = len(changes.unchanged) < len(batch) / 2
@@ -190,16 +147,16 @@ class CatalogueWriter:
             else:
                 self._write_now(writing.batch)
 
-    def _write_now(self, batch: _Batch) -> None:
+    def _write_now(self, batch: Batch) -> None:
         while batch:  # again if another ingest got in between the comparison and the transaction
             version, changes = self._compared(batch)
             if self._write(changes, version):
                 self._note(changes)
                 return
 
-    def _compared(self, batch: _Batch) -> tuple[int, _Changes]:
+    def _compared(self, batch: Batch) -> tuple[int, Changes]:
         with self._database.read() as connection:
-            return self._version(connection), self._compare(connection, batch)
+            return self._version(connection), self._comparison.changes(connection, batch)
 
     def _current(self, *columns: Any) -> Any:
         return select(*columns).where(records.c.source_id == self.source_id, records.c.withdrawn_at.is_(None))
@@ -218,66 +175,17 @@ class CatalogueWriter:
         advance = sources.update().where(sources.c.id == self.source_id).values(version=sources.c.version + 1)
         return bool(connection.execute(advance if version is None else advance.filter_by(version=version)).rowcount)
 
-    def _compare(self, connection: Connection, batch: _Batch) -> _Changes:
-        prefer_indexes(connection)
-        identifiers = [self._prefix + key for key in batch]
-        found = select(*records.c["key", "id", "digest", "title", "publisher", "withdrawn_at"])
-        stored = {row.key: row for row in connection.execute(found.where(records.c.identifier.in_(identifiers)))}
-        changes, differing = _Changes(LinkBatch(self.source_id, self._policy)), []
-        for key, parts in batch.items():
-            digest = parts[0].digest if len(parts) == 1 else None
-            if (row := stored.get(key)) is None:
-                record = _merged(parts)
-                names = {"id": None, "source_id": self.source_id, "key": key, "identifier": self._prefix + key}
-                changes.new.append(names | _values(record, digest))
-                for link in record.links:
-                    changes.links.add(link, changes.new[-1])
-            elif digest and digest == row.digest and row.id not in self._seen:
-                changes.unchanged.append(row.id)
-            else:
-                differing.append((row, _merged(parts), digest))
-        changes.counts = IngestCounts(added=len(changes.new), unchanged=len(changes.unchanged))
-        stored_links = _stored_links(connection, [row.id for row, _, _ in differing])
-        for row, record, digest in differing:
-            self._compare_links(changes, row, record, digest, stored_links[row.id])
-        return changes
-
-    def _compare_links(
-        self, changes: _Changes, row: AnyRow, record: Record, digest: bytes | None, before: _StoredLinks
-    ) -> None:
-        again = row.id in self._seen
-        current = {link_id for link_id, is_current, _ in before.values() if is_current}
-        gone = changes.gone_links[row.id] = set(self._gone_links.get(row.id, ())) if again else current
-        is_changed = False
-        for link in record.links:
-            values = link_values(link)
-            link_id, is_current, stored = before.get(values[_IDENTITY], (0, False, ()))
-            if not is_current or (stored != values and not again):
-                changes.links.add(link, {"id": row.id, "publisher": record.publisher}, link_id or None)
-                changes.stale.add(row.id)
-                is_changed |= not is_current or stored[_CONTENT] != values[_CONTENT]
-            gone.discard(link_id)
-        if again:
-            changes.extended.append(row.id)
-            return
-        if row.withdrawn_at or (row.title, row.publisher) != (record.title, record.publisher):
-            changes.stale.add(row.id)
-        # Until its gone links are withdrawn, the record must not pass for unchanged.
-        changes.rewritten.append({"record": row.id, "withdrawn_at": None, **_values(record, None if gone else digest)})
-        changes.counts.changed += is_changed or bool(gone)
-        changes.counts.unchanged += not (is_changed or gone)
-
-    def _write(self, changes: _Changes, version: int) -> bool:
+    def _write(self, changes: Changes, version: int) -> bool:
         """Returns False, and writes nothing, if the source has changed since it was compared."""
         if changes.new or changes.rewritten or changes.extended:
             with self._database.write() as connection:
                 if not self._advance_version(connection, version):
                     return False
-                _write_changes(connection, changes)
+                write_changes(connection, changes)
             self._database.yield_to_writers()
         return True
 
-    def _note(self, changes: _Changes) -> None:
+    def _note(self, changes: Changes) -> None:
         """Count a batch that has been written."""
         written = [row["id"] for row in changes.new] + [row["record"] for row in changes.rewritten]
         for record_id in written + changes.unchanged:
@@ -305,49 +213,3 @@ class CatalogueWriter:
                 end_retirements(connection, record_ids, now)
         self._database.yield_to_writers()
         return len(rows)
-
-
-def _write_changes(connection: Connection, changes: _Changes) -> None:
-    for record_id, row in zip(reserve_ids(connection, records, len(changes.new)), changes.new, strict=True):
-        row["id"] = record_id
-    stale = changes.stale | changes.links.records_of(write_targets(connection, changes.links.targets))
-    new_ids = [row["id"] for row in changes.new if row["id"] not in stale]
-    lock_rows(connection, records, [*changes.stale, *changes.extended, *(row["record"] for row in changes.rewritten)])
-    with updating(connection, stale, new_ids=new_ids):
-        insert_many(connection, records, changes.new)
-        if changes.rewritten:
-            connection.execute(records.update().where(records.c.id == bindparam("record")), changes.rewritten)
-        if changes.extended:
-            connection.execute(records.update().where(among(records.c.id, changes.extended)).values(digest=None))
-        with inheriting_decisions(connection, changes.stale):
-            changes.links.write(connection)
-        queue_for_search(connection, [*stale, *new_ids])
-
-
-def _stored_links(connection: Connection, record_ids: Sequence[int]) -> dict[int, _StoredLinks]:
-    found: dict[int, _StoredLinks] = defaultdict(dict)
-    query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(
-        among(links.c.record_id, record_ids)
-    )
-    for record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
-        found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
-    return found
-
-
-def _merged(parts: Sequence[PendingRecord]) -> Record:
-    first, *others = [part.build() for part in parts]
-    if not others:
-        return first
-    distinct = {link_values(link)[_IDENTITY]: link for record in [*others[::-1], first] for link in record.links}
-    return replace(first, links=tuple(distinct.values()))
-
-
-def _values(record: Record, digest: bytes | None) -> dict[str, object]:
-    return {
-        "title": record.title,
-        "publisher": record.publisher,
-        "contact": record.contact,
-        "landing_page": record.landing_page,
-        "file": record.file,
-        "digest": digest,
-    }
