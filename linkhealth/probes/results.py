@@ -29,7 +29,6 @@ class ProbeInput:
     sampled_at: datetime | None = None
     layer_in_error: bool = False
     layer_was_found: bool = False
-    last_reason: Reason | None = None
     lookups: Lookups = field(default_factory=Lookups)
 
 

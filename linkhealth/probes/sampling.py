@@ -31,4 +31,4 @@ class SampleBudget:
 
 def least_recently_sampled(job: Job) -> list[int]:
     """The job's indexes, in the order in which its layers should be sampled."""
-    return sorted(range(len(job)), key=lambda index: job[index].sampled_at or _NEVER)
+    return sorted(range(len(job)), key=lambda index: (job[index].sampled_at or _NEVER, job[index].target.layer or ""))

@@ -215,8 +215,8 @@ def test_damage_loses_no_earlier_layer_and_never_crashes_the_reader(data):
 
 
 def test_twenty_layers_are_sampled_a_run_and_an_error_stays_until_a_good_sample(web, each_portal):
-    portal, names = each_portal, [f"sheet{n}" for n in range(45)]
-    samples = {"sheet0": exception("NoApplicableCode")}
+    portal, names = each_portal, [f"sheet{n:02}" for n in range(45)]
+    samples = {"sheet00": exception("NoApplicableCode")}
     url = web.url("/ows", service(WMS, names, samples=samples))
     portal.load([{"url": url, "role": "service", "protocol": "wms", "layer": name} for name in names])
 
@@ -227,11 +227,11 @@ def test_twenty_layers_are_sampled_a_run_and_an_error_stays_until_a_good_sample(
         return {seen.query["layers"] for seen in web.log if "layers" in seen.query}
 
     assert sampled_on(1) == set(names[:20])
-    samples["sheet0"] = exception("InvalidCRS")
-    assert sampled_on(2) == {"sheet0", *names[20:40]}
+    samples["sheet00"] = exception("InvalidCRS")
+    assert sampled_on(2) == {"sheet00", *names[20:40]}
     assert portal.column("reason")[0] == "layer_error"
     samples.clear()
-    assert sampled_on(3) >= {"sheet0", *names[40:]}
+    assert sampled_on(3) >= {"sheet00", *names[40:]}
     assert set(portal.column("health")) == {"healthy"}
 
 
