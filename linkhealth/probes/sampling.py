@@ -31,4 +31,9 @@ class SampleBudget:
 
 def least_recently_sampled(job: Job) -> list[int]:
     """The job's indexes, in the order in which its layers should be sampled."""
-    return sorted(range(len(job)), key=lambda index: (job[index].sampled_at or _NEVER, job[index].target.layer or ""))
+
+    def turn(index: int) -> tuple[datetime, str]:
+        layer = job[index].target.layer or ""
+        return job[index].sampled_at or _NEVER, layer.zfill(9) if layer.isdecimal() else layer  # ArcGIS numbers them
+
+    return sorted(range(len(job)), key=turn)
