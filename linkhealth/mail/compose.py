@@ -1,4 +1,4 @@
-"""Writes digests as letters and webhook payloads."""
+"""Writes digests as mail messages and webhook payloads."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from linkhealth.mail.events import Event, Topic
 from linkhealth.mail.messages import Attachment, Message
 from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
-from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, words
+from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, one_line
 from linkhealth.report.export import write_csv
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail
@@ -23,7 +23,7 @@ from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.outbox import signing_key
 
-MOST_IN_WEBHOOK = 1000  # of each topic
+MOST_IN_WEBHOOK = 1000  # the limit on events of each topic
 _LONGEST_DETAIL = 2000
 _LINK_COLUMNS = (
     *("source", "record", "title", "url", "layer", "role", "health", "last_ok", "reason", "explanation", "advice"),
@@ -102,7 +102,7 @@ class Composer:
         )
 
     def to_webhook(self, connection: Connection, events: Sequence[Event]) -> dict[str, object]:
-        """Chat services show `text`, and obey markup in it, so it has nothing from records."""
+        """The webhook's payload. Chat services obey markup in its `text`, so that field quotes no record."""
         topics = _by_topic(events)
         shown = [event for _, some in topics for event in some[:MOST_IN_WEBHOOK]]
         viewer = self._viewer(connection, _links(shown))
@@ -140,7 +140,7 @@ class Composer:
         values |= {"portal": self._mail.sender_name, "public_url": self._public_url}
         values["contact"] = self._mail.curators or self._mail.sender
         subject, text, html = (self._templates.fill(name + part, values) for part in ("_subject.txt", ".txt", ".html"))
-        return words(subject), text.strip() + "\n", html
+        return one_line(subject), text.strip() + "\n", html
 
 
 def _links(events: Iterable[Event]) -> list[LinkView]:
@@ -152,7 +152,7 @@ def _by_topic(events: Sequence[Event]) -> list[tuple[Topic, list[Event]]]:
 
 
 def _note(event: Event) -> Note:
-    return Note(words(event.subject), words(event.detail, _LONGEST_DETAIL))
+    return Note(one_line(event.subject), one_line(event.detail, _LONGEST_DETAIL))
 
 
 def _in_order(viewer: Viewer, links: Sequence[LinkView]) -> Iterator[ShownLink]:

@@ -21,11 +21,11 @@ class RecipientState:
 
     address: str
     links: Sequence[LinkView]
-    told: Mapping[int, Notification]  # by target
+    told: Mapping[int, Notification]  # keyed by target id
     last_sent_at: datetime | None
 
     def open_notice(self, link: LinkView) -> Notification | None:
-        """None if they were never told, or if it has worked since: then its next failure is news."""
+        """What the custodian was told of the link's current failure. None if the link has worked since."""
         notice = self.told.get(link.target_id)
         return notice if notice and notice.last_ok_at == link.last_ok_at else None
 
@@ -39,8 +39,8 @@ class Digest:
     new: list[LinkView] = field(default_factory=list)
     reminded: list[LinkView] = field(default_factory=list)
     recovered: list[LinkView] = field(default_factory=list)
-    notices: dict[int, Notification | None] = field(default_factory=dict)  # what to remember once it is sent
-    all_is_well: bool = True  # not while a link that curators have decided on is still broken
+    notices: dict[int, Notification | None] = field(default_factory=dict)  # stored once the digest is sent
+    all_is_well: bool = True  # false while a link that curators have decided on is still broken
 
     @property
     def items(self) -> list[str]:
@@ -52,19 +52,19 @@ class DigestRule:
     calendar: Calendar
     remind_after_days: int
 
-    def digest(self, case: RecipientState, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
-        """The digest that is due now. News makes one due; reminders and recoveries go along with it."""
-        if not self.days_have_passed(1, case.last_sent_at, now):
+    def digest(self, state: RecipientState, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
+        """The digest that is due now. A newly broken link makes one due, and brings reminders and recoveries."""
+        if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        digest, nothing_to_mend = Digest(case.address), True
-        for link in case.links:
-            notice = case.open_notice(link)
+        digest, nothing_to_mend = Digest(state.address), True
+        for link in state.links:
+            notice = state.open_notice(link)
             is_well = link.health != Health.BROKEN and notice is None
             digest.all_is_well &= is_well
             nothing_to_mend &= is_well or link.decided
             if link.is_handled(now) or (limited_to is not None and str(link.target_id) not in limited_to):
                 continue
-            if link.health == Health.HEALTHY and link.target_id in case.told:
+            if link.health == Health.HEALTHY and link.target_id in state.told:
                 digest.recovered.append(link)
                 digest.notices[link.target_id] = None
             elif _is_their_fault(link) and _failed_lately(link, now) and self._is_to_be_told(notice, now):
@@ -73,22 +73,22 @@ class DigestRule:
                     link.last_ok_at, now, notice.reminders + 1 if notice else 0
                 )
         # Links that broke on different days must not bring reminders on as many days.
-        time_to_remind = digest.reminded and self.days_have_passed(self.remind_after_days, case.last_sent_at, now)
+        time_to_remind = digest.reminded and self.days_have_passed(self.remind_after_days, state.last_sent_at, now)
         return digest if digest.new or time_to_remind or (digest.recovered and nothing_to_mend) else None
 
-    def to_check_first(self, case: RecipientState, now: datetime) -> set[int]:
+    def to_check_first(self, state: RecipientState, now: datetime) -> set[int]:
         """The targets that tomorrow's digest would hold, if only they had been checked lately.
 
         Long-broken links are checked weekly, each on a night of its own, and would trickle in over as many digests.
         """
         tomorrow = now + timedelta(days=1)
-        time_to_remind = self.days_have_passed(self.remind_after_days, case.last_sent_at, tomorrow)
+        time_to_remind = self.days_have_passed(self.remind_after_days, state.last_sent_at, tomorrow)
         return {
             link.target_id
-            for link in case.links
+            for link in state.links
             if _is_their_fault(link)
             and not (link.is_handled(tomorrow) or _failed_lately(link, tomorrow))
-            and self._is_to_be_told(notice := case.open_notice(link), tomorrow)
+            and self._is_to_be_told(notice := state.open_notice(link), tomorrow)
             and (time_to_remind or notice is None)
         }
 
@@ -104,11 +104,11 @@ class DigestRule:
 
 
 def _is_their_fault(link: LinkView) -> bool:
-    """Being throttled is our doing, not the custodian's."""
+    """Whether the link is broken for a reason that its custodian can fix. Throttling is caused by our requests."""
     return link.health == Health.BROKEN and link.reason != Reason.THROTTLED
 
 
 def _failed_lately(link: LinkView, now: datetime) -> bool:
-    """A bad moment that was counted is a failure too."""
+    """Whether the link failed within FRESH_FOR. A transient error that was counted is a failure too."""
     failed_at = link.last_checked_at if link.outcome == Outcome.FAILED else link.last_counted_at
     return failed_at is not None and now - failed_at <= FRESH_FOR

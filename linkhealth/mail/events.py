@@ -25,7 +25,7 @@ _RUNS_LOOKED_AT = timedelta(weeks=2)
 
 
 class Topic(StrEnum):
-    """In the order of the digest. The values are public: the webhook and the templates use them."""
+    """The digest's topics, in order. The values are public: the webhook and the templates use them."""
 
     FAILED_RUN = "failed_run"
     HELD = "held"
@@ -94,7 +94,7 @@ def _topic_of(link: LinkView, planner: MailPlanner) -> Topic | None:
     address = planner.directory.address(link)
     if address is None or address in planner.unsubscribed or planner.is_refused(address):
         return Topic.NOBODY_TO_TELL
-    # It is still news as a failing link, if no digest went while it was one.
+    # A broken link is still reported as failing, if no digest was sent while it was failing.
     return Topic.HANDED_OVER if planner.recipient_state(address).is_handed_over(link) else Topic.FAILING
 
 

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from linkhealth.settings.mail import Mail
 
 _ZIP_FROM_BYTES = 1_000_000  # servers refuse large messages
-# Folding would turn a long List-Unsubscribe address into encoded words, which mail programs do not follow.
+# Folding would turn a long List-Unsubscribe URL into encoded words, which mail programs do not follow.
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
@@ -23,7 +23,7 @@ class Attachment:
 
     @classmethod
     def of_table(cls, name: str, csv: str) -> "Attachment":
-        content = csv.encode("utf-8-sig")  # without the mark, Excel takes it for a legacy encoding
+        content = csv.encode("utf-8-sig")  # without a byte order mark, Excel misreads UTF-8
         if len(content) < _ZIP_FROM_BYTES:
             return cls(f"{name}.csv", content)
         packed = BytesIO()
@@ -42,7 +42,7 @@ class Message:
     unsubscribe_url: str | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
-        """As a dry run prints it."""
+        """The message as a dry run prints it."""
         attached = f"Attached: {self.attachment.name}\n" if self.attachment else ""
         return f"To: {self.to}\nSubject: {self.subject}\n{attached}\n{self.text}"
 

@@ -23,7 +23,7 @@ _MOST_TRIES_IN_DOUBT = 3
 
 
 class CustodianDirectory:
-    """Whom to write to about a link. Many links give the same clues, so answers are remembered."""
+    """Finds the email address of a link's custodian. Many links have the same contacts, so results are cached."""
 
     def __init__(self, settings: Settings) -> None:
         self._responsible = lru_cache(None)(partial(responsible_for, settings))
@@ -64,7 +64,7 @@ class MailPlanner:
         return RecipientState(address, self._links.get(address, ()), self._told[address], self.last_sent.get(address))
 
     def items_due(self) -> dict[str, list[str]]:
-        """For the outbox: what each custodian's message is about. It is empty where one is no longer needed."""
+        """The items of each custodian's message, for the outbox. A message that is no longer needed has none."""
         unneeded = (message for message in self.waiting.values() if message.recipient not in CHANNELS)
         due: dict[str, list[str]] = {message.recipient: [] for message in unneeded if not self._keeps(message)}
         return due | {address: digest.items for address, digest in self.digests.items()}
@@ -85,7 +85,7 @@ class MailPlanner:
         return True
 
     def in_turn(self) -> list[str]:
-        """The addresses to write to. The longest waiting go first, but trouble with one must not starve the rest."""
+        """The recipients, longest waiting first. A recipient whose mail fails must not starve the rest."""
 
         def turn(address: str) -> tuple[bool, int, datetime, str]:
             if message := self.waiting.get(address):

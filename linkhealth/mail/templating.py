@@ -21,7 +21,7 @@ class Templates:
             )
 
     def word(self, table: str, key: str, default: str = "") -> str:
-        """An operator's file of words need only have those that it changes."""
+        """Look up a phrase. An operator's file of phrases need only hold those that it changes."""
         ours = getattr(self._ours, table, {}).get(key, default)
         return str(getattr(self._theirs, table, {}).get(key, ours))
 
@@ -50,7 +50,7 @@ def _environment(mail: Mail) -> jinja2.Environment:
 
 @contextmanager
 def _reported(name: str) -> Iterator[None]:
-    """An operator's mistake in a template is a matter of configuration."""
+    """Report a mistake in an operator's template as an error in the configuration."""
     try:
         yield
     except jinja2.TemplateSyntaxError as error:

@@ -10,7 +10,7 @@ UNSUBSCRIBE_PATH = "/unsubscribe"
 
 
 class Tokens:
-    """One kind opens the page, and expires. The other shows no links, so it can last as long as the mail is kept."""
+    """Signs and verifies tokens. A page token expires. An unsubscribe token reveals no links, and never expires."""
 
     def __init__(self, key: str) -> None:
         self._page, self._unsubscribe = (

@@ -1,4 +1,4 @@
-"""The two ways out: a mail server and a webhook."""
+"""Delivers messages to a mail server, and payloads to a webhook."""
 
 import re
 import smtplib
@@ -21,17 +21,17 @@ _LONGEST_ANSWER = 300
 
 
 class NotSent(Exception):
-    """This message did not go, or may not have. Others might."""
+    """One message was not sent, or may not have been. Other messages may still be sent."""
 
     def __init__(self, why: str, *, refused: bool = False, broke: bool = False, in_doubt: bool = False) -> None:
         super().__init__(why)
-        self.refused = refused  # for good, says the server
+        self.refused = refused  # the server refused the message permanently
         self.broke = broke  # the connection was lost
-        self.in_doubt = in_doubt  # it may have arrived
+        self.in_doubt = in_doubt  # the message may have arrived
 
 
 class ServerUnusable(NotSent):
-    """No message will go."""
+    """The mail server will accept no message at all."""
 
 
 def keep_rehearsal_local(settings: Settings, mail: Mail) -> None:
@@ -55,7 +55,7 @@ def trusted_authorities(settings: Settings, mail: Mail) -> ssl.SSLContext:
 
 
 class Smtp:
-    """One connection, opened when it is first needed and again whenever it is lost."""
+    """One SMTP connection, opened when it is first needed and again whenever it is lost."""
 
     def __init__(self, mail: Mail, tls: ssl.SSLContext) -> None:
         self._mail, self._server, self._tls = mail, mail.server, tls
@@ -71,7 +71,7 @@ class Smtp:
         self._hang_up()
 
     def send(self, message: EmailMessage, recipient: str) -> None:
-        """Returns only if the server has accepted it."""
+        """Send the message, or raise NotSent if the server has not accepted it."""
         content = message.as_bytes()
         client = self._begin()
         in_doubt = False
@@ -87,7 +87,7 @@ class Smtp:
         except OSError as error:
             self._hang_up()
             raise NotSent(f"the connection broke ({self._cause(error)})", broke=True, in_doubt=in_doubt) from None
-        with suppress(OSError):  # the next message will find out
+        with suppress(OSError):  # a lost connection is noticed with the next message
             client.rset()
         if code == _LOGIN_OR_TLS_NEEDED:
             raise self._unusable(self._answer(code, said))
@@ -143,7 +143,7 @@ class Smtp:
 
     def _cause(self, error: OSError) -> str:
         if isinstance(error, smtplib.SMTPAuthenticationError):
-            return f"it rejects the login ({error.smtp_code})"  # its words might quote what we sent
+            return f"it rejects the login ({error.smtp_code})"  # the server's reply might quote the password
         if isinstance(error, smtplib.SMTPResponseException):
             return self._answer(error.smtp_code, _bytes(error.smtp_error))
         if isinstance(error, ssl.SSLCertVerificationError):
@@ -170,7 +170,7 @@ def _bytes(said: str | bytes) -> bytes:
 
 
 def post(mail: Mail, tls: ssl.SSLContext, payload: object, message_id: str) -> None:
-    """No error names the address: for many services it is the password."""
+    """Post the payload to the webhook. No error names the webhook's URL, which for many services is a secret."""
     assert mail.webhook_url
     url = mail.webhook_url.get_secret_value()
     headers = {"Idempotency-Key": re.sub(r"[<>]|@.*", "", message_id)}

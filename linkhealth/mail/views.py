@@ -15,7 +15,7 @@ from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.link_view import LinkView
 
-_LONGEST_WORDS = 300
+_LONGEST_LINE = 300
 _LONGEST_URL = 4000
 
 
@@ -23,7 +23,7 @@ class ShownLink(NamedTuple):
     source: str
     record: str
     title: str
-    record_page: str | None  # safe as an href
+    record_page: str | None  # a URL that is safe as an href
     url: str
     href: str | None  # the URL again, if it is safe and whole
     layer: str | None
@@ -44,7 +44,7 @@ class ShownIncident:
     where: str
     reason: Reason
     count: int
-    links: list[ShownLink]  # the first few
+    links: list[ShownLink]  # the incident's first few links
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,8 @@ class Listing:
         return self.count - sum(len(incident.links) for incident in self.incidents)
 
 
-def words(text: str, longest: int = _LONGEST_WORDS) -> str:
-    """Other people's text, made fit to show."""
+def one_line(text: str, longest: int = _LONGEST_LINE) -> str:
+    """Other people's text as one masked line, safe to show."""
     line = " ".join(printable(text).split()).encode(errors="replace").decode()  # a lone surrogate has no bytes
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
@@ -66,7 +66,7 @@ def words(text: str, longest: int = _LONGEST_WORDS) -> str:
 @dataclass(frozen=True, slots=True)
 class Viewer:
     zone: tzinfo
-    faults: Mapping[int, Verdict]  # by target
+    faults: Mapping[int, Verdict]  # keyed by target id
 
     def link(self, link: LinkView) -> ShownLink:
         fault = self.faults.get(link.target_id)
@@ -75,26 +75,26 @@ class Viewer:
         if not curl and is_web_or_ftp(link.url):
             curl = f"curl -gsSL -D - -o /dev/null {shlex.quote(link.url)}"
         return ShownLink(
-            source=words(link.source),
-            record=words(link.record),
-            title=words(link.title or link.record),
+            source=one_line(link.source),
+            record=one_line(link.record),
+            title=one_line(link.title or link.record),
             record_page=_href(link.landing_page),
-            url=words(link.url, _LONGEST_URL),
+            url=one_line(link.url, _LONGEST_URL),
             href=_href(link.url),
-            layer=link.layer and words(link.layer),
+            layer=link.layer and one_line(link.layer),
             role=link.role,
             health=link.health,
             last_ok=link.last_ok_at.astimezone(self.zone).date() if link.last_ok_at else None,
             reason=link.reason,
-            detail=words(str(fault.detail)) if fault else "",
-            reproduce=words(curl, 2 * _LONGEST_URL),
+            detail=one_line(str(fault.detail)) if fault else "",
+            reproduce=one_line(curl, 2 * _LONGEST_URL),
             repair_kind=link.repair,
-            repair_url=words(new_url, _LONGEST_URL) if new_url != link.url else None,
-            repair_layer=words(new_layer) if new_layer and new_layer != link.layer else None,
+            repair_url=one_line(new_url, _LONGEST_URL) if new_url != link.url else None,
+            repair_layer=one_line(new_layer) if new_layer and new_layer != link.layer else None,
         )
 
     def listing(self, links: Sequence[LinkView], room: int) -> Listing:
-        """The room is shared out, so that one large incident does not hide the others."""
+        """List the links by incident. Incidents share the limit, so that a large one does not hide the others."""
         groups = by_incident(links)[:room]
         shares = [0] * len(groups)
         for turn in range(room):
@@ -107,12 +107,12 @@ class Viewer:
     def _incident(self, links: Sequence[LinkView], share: int) -> ShownIncident:
         first = links[0]
         cause = Cause.parse(first.cause) if first.cause else None
-        where = words(cause.subject if cause else first.host)
+        where = one_line(cause.subject if cause else first.host)
         return ShownIncident(cause, where, Reason(first.reason or ""), len(links), list(map(self.link, links[:share])))
 
 
 def by_incident(links: Sequence[LinkView]) -> list[list[LinkView]]:
-    """The largest first. The links of a group share their reason too, so it is explained once."""
+    """Group links by cause, largest group first. A group's links share their reason, so it is explained once."""
     groups: dict[tuple[str, str], list[LinkView]] = defaultdict(list)
     for link in sorted(links, key=lambda link: link.id):
         groups[link.cause or link.host, link.reason or ""].append(link)

@@ -1,4 +1,4 @@
-"""One row for each current link of each record."""
+"""Writes the export as JSON Lines or CSV, with one row for each current link of each record."""
 
 import csv
 import json

@@ -11,7 +11,7 @@ _MOST_SOURCES = 10
 
 
 def quality_lines(connection: Connection) -> Iterator[str]:
-    """Nothing, if there is nothing to mend."""
+    """The report's section on record quality, which is empty if no record needs a correction."""
     flawed = sorted(filter(_flaws, quality(connection)), key=_flaws, reverse=True)
     if flawed:
         yield "Record quality (to mend in the catalogue)"

@@ -30,7 +30,7 @@ class Report:
 
 
 def build_report(database: Database, settings: Settings, now: datetime, limit: int = 10) -> Report:
-    """`limit` is the length of each list."""
+    """Build the report, with at most `limit` entries in each list."""
     with database.read() as connection:
         totals = overview.totals(connection)
         sections = [

@@ -144,11 +144,11 @@ class _Delivery(_MailRun):
     def _write_to_custodian(self, address: str) -> None:
         with self.database.read() as connection:
             digest = self.planner.refreshed(connection, address)
-            letter = digest and self.composer.to_custodian(connection, digest)
-        if not (digest and letter):
+            message = digest and self.composer.to_custodian(connection, digest)
+        if not (digest and message):
             self._queue({address: []})
             del self.planner.digests[address]
-        elif self._mail(address, letter, digest.items, lambda to: note_told_custodian(to, address, digest.notices)):
+        elif self._mail(address, message, digest.items, lambda to: note_told_custodian(to, address, digest.notices)):
             self.planner.note_sent(digest)
 
     def _write_to_curators(self) -> None:
@@ -156,8 +156,8 @@ class _Delivery(_MailRun):
         news = self._queue_news(channel)
         if news and self.mail.curators and self._breaks_left and self.planner.may_try(channel):
             with self.database.read() as connection:
-                letter = self.composer.to_curators(connection, self.mail.curators, news)
-            if self._mail(channel, letter, _keys(news), partial(_note_told, channel, news)):
+                message = self.composer.to_curators(connection, self.mail.curators, news)
+            if self._mail(channel, message, _keys(news), partial(_note_told, channel, news)):
                 return
         self.summary.waiting += bool(news)
 
@@ -172,21 +172,21 @@ class _Delivery(_MailRun):
             else:
                 self.summary.posted = len(news)
 
-    def _mail(self, recipient: str, letter: Message, items: list[str], remember: Callable[[Connection], None]) -> bool:
+    def _mail(self, recipient: str, message: Message, items: list[str], remember: Callable[[Connection], None]) -> bool:
         before = self.planner.waiting[recipient]
-        message = letter.as_message(self.mail, before.message_id, self.clock())
-        failure = self._attempt(recipient, items, partial(self._smtp.send, message, letter.to), remember)
+        email = message.as_message(self.mail, before.message_id, self.clock())
+        failure = self._attempt(recipient, items, partial(self._smtp.send, email, message.to), remember)
         if failure is None:
             self.summary.sent += 1
         elif isinstance(failure, ServerUnusable):
             self._problems.insert(0, f"{failure}.")
             self._breaks_left = 0
         elif failure.refused:
-            self.summary.refusals.append(f"Mail to {letter.to} was refused: {failure}.")
+            self.summary.refusals.append(f"Mail to {message.to} was refused: {failure}.")
             if not before.refused:  # or one dead address would fail every run
                 self._problems.append(self.summary.refusals[-1])
         else:
-            self._problems.append(f"Mail to {letter.to} did not go: {failure}.")
+            self._problems.append(f"Mail to {message.to} did not go: {failure}.")
             self._breaks_left -= failure.broke
         return failure is None
 

@@ -16,8 +16,8 @@ from linkhealth.store.filters import QueryText
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.proposals import Proposal
 from linkhealth.store.stats import Tally
-from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import After, ChangeCursor, RowId, TheSite
+from linkhealth.web.auth import CurrentCurator
+from linkhealth.web.dependencies import After, ChangeCursor, ContextDep, RowId
 from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.schemas import IncidentResponse, LinkResponse, MaskedJSON, NewRecords, Page, RecordResponse
 
@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 
 def _page(found: list[Item], limit: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
-    """`found` has one more than the limit if there is a next page."""
+    """Build one page of a list. `found` has one item more than the limit if there is a next page."""
     return Page(items=found[:limit], next=str(cursor_of(found[limit - 1])) if found[limit:] else None, total=None)
 
 
@@ -37,132 +37,132 @@ def openapi(request: Request) -> Any:
 
 
 @router.get("/overview", tags=["Health"])
-def overview(site: TheSite) -> queries.Overview:
+def overview(context: ContextDep) -> queries.Overview:
     """Health by source and role, the trend, the work waiting, and the last runs."""
-    return queries.overview(site, site.crawls.is_crawling())
+    return queries.overview(context, context.crawls.is_crawling())
 
 
 @router.get("/publishers", tags=["Health"])
-def publishers(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Tally]:
+def publishers(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Tally]:
     """Health by publisher, those with most broken links first."""
-    found = queries.publishers(site, limit + 1, after)
+    found = queries.publishers(context, limit + 1, after)
     return _page(found, limit, lambda _: after + limit)
 
 
 @router.get("/incidents", tags=["Health"])
-def incidents(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[IncidentResponse]:
+def incidents(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[IncidentResponse]:
     """Failing and broken links by cause, ranked by the records affected."""
-    found = queries.incidents(site, limit + 1, after)
+    found = queries.incidents(context, limit + 1, after)
     return _page([IncidentResponse.of(incident) for incident in found], limit, lambda _: after + limit)
 
 
 @router.get("/links", tags=["Links and records"])
-def links(site: TheSite, query: Annotated[queries.LinkQuery, Query()]) -> Page[LinkView]:
+def links(context: ContextDep, query: Annotated[queries.LinkQuery, Query()]) -> Page[LinkView]:
     """The current links that match. The views `repairs` and `decisions` are those two queues."""
-    found = queries.links(site, query)
+    found = queries.links(context, query)
     return Page(items=found.links, next=found.next, total=found.total)
 
 
 @router.get("/links/{link_id}", tags=["Links and records"])
-def link(site: TheSite, link_id: RowId, checks: Limit = 30) -> LinkResponse:
+def link(context: ContextDep, link_id: RowId, checks: Limit = 30) -> LinkResponse:
     """One link, with its latest checks and their evidence, advice, actions, and the links that share its target."""
-    return LinkResponse.of(queries.link_details(site, link_id, checks))
+    return LinkResponse.of(queries.link_details(context, link_id, checks))
 
 
 @router.get("/records", tags=["Links and records"])
 def find_records(
-    site: TheSite, record: Annotated[QueryText, Query()], source: Annotated[QueryText | None, Query()] = None
+    context: ContextDep, record: Annotated[QueryText, Query()], source: Annotated[QueryText | None, Query()] = None
 ) -> list[RecordResponse]:
     """The records that have this identifier in their catalogues."""
-    found = queries.record_ids(site, record, source)
-    return [one_record(site, record_id) for record_id in found]
+    found = queries.record_ids(context, record, source)
+    return [one_record(context, record_id) for record_id in found]
 
 
 @router.get("/records/{record_id}", tags=["Links and records"])
-def one_record(site: TheSite, record_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE) -> RecordResponse:
+def one_record(context: ContextDep, record_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE) -> RecordResponse:
     """One record and its links."""
-    record, its_links = queries.record(site, record_id, limit + 1, after)
+    record, its_links = queries.record(context, record_id, limit + 1, after)
     return RecordResponse(record, _page(its_links, limit, lambda last: last.id))
 
 
 @router.put("/records", tags=["Links and records"])
-def put_records(site: TheSite, given: NewRecords) -> IngestCounts:
+def put_records(context: ContextDep, given: NewRecords) -> IngestCounts:
     """Add or replace these records. Links that a record no longer has are withdrawn; other records are left alone."""
-    return ingest.put_records(site, given.source, [record.raw() for record in given.records])
+    return ingest.put_records(context, given.source, [record.raw() for record in given.records])
 
 
 @router.post("/checks", tags=["Checking"], status_code=202)
-def check(site: TheSite, chosen: actions.LinkSelection) -> actions.RequestedChecks:
-    """Check links now, at their host's pace. The answer is 429 if all are past their host's daily cap."""
-    asked = actions.request_checks(site, chosen)
+def check(context: ContextDep, chosen: actions.LinkSelection) -> actions.RequestedChecks:
+    """Check links now, at their host's pace. The status is 429 if all the links are past their host's daily cap."""
+    asked = actions.request_checks(context, chosen)
     if asked.accepted:
-        site.crawls.check_requested()
+        context.crawls.check_requested()
     if not asked.accepted:
         raise HTTPException(429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours.")
     return asked
 
 
 @router.post("/crawls", tags=["Checking"], status_code=202)
-def start_crawl(site: TheSite) -> dict[str, bool]:
+def start_crawl(context: ContextDep) -> dict[str, bool]:
     """Crawl what is due. If a crawl is running, in any process, `joined` is true and no other starts."""
-    return {"joined": not site.crawls.start()}
+    return {"joined": not context.crawls.start()}
 
 
 @router.get("/crawls", tags=["Checking"])
-def crawl_state(site: TheSite) -> dict[str, bool]:
+def crawl_state(context: ContextDep) -> dict[str, bool]:
     """Whether a crawl is `running`."""
-    return {"running": site.crawls.is_crawling()}
+    return {"running": context.crawls.is_crawling()}
 
 
 @router.post("/actions", tags=["Deciding"], status_code=201)
-def act(site: TheSite, who: TheCurator, asked: actions.NewAction) -> Action:
+def act(context: ContextDep, who: CurrentCurator, asked: actions.NewAction) -> Action:
     """Snooze, record a check by hand, accept repairs, or decide."""
-    return actions.take(site, asked, who.name)
+    return actions.take(context, asked, who.name)
 
 
 @router.get("/actions", tags=["Deciding"])
-def list_actions(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Action]:
+def list_actions(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Action]:
     """What curators have done, newest first."""
-    return _page(queries.recent_actions(site, limit + 1, after), limit, lambda last: last.id)
+    return _page(queries.recent_actions(context, limit + 1, after), limit, lambda last: last.id)
 
 
 @router.post("/actions/{action_id}/undo", tags=["Deciding"])
-def undo(site: TheSite, who: TheCurator, action_id: RowId) -> Action:
+def undo(context: ContextDep, who: CurrentCurator, action_id: RowId) -> Action:
     """Undo an action, for all its links."""
-    return actions.undo(site, action_id, who.name)
+    return actions.undo(context, action_id, who.name)
 
 
 @router.get("/changes", tags=["Deciding"], response_class=JSONResponse)
-def changes(site: TheSite, after: ChangeCursor, limit: Limit = PAGE_SIZE) -> Page[CatalogueChange]:
+def changes(context: ContextDep, after: ChangeCursor, limit: Limit = PAGE_SIZE) -> Page[CatalogueChange]:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
-    return _page(queries.pending_changes(site, limit + 1, after), limit, lambda last: last.cursor)
+    return _page(queries.pending_changes(context, limit + 1, after), limit, lambda last: last.cursor)
 
 
 @router.get("/proposals", tags=["Deciding"])
-def proposals(site: TheSite, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Proposal]:
-    """The new addresses that custodians have proposed."""
-    return _page(queries.open_proposals(site, limit + 1, after=after), limit, lambda last: last.id)
+def proposals(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Proposal]:
+    """The new URLs that custodians have proposed."""
+    return _page(queries.open_proposals(context, limit + 1, after=after), limit, lambda last: last.id)
 
 
 @router.post("/proposals/{proposal_id}/accept", tags=["Deciding"])
-def accept_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> Action | None:
-    """Make a proposed address the link's new location."""
-    return actions.settle_proposal(site, proposal_id, True, who.name)
+def accept_proposal(context: ContextDep, who: CurrentCurator, proposal_id: RowId) -> Action | None:
+    """Make a proposed URL the link's new location."""
+    return actions.settle_proposal(context, proposal_id, True, who.name)
 
 
 @router.post("/proposals/{proposal_id}/dismiss", tags=["Deciding"], status_code=204)
-def dismiss_proposal(site: TheSite, who: TheCurator, proposal_id: RowId) -> None:
-    """Turn a proposed address down."""
-    actions.settle_proposal(site, proposal_id, False, who.name)
+def dismiss_proposal(context: ContextDep, who: CurrentCurator, proposal_id: RowId) -> None:
+    """Dismiss a proposed URL."""
+    actions.settle_proposal(context, proposal_id, False, who.name)
 
 
 @router.post("/moves", tags=["Deciding"], status_code=201)
-def add_move(site: TheSite, who: TheCurator, asked: actions.NewMove) -> dict[str, int]:
+def add_move(context: ContextDep, who: CurrentCurator, asked: actions.NewMove) -> dict[str, int]:
     """Say that a site has moved. The next crawl tries that many `targets` at the new prefix."""
-    return {"targets": actions.add_move(site, asked, who.name)}
+    return {"targets": actions.add_move(context, asked, who.name)}
 
 
 @router.get("/moves", tags=["Deciding"])
-def moves(site: TheSite) -> list[actions.NewMove]:
+def moves(context: ContextDep) -> list[actions.NewMove]:
     """The moves that curators have given, newest first."""
-    return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in queries.moves(site)]
+    return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in queries.moves(context)]

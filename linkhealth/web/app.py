@@ -1,4 +1,4 @@
-"""Puts the site together. What is public and what is for curators is settled here, and nowhere else."""
+"""Builds the web application. Only this module decides which routers are public and which are for curators."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -17,7 +17,7 @@ from linkhealth.services.context import Context
 from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
 from linkhealth.web.auth import Authenticator, require_curator
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
-from linkhealth.web.dependencies import Site
+from linkhealth.web.dependencies import WebContext
 from linkhealth.web.errors import add_error_handlers
 from linkhealth.web.rendering import environment
 
@@ -32,15 +32,15 @@ _HEADERS = {
 
 def create_app(context: Context, *, token: str) -> FastAPI:
     database, settings, clock = context.database, context.settings, context.clock
-    site = Site(database, settings, clock, Crawls(context))
+    web_context = WebContext(database, settings, clock, Crawls(context))
 
     @asynccontextmanager
     async def background_work(_: FastAPI) -> AsyncIterator[None]:
-        with indexing(context), closing(site.crawls):
+        with indexing(context), closing(web_context.crawls):
             yield
 
     app = FastAPI(title="linkhealth", version=__version__, openapi_url=None, lifespan=background_work)
-    app.state.site = site
+    app.state.context = web_context
     app.state.authenticator = Authenticator(context, token)
     app.state.templates = environment(settings)
     app.state.notices = URLSafeTimedSerializer(secrets.token_bytes())
@@ -66,7 +66,7 @@ def create_app(context: Context, *, token: str) -> FastAPI:
 
 
 def _with_default_headers(app: ASGIApp) -> ASGIApp:
-    """A route that sets one of them has the last word."""
+    """Middleware that adds the security and cache headers, except those that a route has set itself."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def sending(message: Message) -> None:

@@ -111,8 +111,10 @@ async def require_curator(
     if curator.form_key and request.method not in ("GET", "HEAD"):
         form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
         if not request.app.state.authenticator.is_own_form(curator, str(form_key)):
-            raise HTTPException(403, "This form is too old, or came from another site. Reload its page and try again.")
+            raise HTTPException(
+                403, "This form is too old, or came from another context. Reload its page and try again."
+            )
     return curator
 
 
-TheCurator = Annotated[Curator, Depends(require_curator)]
+CurrentCurator = Annotated[Curator, Depends(require_curator)]

@@ -1,4 +1,4 @@
-"""The geometry of the charts. Widths are percentages, so that they stretch while their text does not."""
+"""The geometry of the charts. Widths are percentages, so that a chart stretches while its text does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
@@ -24,18 +24,18 @@ class Column(NamedTuple):
 
 class Trend(NamedTuple):
     columns: list[Column]
-    width: float  # of one day
+    width: float  # the width of one day
     top: int
 
 
 class Day(NamedTuple):
     day: date
-    outcome: Outcome | None  # of its last check
+    outcome: Outcome | None  # the outcome of the day's last check
     reason: str | None
 
 
 def stacked(counts: Mapping[Health, int], whole: int, least: float = 0) -> list[Slice]:
-    """Worst first. `least` keeps a few broken links in sight beside a million healthy ones."""
+    """A stacked bar's slices, worst health first. `least` keeps a few broken links visible among a million."""
     sizes = {health: max(100 * counts[health] / whole, least) for health in WORST_FIRST if counts.get(health)}
     scale = min(1, 100 / (sum(sizes.values()) or 1))
     slices, start = [], 0.0
@@ -68,7 +68,7 @@ def _span(known: list[date], today: date) -> list[date]:
 
 
 def _round_numbers() -> Iterator[int]:
-    """Each has a whole half, for the middle line."""
+    """The values that an axis may end at. Each is even, so that the middle gridline is a whole number."""
     yield from (2, 4, 6, 8)
     for power in range(12):
         yield from (step * 10**power for step in (10, 12, 16, 20, 30, 40, 50, 60, 80))

@@ -1,4 +1,4 @@
-"""What every route works with."""
+"""The FastAPI dependencies and parameter types that routes share."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,16 +11,16 @@ from linkhealth.services.context import Context
 
 
 @dataclass(frozen=True)
-class Site(Context):
+class WebContext(Context):
     crawls: Crawls
 
 
-async def _site(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
+async def _context(request: Request) -> WebContext:
+    context: WebContext = request.app.state.context
+    return context
 
 
-TheSite = Annotated[Site, Depends(_site)]
+ContextDep = Annotated[WebContext, Depends(_context)]
 RowId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 After = Annotated[int, Query(ge=0, le=2**31 - 1, description="The `next` of the page before.")]
 

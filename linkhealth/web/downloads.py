@@ -1,4 +1,4 @@
-"""Lists as CSV files. They are streamed, so any length takes little memory."""
+"""Lists as CSV files. The files are streamed, so a list of any length takes little memory."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,22 +16,22 @@ from linkhealth.services import queries
 from linkhealth.services.queries import LinkQuery
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.link_view import LinkView
-from linkhealth.web.dependencies import TheSite
+from linkhealth.web.dependencies import ContextDep
 from linkhealth.web.errors import known_parameters_only
 
 router = APIRouter(default_response_class=StreamingResponse, dependencies=[Depends(known_parameters_only)])
 
 
 @router.get("/links.csv")
-def links(site: TheSite, query: Annotated[LinkQuery, Query()]) -> StreamingResponse:
+def links(context: ContextDep, query: Annotated[LinkQuery, Query()]) -> StreamingResponse:
     """All the links that match, whatever `after` and `limit` say."""
-    return _csv("links.csv", _columns(LinkView), queries.all_links(site, query), masked=True)
+    return _csv("links.csv", _columns(LinkView), queries.all_links(context, query), masked=True)
 
 
 @router.get("/changes.csv")
-def changes(site: TheSite) -> StreamingResponse:
+def changes(context: ContextDep) -> StreamingResponse:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
-    return _csv("changes.csv", _columns(CatalogueChange), queries.all_pending_changes(site), masked=False)
+    return _csv("changes.csv", _columns(CatalogueChange), queries.all_pending_changes(context), masked=False)
 
 
 def _columns(row: type) -> list[str]:
@@ -43,7 +43,7 @@ def _csv(name: str, columns: list[str], chunks: Iterable[Sequence[object]], mask
         return csv_cell(mask(value) if masked and isinstance(value, str) else value)
 
     def lines() -> Iterator[str]:
-        yield "\ufeff" + ",".join(columns) + "\r\n"  # without the mark, Excel misreads UTF-8
+        yield "\ufeff" + ",".join(columns) + "\r\n"  # without the byte order mark, Excel misreads UTF-8
         values = attrgetter(*columns)
         for rows in chunks:
             out = StringIO()

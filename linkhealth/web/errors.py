@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError, NotFoundError, StoreError
-from linkhealth.web.rendering import address, go_to, page
+from linkhealth.web.rendering import local_url, page, redirect
 
 _FOR_PROGRAMS = ("/api/", "/badge", "/metrics", "/healthz")
 
@@ -39,7 +39,7 @@ def add_error_handlers(app: FastAPI) -> None:
 
 
 async def known_parameters_only(request: Request) -> None:
-    """Guards a router: a misspelt filter, or one that a list lacks, must not pass for no filter."""
+    """A router's dependency that refuses unknown parameters, so that a misspelt filter does not pass for no filter."""
     if request.query_params:
         operation = request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower(), {})
         known = [parameter["name"] for parameter in operation.get("parameters", ()) if parameter["in"] == "query"]
@@ -54,7 +54,9 @@ def _error_response(request: Request, status: int, message: str, headers: Mappin
         return JSONResponse({"detail": mask(message)}, status, headers)
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        return go_to(request, address("/sign-in", then=wanted if request.method == "GET" and wanted != "/" else ""))
+        return redirect(
+            request, local_url("/sign-in", then=wanted if request.method == "GET" and wanted != "/" else "")
+        )
     response = page(request, "error.html", status, status=HTTPStatus(status), message=message)
     response.headers.update(headers or {})
     return response

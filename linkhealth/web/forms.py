@@ -1,4 +1,4 @@
-"""What the curator's forms do. Each goes back to the page that it came from, with a word on what happened."""
+"""The routes of the curators' forms. Each redirects to the form's page, with a notice of what happened."""
 
 from typing import Annotated
 
@@ -9,9 +9,9 @@ from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.text import counted
 from linkhealth.services import actions
 from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
-from linkhealth.web.auth import TheCurator
-from linkhealth.web.dependencies import RowId, TheSite
-from linkhealth.web.rendering import go_to
+from linkhealth.web.auth import CurrentCurator
+from linkhealth.web.dependencies import ContextDep, RowId
+from linkhealth.web.rendering import redirect
 
 router = APIRouter()
 _WITH_HIDDEN_FIELDS = ConfigDict(extra="ignore")
@@ -37,52 +37,58 @@ Back = Annotated[str, Depends(_back)]
 
 
 @router.post("/checks")
-def check(request: Request, site: TheSite, back: Back, chosen: Annotated[ChecksForm, Form()]) -> Response:
-    asked = actions.request_checks(site, chosen)
+def check(request: Request, context: ContextDep, back: Back, chosen: Annotated[ChecksForm, Form()]) -> Response:
+    asked = actions.request_checks(context, chosen)
     if asked.accepted:
-        site.crawls.check_requested()
+        context.crawls.check_requested()
     said = []
     if asked.accepted:
         said.append(f"{counted(asked.accepted, 'check')} asked for, at the host's own pace. Reload to see the result.")
     if asked.over_cap:
         cap = f"a host gets at most {MOST_PER_HOST_AND_DAY} such checks a day"
         said.append(f"{counted(asked.over_cap, 'check')} must wait for the regular crawl, as {cap}.")
-    return go_to(request, back, " ".join(said))
+    return redirect(request, back, " ".join(said))
 
 
 @router.post("/actions")
-def act(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[ActionForm, Form()]) -> Response:
-    action = actions.take(site, asked, who.name)
+def act(
+    request: Request, context: ContextDep, who: CurrentCurator, back: Back, asked: Annotated[ActionForm, Form()]
+) -> Response:
+    action = actions.take(context, asked, who.name)
     sequel = "See the change list under Changes, where" if action.kind in DECISIONS else "Under Changes, in Activity,"
-    return go_to(request, back, f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it.")
+    return redirect(request, back, f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it.")
 
 
 @router.post("/actions/{action_id}/undo")
-def undo(request: Request, site: TheSite, who: TheCurator, back: Back, action_id: RowId) -> Response:
-    action = actions.undo(site, action_id, who.name)
-    return go_to(request, back, f"Undone, for {counted(action.size, 'link')}.")
+def undo(request: Request, context: ContextDep, who: CurrentCurator, back: Back, action_id: RowId) -> Response:
+    action = actions.undo(context, action_id, who.name)
+    return redirect(request, back, f"Undone, for {counted(action.size, 'link')}.")
 
 
 @router.post("/proposals/{proposal_id}")
 def settle(
     request: Request,
-    site: TheSite,
-    who: TheCurator,
+    context: ContextDep,
+    who: CurrentCurator,
     back: Back,
     proposal_id: RowId,
     accept: Annotated[bool, Form()] = False,
 ) -> Response:
-    actions.settle_proposal(site, proposal_id, accept, who.name)
-    return go_to(request, back, "The new address is on the change list." if accept else "The proposal is dismissed.")
+    actions.settle_proposal(context, proposal_id, accept, who.name)
+    return redirect(request, back, "The new address is on the change list." if accept else "The proposal is dismissed.")
 
 
 @router.post("/moves")
-def move(request: Request, site: TheSite, who: TheCurator, back: Back, asked: Annotated[MoveForm, Form()]) -> Response:
-    affected = counted(actions.add_move(site, asked, who.name), "link")
-    return go_to(request, back, f"The next crawl tries {affected} at the new address. Those that work become repairs.")
+def move(
+    request: Request, context: ContextDep, who: CurrentCurator, back: Back, asked: Annotated[MoveForm, Form()]
+) -> Response:
+    affected = counted(actions.add_move(context, asked, who.name), "link")
+    return redirect(
+        request, back, f"The next crawl tries {affected} at the new address. Those that work become repairs."
+    )
 
 
 @router.post("/crawls")
-def crawl(request: Request, site: TheSite, back: Back) -> Response:
-    started = site.crawls.start()
-    return go_to(request, back, "A crawl of what is due has started." if started else "A crawl is running already.")
+def crawl(request: Request, context: ContextDep, back: Back) -> Response:
+    started = context.crawls.start()
+    return redirect(request, back, "A crawl of what is due has started." if started else "A crawl is running already.")

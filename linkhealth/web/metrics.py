@@ -12,16 +12,17 @@ from prometheus_client.core import GaugeMetricFamily
 from linkhealth.services import queries
 from linkhealth.store.runs import RunStatus
 from linkhealth.store.stats import Tally
-from linkhealth.web.dependencies import TheSite
+from linkhealth.web.dependencies import ContextDep
 
 router = APIRouter()
 
 
 @router.get("/metrics", tags=["Health"], response_class=PlainTextResponse)
-def metrics(site: TheSite) -> Response:
+def metrics(context: ContextDep) -> Response:
     """The overview's figures, for Prometheus."""
     return Response(
-        generate_latest(_Figures(queries.overview(site, site.crawls.is_crawling()))), media_type=CONTENT_TYPE_LATEST
+        generate_latest(_Figures(queries.overview(context, context.crawls.is_crawling()))),
+        media_type=CONTENT_TYPE_LATEST,
     )
 
 

@@ -1,4 +1,4 @@
-"""What anyone may ask for. It answers about what it is given, and lists nothing."""
+"""The public routes. They answer only about the records and URLs that a request names, and list nothing."""
 
 import re
 from datetime import datetime
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from linkhealth.domain.badges import Badge, PublicHealth
 from linkhealth.services.badges import badges
 from linkhealth.store.filters import QueryText
-from linkhealth.web.dependencies import Site, TheSite
+from linkhealth.web.dependencies import ContextDep, WebContext
 from linkhealth.web.rendering import page
 
 router = APIRouter(tags=["Public"])
@@ -49,21 +49,21 @@ _VIEWS = TypeAdapter(list[BadgeView | None])
 
 @router.api_route("/badge.svg", methods=["HEAD"], include_in_schema=False)
 @router.get("/badge.svg", response_class=Response)
-def badge_svg(request: Request, site: TheSite, subject: Annotated[Subject, Query()]) -> Response:
+def badge_svg(request: Request, context: ContextDep, subject: Annotated[Subject, Query()]) -> Response:
     """The badge of a record, of a URL, or of a URL within a record."""
-    picture = request.app.state.templates.get_template("badge.svg").render(badge=_one(site, subject))
+    picture = request.app.state.templates.get_template("badge.svg").render(badge=_one(context, subject))
     return _cacheable(request, picture.encode(), "image/svg+xml")
 
 
 @router.api_route("/badge.json", methods=["HEAD"], include_in_schema=False)
 @router.get("/badge.json", response_model=BadgeView)
-def badge_json(request: Request, site: TheSite, subject: Annotated[Subject, Query()]) -> Response:
-    """The same, as JSON."""
-    return _cacheable(request, _one(site, subject).model_dump_json().encode(), "application/json")
+def badge_json(request: Request, context: ContextDep, subject: Annotated[Subject, Query()]) -> Response:
+    """The badge of a record, of a URL, or of a URL within a record, as JSON."""
+    return _cacheable(request, _one(context, subject).model_dump_json().encode(), "application/json")
 
 
 async def _subjects(request: Request) -> Subjects:
-    """Whatever its content type: the script sends plain text, to spare the browser a preflight request."""
+    """Parse the body as JSON, whatever its content type: badges.js sends plain text to avoid a preflight request."""
     body = await request.body()
     # Each JSON value costs the parser far more memory than its bytes, so only a few long strings may fill the body.
     if len(_JSON_STRING.sub(b"", body, count=2 * MOST_URLS)) > 2**14:
@@ -78,10 +78,10 @@ _SUBJECTS = {"requestBody": {"content": {"application/json": {"schema": Subjects
 
 
 @router.post("/badges.json", response_model=list[BadgeView | None], openapi_extra=_SUBJECTS)
-def many_badges(site: TheSite, subjects: Annotated[Subjects, Depends(_subjects)]) -> Response:
+def many_badges(context: ContextDep, subjects: Annotated[Subjects, Depends(_subjects)]) -> Response:
     """The badges of many URLs, in their order, with null where there is no result."""
-    found = zip(subjects.urls, badges(site, subjects.urls, subjects.record, subjects.source), strict=True)
-    views = [_view(site, badge) if url and badge.has_result else None for url, badge in found]
+    found = zip(subjects.urls, badges(context, subjects.urls, subjects.record, subjects.source), strict=True)
+    views = [_view(context, badge) if url and badge.has_result else None for url, badge in found]
     return Response(_VIEWS.dump_json(views), media_type="application/json", headers=_SHARED)
 
 
@@ -103,22 +103,22 @@ def about(request: Request) -> Response:
 
 @router.api_route("/healthz", methods=["HEAD"], include_in_schema=False)
 @router.get("/healthz")
-def healthz(site: TheSite) -> dict[str, str]:
+def healthz(context: ContextDep) -> dict[str, str]:
     """200 if the server can read its database, and 503 if not."""
-    site.ping()
+    context.ping()
     return {"status": "ok"}
 
 
-def _one(site: Site, subject: Subject) -> BadgeView:
+def _one(context: WebContext, subject: Subject) -> BadgeView:
     record, url = (subject.record or "").strip(), (subject.url or "").strip()
     if not record and not url:
         raise HTTPException(400, "Give a record or a url.", _SHARED)
-    (badge,) = badges(site, [url], record, subject.source)
-    return _view(site, badge)
+    (badge,) = badges(context, [url], record, subject.source)
+    return _view(context, badge)
 
 
-def _view(site: Site, badge: Badge) -> BadgeView:
-    zone = site.settings.calendar.zone
+def _view(context: WebContext, badge: Badge) -> BadgeView:
+    zone = context.settings.calendar.zone
     last_ok_at = badge.last_ok_at and badge.last_ok_at.astimezone(zone).replace(microsecond=0)
     message = badge.message(zone)
     return BadgeView(health=badge.health, last_ok_at=last_ok_at, public_contact=badge.public_contact, message=message)

@@ -41,12 +41,12 @@ def environment(settings: Settings) -> Environment:
         counted=counted,
         mask=mask,
         printable=printable,
-        # Rounded down, so that 100% means all.
+        # A percentage is rounded down, so that 100% means all.
         percent=lambda share: "–" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%",
     )
     templates.tests["followable"] = lambda url: is_web_or_ftp(url) and not has_secret(url)
     templates.globals.update(
-        settings=settings, version=__version__, address=address, stacked=stacked, worst_first=WORST_FIRST
+        settings=settings, version=__version__, local_url=local_url, stacked=stacked, worst_first=WORST_FIRST
     )
     return templates
 
@@ -57,26 +57,26 @@ def _masked(value: object) -> object:
     return mask(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def address(path: str, **query: object) -> str:
-    """One of our own addresses. Empty parameters are left out."""
+def local_url(path: str, **query: object) -> str:
+    """The URL of one of our own pages. Empty parameters are left out."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
 
 
 def page(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-    """Templates also get `request`, `settings`, `now`, and `curator`, which is None on a public page."""
+    """Render a template, which also gets `request`, `settings`, `now`, and `curator` (None on a public page)."""
     state, notice = request.app.state, None
     with suppress(BadData):
         notice = state.notices.loads(request.cookies.get(_NOTICE, ""), max_age=60)
-    shared = {"request": request, "now": state.site.clock(), "curator": getattr(request.state, "curator", None)}
+    shared = {"request": request, "now": state.context.clock(), "curator": getattr(request.state, "curator", None)}
     response = HTMLResponse(state.templates.get_template(template).render(shared | context, notice=notice), status)
     if notice:
         response.delete_cookie(_NOTICE)
     return response
 
 
-def go_to(request: Request, path: str, notice: str | None = None) -> RedirectResponse:
-    """The answer to a form: on to one of our pages, which shows the notice once."""
+def redirect(request: Request, path: str, notice: str | None = None) -> RedirectResponse:
+    """Redirect to one of our own pages, which shows the notice once. A path that leads elsewhere becomes "/"."""
     is_ours = path.startswith("/") and not path.startswith(("//", "/\\")) and path.isprintable()
     response = RedirectResponse(path if is_ours else "/", 303)
     if notice:

@@ -1,4 +1,4 @@
-"""What the API takes and gives, beyond the store's own rows."""
+"""The API's request and response models, beyond the store's own rows."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -120,7 +120,7 @@ class RecordResponse:
 
 
 class NewLink(StrictModel):
-    """What is left out is inferred from the URL."""
+    """A link of a record. Fields that are left out are inferred from the URL."""
 
     url: str = Field(min_length=1)
     role: Role | None = None

@@ -1,4 +1,4 @@
-"""Runs the site until it is interrupted."""
+"""Runs the web server until it is interrupted."""
 
 import secrets
 import socket
@@ -13,7 +13,7 @@ from linkhealth.web.app import create_app
 
 
 def serve(context: Context, *, port: int | None = None) -> None:
-    """Port 0 takes any that is free. The address, and the token if we made it, go to standard error."""
+    """Serve on the port, or on any free one for 0. The server's URL and a generated token go to standard error."""
     server = context.settings.server
     token = server.token.get_secret_value() if server.token else secrets.token_urlsafe(24)
     app = create_app(context, token=token)
@@ -23,7 +23,7 @@ def serve(context: Context, *, port: int | None = None) -> None:
         if not server.token:
             print(f"Sign in with this token, or set [server] token to keep one: {token}", file=sys.stderr)
         sys.setswitchinterval(0.001)  # a badge must not queue behind a thread that is crawling or counting
-        # No access log, as addresses hold secrets. No proxy headers, as trust goes by the true peer's address.
+        # The access log is off, as URLs hold secrets. Proxy headers are off, as trust goes by the peer's IP address.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=5
         )

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from linkhealth.services.sessions import SESSION_LIFETIME
-from linkhealth.web.auth import COOKIE, Authenticator, TheCurator, clean_name
-from linkhealth.web.rendering import go_to, page
+from linkhealth.web.auth import COOKIE, Authenticator, CurrentCurator, clean_name
+from linkhealth.web.rendering import page, redirect
 
 router = APIRouter()
 Field = Annotated[str, Form()]
@@ -22,7 +22,7 @@ def sign_in(request: Request, token: Field = "", name: Field = "", then: Field =
     authenticator: Authenticator = request.app.state.authenticator
     if not authenticator.check_token(request, token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)
-    response = go_to(request, then)
+    response = redirect(request, then)
     over_tls = request.headers.get("origin", "").startswith("https:")  # also when a proxy ends the TLS
     seconds = int(SESSION_LIFETIME.total_seconds())
     authenticator.sessions.end(request.cookies.get(COOKIE))  # the browser could no longer sign out of its old session
@@ -32,8 +32,8 @@ def sign_in(request: Request, token: Field = "", name: Field = "", then: Field =
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, _: TheCurator) -> Response:
+def sign_out(request: Request, _: CurrentCurator) -> Response:
     request.app.state.authenticator.sessions.end(request.cookies.get(COOKIE))
-    response = go_to(request, "/sign-in", "You are signed out.")
+    response = redirect(request, "/sign-in", "You are signed out.")
     response.delete_cookie(COOKIE)
     return response

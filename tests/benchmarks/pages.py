@@ -24,7 +24,7 @@ from linkhealth.store.results import Result, store_results
 from linkhealth.store.schema import targets
 from linkhealth.store.search import index_some
 from linkhealth.store.stats import record_totals
-from linkhealth.web.rendering import address
+from linkhealth.web.rendering import local_url
 from tests.benchmarks.filling import LICENCE, LINKS_PER_RECORD, fill, settle
 from tests.support.desk import BEARER, TOKEN
 from tests.support.portal import Portal
@@ -62,11 +62,19 @@ FILTERS = [
 
 
 def routes(client, link_count):
-    """Each route's name, with a function that gives an address to time."""
+    """Each route's name, with a function that gives a URL to time."""
     chance = random.Random(2)
     cause = client.get("/api/incidents").json()["items"][0]["cause"]
     urls = [link["url"] for link in client.get("/api/links?health=healthy&limit=500").json()["items"]]
-    fixed = ["/", "/publishers", "/incidents", address("/incident", cause=cause), "/repairs", "/decisions", "/changes"]
+    fixed = [
+        "/",
+        "/publishers",
+        "/incidents",
+        local_url("/incident", cause=cause),
+        "/repairs",
+        "/decisions",
+        "/changes",
+    ]
     fixed += ["/activity", "/about", "/healthz", "/metrics", "/links/3", *(f"/links?{query}" for query in FILTERS)]
     fixed += [f"/api/{name}" for name in ("overview", "incidents", "publishers", "changes", "links?health=broken")]
     found = {path: lambda path=path: path for path in fixed}
@@ -82,8 +90,8 @@ def routes(client, link_count):
         "/links/N": lambda: f"/links/{record() * LINKS_PER_RECORD}",
         "/records/N": lambda: f"/records/{record()}",
         "/badge.svg?record=…": lambda: f"/badge.svg?record=record-{record()}",
-        "/badge.json?url=…": lambda: address("/badge.json", url=chance.choice(urls)),
-        "/badge.svg?url=(much shared)": lambda: address("/badge.svg", url=LICENCE),
+        "/badge.json?url=…": lambda: local_url("/badge.json", url=chance.choice(urls)),
+        "/badge.svg?url=(much shared)": lambda: local_url("/badge.svg", url=LICENCE),
     }
 
 
