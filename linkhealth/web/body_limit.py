@@ -27,6 +27,6 @@ def limit_bodies(app: ASGIApp, public_limits: Mapping[str, int]) -> ASGIApp:
                 raise HTTPException(413, f"The request is too large: the limit is {limit // 2**10:,} KB.")
             return message
 
-        await app(scope, receive_within_limit, send)
+        await app(scope, receive_within_limit if scope["type"] == "http" else receive, send)
 
     return wrapped

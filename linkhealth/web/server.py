@@ -25,7 +25,13 @@ def serve(context: Context, *, port: int | None = None) -> None:
         sys.setswitchinterval(0.001)  # a badge must not queue behind a thread that is crawling or counting
         # The access log is off, as URLs hold secrets. Proxy headers are off, as trust goes by the peer's IP address.
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=5
+            app,
+            lifespan="on",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
         )
         with stop_on_signals():  # uvicorn stops, and then raises the signal again
             uvicorn.Server(config).run([listener])

@@ -21,7 +21,7 @@ def serving(portal, day=0):
     with portal.context(day) as context, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         app = create_app(context, token=TOKEN)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, proxy_headers=False, ws="none"))
+        server = uvicorn.Server(uvicorn.Config(app, lifespan="on", log_config=None, proxy_headers=False, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
