@@ -18,10 +18,17 @@ if TYPE_CHECKING:
 @click.option("--source", metavar="NAME", help="Check only the links of this source.")
 @click.option("--confirm", is_flag=True, help="The daytime run: try a few failing links on each host.")
 @click.option("--in-window", is_flag=True, help="End when the window closes, as a scheduled crawl does.")
+@click.option("--network-is-fine", is_flag=True, help="Store failures even if our own network seems to be at fault.")
 @simulate_day_option
 @config_option
 def crawl(
-    everything: bool, urls: Sequence[str], source: str | None, confirm: bool, in_window: bool, simulate_day: int | None
+    everything: bool,
+    urls: Sequence[str],
+    source: str | None,
+    confirm: bool,
+    in_window: bool,
+    network_is_fine: bool,
+    simulate_day: int | None,
 ) -> None:
     """Check the links that are due, now.
 
@@ -45,7 +52,9 @@ def crawl(
     context = connect(settings, writes=True, simulate_day=simulate_day)
     kind = CrawlKind.CONFIRM if confirm else CrawlKind.ALL if everything else CrawlKind.DUE
     scope = request_urls(context, urls) if urls else Scope(kind)
-    if not crawl_and_print(context, replace(scope, source=source, within_window=in_window)):
+    if not crawl_and_print(
+        context, replace(scope, source=source, within_window=in_window, network_is_fine=network_is_fine)
+    ):
         raise click.exceptions.Exit(PARTLY_DONE)
 
 

@@ -72,6 +72,9 @@ class BudgetedQueue(HostQueue):
     async def sample(self) -> list[list[DueTarget]]:
         return [job[:granted] for job in await super().sample() if (granted := await self._budget.take(len(job)))]
 
+    async def out_of_turn(self, target_id: int) -> list[DueTarget]:
+        return await super().out_of_turn(target_id) if await self._budget.take(1) else []
+
     async def jobs(self) -> AsyncIterator[list[DueTarget]]:
         async for job in super().jobs():
             if not (granted := await self._budget.take(len(job))):

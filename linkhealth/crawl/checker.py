@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.lookups import StoredLookups
 from linkhealth.crawl.repairs import find_repairs, needs_repair_search
+from linkhealth.crawl.troubled_hosts import TroubledHost
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.domain.urls import mask
 from linkhealth.errors import StoreError
-from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
-from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network
+from linkhealth.net.errors import CheckError, Deferred, HostBusy, LocalNetworkError
+from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, postponable_for
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
@@ -26,8 +28,9 @@ from linkhealth.store.results import Result
 
 # Jobs that wait to retry, or for another host, leave their own host free. These limit how many run at once.
 _WAITING_JOBS_PER_HOST = 4
-_MOST_JOBS_OF_ONE_HOST = 250
+_MOST_JOBS_OF_ONE_HOST = 1000
 _MOST_JOBS = 4000
+_MOST_POSTPONED = 10_000  # of one host; more stay due
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +43,60 @@ class Checker:
         clock: Clock,
         deadline: float,
         found: Callable[[Result, ProbeResult], None],
+        room: Callable[[str], Awaitable[None]],
     ) -> None:
         self.local_network_error: str | None = None
         self.moves: list[tuple[str, str]] | None = None  # read when needed; the crawler clears it to have it read again
         self._network, self._writer, self._clock, self._found = network, writer, clock, found
-        self._deadline = deadline
+        self._deadline, self._room = deadline, room
         self._jobs = 0  # under way, on all hosts
 
-    async def check_host(self, host: str, queue: HostQueue, confirming: bool) -> None:
-        if confirming and not await self._run(host, queue, _each(await queue.sample())):
-            return
-        await self._run(host, queue, _gathered(queue.jobs()))
+    async def confirm_host(self, host: str, queue: HostQueue) -> None:
+        if await self._run(host, queue, _each(await queue.sample())):
+            await self._run_all(host, queue, queue.jobs())
 
-    async def _run(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[DueTarget]]) -> bool:
+    async def check_host(self, host: str, queue: HostQueue, trouble: HostTrouble | None) -> None:
+        network, today = self._network, self._network.settings.calendar.day(self._clock())
+        troubled = trouble and TroubledHost(trouble, today)
+        if troubled and await troubled.sample(network, host, queue, self._check):
+            self._writer.set_trouble(host, trouble)
+            await self._run_all(host, queue, self._sharing_outcomes(host, queue, troubled))
+            return
+        if trouble:
+            self._writer.set_trouble(host, None)
+        await self._run_all(host, queue, queue.jobs())
+        if not trouble and (origin := network.stopped_at.get(host)):
+            self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
+
+    async def _sharing_outcomes(
+        self, host: str, queue: HostQueue, troubled: TroubledHost
+    ) -> AsyncIterator[list[DueTarget]]:
+        """The jobs outside the folders that are not served. Those inside get their folder's outcome, or stay due."""
+        async for job in queue.jobs():
+            if self._network.stopping:
+                return
+            if troubled.covers(job[0]):
+                await self._room(host)
+                for due in job:
+                    if shared := troubled.shared_result(due):
+                        queue.in_progress.add(due.id)
+                        self._report(due, shared)
+            elif host not in self._network.paused_hosts:
+                yield job
+
+    async def _run_all(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[DueTarget]]) -> None:
+        """Links that redirect to a busy host go last, so that they do not keep the others waiting."""
+        postponed: list[list[DueTarget]] = []
+        await self._run(host, queue, _gathered(jobs), postponed)
+        await self._run(host, queue, _each(postponed))
+
+    async def _run(
+        self,
+        host: str,
+        queue: HostQueue,
+        jobs: AsyncIterator[list[DueTarget]],
+        postponed: list[list[DueTarget]] | None = None,
+    ) -> bool:
         """Start a job whenever nobody is waiting for the host. Returns whether any target was ok."""
         rate_limiter = self._network.rate_limiter(host)
         assured = self._network.settings.host_concurrency(host) + _WAITING_JOBS_PER_HOST
@@ -61,8 +105,10 @@ class Checker:
         async def do(job: Sequence[DueTarget]) -> None:
             nonlocal any_ok, own_jobs
             own_jobs, self._jobs = own_jobs + 1, self._jobs + 1
+            postponable_for.set(None if postponed is None else host)
             try:
-                any_ok = await self._check(job) or any_ok
+                results = await self._check(job, postponed)
+                any_ok |= any(result.verdict.outcome is Outcome.OK for result in results)
             finally:
                 own_jobs, self._jobs = own_jobs - 1, self._jobs - 1
                 job_ended.set()
@@ -72,7 +118,7 @@ class Checker:
                 while own_jobs >= assured and (own_jobs >= _MOST_JOBS_OF_ONE_HOST or self._jobs >= _MOST_JOBS):
                     job_ended.clear()
                     await job_ended.wait()
-                await self._writer.room()
+                await self._room(host)
                 if self._network.stopping or host in self._network.paused_hosts:
                     break
                 if rate_limiter.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
@@ -86,8 +132,11 @@ class Checker:
                 await rate_limiter.wait_for_queue()
         return any_ok
 
-    async def _check(self, job: Sequence[DueTarget]) -> bool:
-        any_ok, to_repair = False, []
+    async def _check(
+        self, job: Sequence[DueTarget], postponed: list[list[DueTarget]] | None = None
+    ) -> list[ProbeResult]:
+        results: dict[int, ProbeResult] = {}
+        to_repair = []
         probe_inputs = [
             ProbeInput(
                 due.target,
@@ -99,15 +148,19 @@ class Checker:
             for due in job
         ]
         with self._leaving_due(job):
-            async for index, result in check_job(self._network, probe_inputs):
-                any_ok |= result.verdict.outcome is Outcome.OK
-                if needs_repair_search(job[index], result.verdict, self._clock()):
-                    to_repair.append((job[index], result))
-                else:
-                    self._report(job[index], result)
+            try:
+                async for index, result in check_job(self._network, probe_inputs):
+                    results[index] = result
+                    if needs_repair_search(job[index], result.verdict, self._clock()):
+                        to_repair.append((job[index], result))
+                    else:
+                        self._report(job[index], result)
+            except HostBusy:
+                if postponed is not None and len(postponed) < _MOST_POSTPONED:
+                    postponed.append([due for index, due in enumerate(job) if index not in results])
         if to_repair:
             await self._search_repairs(to_repair)
-        return any_ok
+        return list(results.values())
 
     async def _search_repairs(self, failed: list[tuple[DueTarget, ProbeResult]]) -> None:
         repairs = None

@@ -7,17 +7,21 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from linkhealth.crawl.budget import Budget, BudgetedQueue
 from linkhealth.crawl.checker import Checker
 from linkhealth.crawl.host_queue import HostQueue
+from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.outages import OutageGuard
 from linkhealth.crawl.scope import CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
+from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.logs import RequestLog
 from linkhealth.net.network import Network
 from linkhealth.net.observer import Observer
+from linkhealth.net.ssrf import literal_ip
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.results import ProbeResult
 from linkhealth.progress import Progress
@@ -36,6 +40,9 @@ _STAGGER_SECONDS = 0.001  # a thousand hosts started at once would delay each ot
 class CrawlOptions:
     selection: Selection
     counts: dict[str, int]  # targets by host
+    worked: set[str]  # the hosts that worked at their last visit
+    troubles: dict[str, HostTrouble]  # by host
+    network_is_fine: bool
     hosts_at_once: int
     workers: int  # the crawls that are expected to share these hosts, this one included
     budget: Budget
@@ -52,8 +59,14 @@ class Crawler(Observer):
         self._writer, self._options, self._request_log = writer, options, request_log
         self._summary = CrawlSummary()
         self._network = Network(settings, self)
-        self._outage_guard = OutageGuard(self._keep)
-        self._checker = Checker(self._network, writer, options.selection.clock, options.deadline, self._found)
+        self._network.resolver.is_trusted = options.network_is_fine
+        self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
+        self._outage_guard = OutageGuard(self._keep, self._is_own)
+        worked = [host for host in options.worked & options.counts.keys() if not self._is_own(host)]
+        self._mass_failures = MassFailureGuard([] if options.network_is_fine else worked, self._found)
+        self._checker = Checker(
+            self._network, writer, options.selection.clock, options.deadline, self._mass_failures.add, self._room
+        )
         self._waiting = _starting_order(options)
         self._share_until = time.monotonic() + settings.schedule.takeover_seconds
         self._held_by_others: list[str] = []
@@ -77,7 +90,9 @@ class Crawler(Observer):
             except BaseExceptionGroup as errors:
                 raise _first(errors) from None
             await self._sync()
-        self._summary.problem = self._outage_guard.problem or self._checker.local_network_error
+        self._summary.problem = (
+            self._mass_failures.problem or self._outage_guard.problem or self._checker.local_network_error
+        )
         return self._summary
 
     async def _work(self, tasks: asyncio.TaskGroup) -> None:
@@ -87,6 +102,7 @@ class Crawler(Observer):
             await self._start_hosts(tasks)
             # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
             is_idle = not (self._working or self._waiting)
+            self._mass_failures.settle(final=is_idle)
             if (not settling or settling.done()) and (self._outage_guard.wants_canaries() or is_idle):
                 settling = tasks.create_task(self._outage_guard.settle(self._network, self._canaries, final=is_idle))
             with suppress(TimeoutError):
@@ -103,7 +119,7 @@ class Crawler(Observer):
             self._summary.was_interrupted = True
         elif time.monotonic() >= self._options.deadline:
             self._summary.stopped_by = self._options.deadline_name
-        elif not self._outage_guard.network_is_down:
+        elif not (self._outage_guard.network_is_down or self._mass_failures.problem):
             return False
         self._network.stopping = True
         return True
@@ -129,13 +145,21 @@ class Crawler(Observer):
 
     async def _check_host(self, host: str) -> None:
         try:
-            confirming = self._options.selection.troubled_since is not None
-            await self._checker.check_host(host, self._queues[host], confirming)
+            if self._options.selection.troubled_since:
+                await self._checker.confirm_host(host, self._queues[host])
+            else:
+                await self._checker.check_host(host, self._queues[host], self._options.troubles.get(host))
             await self._network.hang_up_idle(host)
         finally:
             del self._working[host]
             if self._waiting or not self._working:
                 self._host_done.set()
+
+    async def _room(self, host: str) -> None:
+        """Hold a host's work back while too many results are waiting, to be judged or to be stored."""
+        while (self._mass_failures.must_wait(host) or self._outage_guard.is_full) and not self._network.stopping:
+            await asyncio.sleep(_TICK_SECONDS)
+        await self._writer.room()
 
     async def _wind_down(self) -> None:
         if self._network.stopping:
@@ -147,7 +171,8 @@ class Crawler(Observer):
             await asyncio.wait(working)
         if self._options.budget.has_refused:
             self._summary.stopped_by = self._summary.stopped_by or "max_checks"
-        if not self._outage_guard.network_is_down:
+        self._mass_failures.settle(final=True)
+        if not (self._outage_guard.network_is_down or self._mass_failures.problem):
             with suppress(TimeoutError):  # what is still held then stays due
                 async with asyncio.timeout(GRACE_SECONDS if self._network.stopping else None):
                     await self._outage_guard.settle(self._network, self._canaries, final=True)
@@ -161,7 +186,8 @@ class Crawler(Observer):
     async def _sync(self) -> None:
         async with self._syncing:
             self._outage_guard.release_cleared()
-            for host in self._queues.keys() - self._working.keys() - self._outage_guard.hosts_held:
+            in_use = {*self._working, *self._outage_guard.hosts_held, *self._mass_failures.hosts_held}
+            for host in self._queues.keys() - in_use:
                 self._writer.release(host, self._network.rate_limiter(host).seconds_to_wait)
                 del self._queues[host]
             ours, stored, self._stored = set(self._working), self._stored, []
@@ -179,7 +205,7 @@ class Crawler(Observer):
         self._waiting.extend(host for host in others if host in news.requested or not self._options.selection.requested)
 
     def _found(self, result: Result, probe_result: ProbeResult) -> None:
-        if probe_result.no_response:
+        if probe_result.no_response and not self._options.network_is_fine:
             self._outage_guard.hold(probe_result.no_response, result)
         else:
             self._keep(result)
@@ -201,14 +227,25 @@ class Crawler(Observer):
 
     def exchanged(self, address: ParsedUrl, exchange: Exchange) -> None:
         self._summary.requests += 1
+        if exchange.status:
+            self._mass_failures.responded(address.host, exchange.status)
         if self._request_log:
             self._request_log.add(address.host, exchange)
 
     def read_robots(self, address: ParsedUrl, text: str) -> None:
         self._writer.answered(address, text)
+        if "user-agent" in text.lower():  # no web filter's notice says that
+            self._mass_failures.is_alive(address.host)
 
     async def last_robots(self, address: ParsedUrl) -> str:
         return await self._writer.read(origins.last_robots, address.origin)
+
+    async def known_names(self) -> list[str]:
+        urls = map(ParsedUrl.parse, await self._writer.read(origins.recent_origins, None))
+        return [url.hostname for url in urls if not (literal_ip(url.hostname) or self._is_own(url.host))]
+
+    async def may_send(self) -> bool:
+        return await self._writer.leases_are_safe()  # a sync ends the work on any host that was taken over
 
     def paused(self, host: str, seconds: float) -> None:
         self._writer.pause(host, seconds)

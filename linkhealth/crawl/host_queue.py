@@ -4,6 +4,7 @@ import random
 from collections.abc import AsyncIterator
 
 from linkhealth.crawl.writer import CrawlWriter, requests_in
+from linkhealth.domain.host_trouble import Samples
 from linkhealth.store import queue
 from linkhealth.store.queue import DueTarget, Selection
 
@@ -27,6 +28,14 @@ class HostQueue:
         chosen = random.sample(page, min(len(page), CONFIRMING_SAMPLE))
         self._out_of_turn.update(due.id for due in chosen)
         return _by_job(chosen)
+
+    async def folder_samples(self, origin: str) -> Samples:
+        return await self._writer.read(queue.folder_samples, self._host, origin)
+
+    async def out_of_turn(self, target_id: int) -> list[DueTarget]:
+        """A job for this target, due or not, which `jobs` then leaves out."""
+        self._out_of_turn.add(target_id)
+        return await self._writer.read(queue.one_target, target_id)
 
     async def jobs(self) -> AsyncIterator[list[DueTarget]]:
         after, size = None, _FIRST_PAGE

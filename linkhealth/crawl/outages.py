@@ -1,6 +1,7 @@
 """Keeps our own outages from counting against links.
 
-A failure without a response is held until there is evidence that our network worked when it happened.
+A failure without a response is held until there is evidence that our network worked when it happened. Own hosts
+are no evidence either way, and hosts of one registered domain count as one.
 """
 
 import asyncio
@@ -9,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
+from linkhealth.crawl.domains import registered_domain
 from linkhealth.net.errors import CheckError, Deferred, NoResponse
 from linkhealth.net.network import Network
 from linkhealth.net.url import ParsedUrl
@@ -28,10 +30,10 @@ Canaries = Callable[
 
 
 class OutageGuard:
-    def __init__(self, keep: Callable[[Result], None]) -> None:
+    def __init__(self, keep: Callable[[Result], None], is_own: Callable[[str], bool]) -> None:
         self.problem: str | None = None
         self.network_is_down = False
-        self._keep = keep
+        self._keep, self._is_own = keep, is_own
         self._held: list[tuple[NoResponse, Result]] = []
         self._latest: dict[str, float] = {}  # the two hosts whose answered requests began last, and when
         self._working_ports: set[str | None] = {None}  # None stands for failures that no port had a part in
@@ -47,13 +49,16 @@ class OutageGuard:
         return len(self._held) >= _MOST_HELD
 
     def answered(self, url: ParsedUrl, begun: float) -> None:
+        if self._is_own(url.host):
+            return
         self._working_ports.add(url.scheme_port)
         self._latest[url.host] = max(begun, self._latest.get(url.host, 0))
         if len(self._latest) > 2:
             del self._latest[min(self._latest, key=self._latest.__getitem__)]
 
     def hold(self, no_response: NoResponse, result: Result) -> None:
-        self._silent_hosts[no_response.scheme_port].add(no_response.host)
+        if not self._is_own(no_response.host):
+            self._silent_hosts[no_response.scheme_port].add(no_response.host)
         if self._is_cleared(no_response):
             self._keep(result)
         else:
@@ -81,15 +86,22 @@ class OutageGuard:
             self._rest_until = time.monotonic() + _CANARY_INTERVAL_SECONDS
             silent_hosts = set().union(*self._silent_hosts.values())
             if not answered and not any(at > begun for at in self._latest.values()):
-                never_answered = not self._latest and len(silent_hosts) >= SILENT_HOSTS_FOR_OUTAGE
+                never_answered = not self._latest and _domains(silent_hosts) >= SILENT_HOSTS_FOR_OUTAGE
                 if pinged >= SILENT_CANARIES_FOR_OUTAGE or never_answered:
                     self.problem = "our own network seems to be down, as no host answers"
                     self.network_is_down, self._held = True, []
                     return
         blocked = await self._blocked_ports(network, canaries) if final else set()
+        if final and not network.proxy_has_served and any(no_response.by_proxy for no_response, _ in self._held):
+            await self._ping_canaries(network, await canaries(None))
         held, self._held = self._held, []
         for no_response, result in held:
-            if no_response.at > begun or not (final or no_response.scheme_port in self._working_ports):
+            if no_response.by_proxy and not network.proxy_has_served:
+                if final:
+                    self.problem = "the proxy refuses us (403), and has served no other request"
+                else:
+                    self._held.append((no_response, result))
+            elif no_response.at > begun or not (final or no_response.scheme_port in self._working_ports):
                 self._held.append((no_response, result))
             elif no_response.scheme_port not in blocked:
                 self._keep(result)
@@ -97,7 +109,7 @@ class OutageGuard:
     async def _blocked_ports(self, network: Network, canaries: Canaries) -> set[str]:
         blocked = set()
         for scheme_port in {no_response.scheme_port for no_response, _ in self._held} - self._working_ports:
-            if scheme_port and len(self._silent_hosts[scheme_port]) >= SILENT_HOSTS_FOR_BLOCKED_PORT:
+            if scheme_port and _domains(self._silent_hosts[scheme_port]) >= SILENT_HOSTS_FOR_BLOCKED_PORT:
                 await self._ping_canaries(network, await canaries(scheme_port))
                 if scheme_port not in self._working_ports:
                     blocked.add(scheme_port)
@@ -107,9 +119,12 @@ class OutageGuard:
     async def _ping_canaries(self, network: Network, origins: list[str]) -> tuple[int, bool]:
         """How many canaries were pinged, and whether any answered. One goes first, as one is nearly always enough."""
         silent = set().union(*self._silent_hosts.values())
-        by_host = {url.host: url for url in map(ParsedUrl.parse, origins)}
-        shuffled = random.sample(list(by_host.values()), len(by_host))  # spreads the pings over the hosts
-        chosen = sorted(shuffled, key=lambda url: url.host in silent)[:CANARIES]
+        urls = [url for url in map(ParsedUrl.parse, origins) if not self._is_own(url.host)]
+        random.shuffle(urls)  # spreads the pings over the hosts
+        by_domain: dict[str, ParsedUrl] = {}
+        for url in sorted(urls, key=lambda url: url.host in silent):
+            by_domain.setdefault(registered_domain(url.host), url)
+        chosen = list(by_domain.values())[:CANARIES]
         answers: list[bool | None] = []
         for some in (chosen[:1], chosen[1:]):
             if not any(answers):
@@ -117,10 +132,16 @@ class OutageGuard:
         return sum(answer is not None for answer in answers), any(answers)
 
     def _is_cleared(self, no_response: NoResponse) -> bool:
+        if no_response.by_proxy:  # the answers so far may all have bypassed the proxy
+            return False
         return no_response.scheme_port in self._working_ports and self._network_worked(no_response)
 
     def _network_worked(self, no_response: NoResponse) -> bool:
         return any(host != no_response.host and begun > no_response.at for host, begun in self._latest.items())
+
+
+def _domains(hosts: set[str]) -> int:
+    return len(set(map(registered_domain, hosts)))
 
 
 async def _answers(network: Network, url: ParsedUrl) -> bool | None:

@@ -9,8 +9,9 @@ from linkhealth.domain.urls import host_of
 from linkhealth.net.robots import Robots
 from linkhealth.probes.results import SAMPLES_PER_RUN
 from linkhealth.settings import Settings
-from linkhealth.store import leases, origins, queue
+from linkhealth.store import origins, queue
 from linkhealth.store.database import Database
+from linkhealth.store.hosts import paused_hosts
 
 
 @dataclass
@@ -47,7 +48,7 @@ def make_plan(database: Database, settings: Settings, now: datetime) -> Plan:
     their_delays: dict[str, float] = defaultdict(float)
     with database.read() as connection:
         loads = queue.loads(connection, day, now)
-        paused = leases.paused_hosts(connection, max(now, calendar.opening(day)))
+        paused = paused_hosts(connection, max(now, calendar.opening(day)))
         for origin, text in origins.robots_with_delay(connection):
             if not settings.host_rule(host := host_of(origin)).ignore_robots:
                 their_delays[host] = max(their_delays[host], Robots(text).crawl_delay)

@@ -22,6 +22,7 @@ class Scope:
     target_ids: Collection[int] | None = None
     within_window: bool = False  # the crawl ends when the window closes, and does nothing if it is closed
     nightly: bool = False  # the crawl shares the hosts and max_checks with the night's other workers
+    network_is_fine: bool = False  # the operator says so, and no failure is put down to our own network
 
 
 @dataclass

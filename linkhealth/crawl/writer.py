@@ -13,10 +13,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection
 
 from linkhealth.domain.calendar import Clock
+from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.errors import StoreUnavailable
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
-from linkhealth.store import leases, origins, queue
+from linkhealth.store import hosts, leases, origins, queue
 from linkhealth.store.database import Database, chunked
 from linkhealth.store.results import Result, store_results
 
@@ -34,6 +35,7 @@ class _Pending:
     results: list[Result] = field(default_factory=list)
     answers: dict[str, origins.Answered] = field(default_factory=dict)
     pauses: dict[str, datetime] = field(default_factory=dict)
+    troubles: dict[str, HostTrouble | None] = field(default_factory=dict)
     releases: dict[str, float] = field(default_factory=dict)
 
 
@@ -76,6 +78,9 @@ class CrawlWriter:
     def pause(self, host: str, seconds: float) -> None:
         self._pending.pauses[host] = self._clock() + timedelta(seconds=seconds)
 
+    def set_trouble(self, host: str, trouble: HostTrouble | None) -> None:
+        self._pending.troubles[host] = trouble
+
     def release(self, host: str, seconds_to_wait: float) -> None:
         """The lease is released with the host's last results, so that the next holder finds none of them due."""
         self._pending.releases[host] = seconds_to_wait
@@ -84,6 +89,13 @@ class CrawlWriter:
         """Hold new work back while the store lags, or while our leases may have lapsed."""
         while len(self._pending.results) >= _MAX_PENDING or time.monotonic() > self._safe_until:
             await self._written.wait()
+
+    async def leases_are_safe(self) -> bool:
+        """If our leases may have lapsed, as when the process was frozen, wait for the next sync and return False."""
+        if time.monotonic() <= self._safe_until:
+            return True
+        await self._written.wait()
+        return False
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def work() -> T:
@@ -110,13 +122,15 @@ class CrawlWriter:
             with self._database.write() as connection:
                 began, now = time.monotonic(), self._clock()
                 origins.note_answers(connection, pending.answers.values(), now)
-                leases.pause_hosts(connection, pending.pauses)
+                hosts.update_hosts(
+                    connection, self._rule.calendar.day(now), pending.results, pending.pauses, pending.troubles
+                )
                 leases.release(connection, self._run_id, pending.releases)
                 leases.beat(connection, self._run_id)
                 held = leases.held(connection, self._run_id)
                 requested = queue.count_by_host(connection, requests_in(selection))
                 crawlers = len(leases.live_crawls(connection))
-                return began, SyncResult(held, crawlers, leases.paused_hosts(connection, now), set(requested))
+                return began, SyncResult(held, crawlers, hosts.paused_hosts(connection, now), set(requested))
 
         began, news = await self._retrying(self._writer, work)
         self._safe_until = began + leases.LEASE_SECONDS - _LEASE_MARGIN_SECONDS

@@ -26,7 +26,11 @@ class Calendar:
 
     def closing(self, day: int) -> datetime:
         """A window that closes at or before its opening hour closes on the next date."""
-        return self._instant(day + (self.closes <= self.opens), self.closes)
+        closing = self._instant(day + (self.closes <= self.opens), self.closes)
+        # If the clocks skip the opening hour, the window opens that much later, and so it closes later too.
+        opens = self.opening(day).astimezone(self.zone).replace(tzinfo=None)
+        skipped = opens - datetime.combine(date.fromordinal(day), self.opens)
+        return min(closing + skipped, self.opening(day + 1)) if skipped else closing
 
     def is_open(self, moment: datetime) -> bool:
         return moment < self.closing(self.day(moment))

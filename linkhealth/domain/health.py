@@ -9,6 +9,7 @@ from linkhealth.domain.reasons import Reason
 
 GAP_BETWEEN_FAILURES = timedelta(hours=12)
 UNDETERMINED_DAYS_FORGIVEN = 3
+_SLACK = timedelta(hours=8)  # a later night's check may come earlier in its night than the first did
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class HealthState:
     undetermined_days: int = 0
     last_ok_at: datetime | None = None
     last_checked_at: datetime | None = None
+    first_counted_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,11 @@ class HealthRule:
         last = state.last_counted_at
         if last is None or (self._is_later_day(now, last) and now - last >= GAP_BETWEEN_FAILURES):
             state = replace(state, consecutive_failures=state.consecutive_failures + 1, last_counted_at=now)
-        return replace(state, health=self._level(state.consecutive_failures))
+        first, level = state.first_counted_at or now, self._level(state.consecutive_failures)
+        is_early = now - first < timedelta(days=self.broken_after - 1) - _SLACK
+        if level is Health.BROKEN and is_early and state.health is not Health.BROKEN:
+            level = Health.FAILING
+        return replace(state, health=level, first_counted_at=first)
 
     def _bad_moment(self, before: HealthState, reason: Reason | None, now: datetime) -> HealthState:
         first_today = before.last_checked_at is None or self._is_later_day(now, before.last_checked_at)

@@ -8,7 +8,7 @@ import httpcore
 
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
-from linkhealth.net.errors import CheckError, LocalNetworkError
+from linkhealth.net.errors import CheckError, LocalNetworkError, ProxyForbids
 
 NETWORK_ERRORS = (
     OSError,
@@ -53,7 +53,8 @@ def proxy_refusal(status_line: str) -> CheckError | LocalNetworkError:
     """A proxy's 5xx says that it could not reach the host. Anything else says that it will not serve us."""
     if status_line.startswith(("500", "502", "503", "504")):
         return CheckError(Reason.CONNECTION, message("proxy_cannot_reach", status=status_line[:100]))
-    return LocalNetworkError(f"the proxy refuses us ({status_line[:100].strip()})")
+    kind = ProxyForbids if status_line.startswith("403") else LocalNetworkError
+    return kind(f"the proxy refuses us ({status_line[:100].strip()})")
 
 
 def _tls(error: ssl.SSLError) -> CheckError:

@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.messages import Text, message
+from linkhealth.domain.messages import Text, declare_messages, message
 from linkhealth.domain.reasons import Reason
+
+declare_messages(
+    proxy_forbids="Our own proxy forbids requests to {origin}.",
+    host_serves_nothing="{origin} has served neither its root nor this folder for {nights} nights, "
+    "so this link was not requested. The evidence is another request's.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +20,7 @@ class NoResponse:
     host: str
     scheme_port: str | None  # None if the scheme and port can have had no part in it
     at: float  # time.monotonic()
+    by_proxy: bool = False  # our proxy forbade the request, which says something only if it serves others
 
 
 class CheckError(Exception):
@@ -40,5 +47,13 @@ class HostPaused(Deferred):
     """The host asked for a long pause, or may be blocking us."""
 
 
+class HostBusy(Deferred):
+    """A redirect leads to a host for which many requests are waiting already."""
+
+
 class LocalNetworkError(Deferred):
     """The trouble is on our side, such as a proxy that we cannot use."""
+
+
+class ProxyForbids(LocalNetworkError):
+    """The proxy forbids this request: for its port or its host, or because it serves us nothing at all."""

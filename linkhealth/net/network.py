@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar, cast
 
@@ -16,19 +17,21 @@ from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.net import http, robots
-from linkhealth.net.errors import CheckError, Deferred, HostPaused, HostUnreachable, NoResponse
+from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, HostUnreachable, NoResponse, ProxyForbids
 from linkhealth.net.observer import Observer
 from linkhealth.net.rate_limiter import RateLimiter
 from linkhealth.net.request import FIRST_BYTES, RequestOptions, build_request, options_of, url_of
+from linkhealth.net.resolver import Resolver
 from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots, RobotsPolicy
-from linkhealth.net.ssrf import SsrfGuard
+from linkhealth.net.ssrf import SsrfGuard, literal_ip
 from linkhealth.net.transport import IDLE_SECONDS, GuardedTransport
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
 
 LONGEST_WAIT_SECONDS = 60  # a longer Retry-After leaves the host's links for a later run
 UNANSWERED_BEFORE_PING = 3
+MOST_WAITING_REDIRECTS = 200  # for one host
 _MOST_ROBOTS_REDIRECTS = 5
 
 _ROBOTS = RequestOptions("text/plain, */*", robots.MOST_BYTES, robots_policy=RobotsPolicy.NONE)
@@ -36,6 +39,9 @@ _ROBOTS = RequestOptions("text/plain, */*", robots.MOST_BYTES, robots_policy=Rob
 _PING = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
 
 T = TypeVar("T")
+
+# Set by a job that can be done later, to its own host. It then gets HostBusy in place of a long wait for another.
+postponable_for: ContextVar[str | None] = ContextVar("postponable_for", default=None)
 
 
 @dataclass(slots=True)
@@ -45,6 +51,8 @@ class _Origin:
     robots: asyncio.Future[Robots] | None = None
     pause_reason: Reason | None = None  # the request for robots.txt was answered with a long pause
     has_answered: bool = False
+    is_sampled: bool = False  # every request is sent, however many went unanswered
+    reuses_robots: bool = False
     unanswered: int = 0  # consecutive requests that got no response
     pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once `unanswered` is high
 
@@ -56,10 +64,13 @@ class Network:
         self.settings = settings
         self.paused_hosts: set[str] = set()  # hosts that asked for a long pause
         self.stopping = False  # once set, requests that have not started never do
-        self.guard = SsrfGuard(settings.crawl.allow_networks, trusted)
+        self.stopped_at: dict[str, str] = {}  # by host, the origin that asked for a long pause or stopped answering
+        self.proxy_has_served = False
+        self._observer = observer or Observer()
+        self.resolver = Resolver(settings.crawl.retry_wait, self._observer.known_names)
+        self.guard = SsrfGuard(settings.crawl.allow_networks, trusted, self.resolver)
         self.user_agent = settings.identity.user_agent
         self._transport = GuardedTransport(settings.crawl, self.guard)
-        self._observer = observer or Observer()
         self._rate_limiters: dict[str, RateLimiter] = {}
         self._origins: dict[str, _Origin] = defaultdict(_Origin)
         self._run_state: dict[object, Any] = {}
@@ -84,8 +95,21 @@ class Network:
     def rate_limiter(self, host: str) -> RateLimiter:
         if host not in self._rate_limiters:
             limits = self.settings.host_delay(host), self.settings.host_concurrency(host)
-            self._rate_limiters[host] = RateLimiter(*limits, lambda: self._observer.sharers(host))
+            self._rate_limiters[host] = RateLimiter(
+                *limits, lambda: self._observer.sharers(host), self._observer.may_send
+            )
         return self._rate_limiters[host]
+
+    @contextmanager
+    def sampling(self, name: str, *, reuse_robots: bool) -> Iterator[None]:
+        """Send an origin in trouble every request. `reuse_robots` saves a night's only request for a link."""
+        origin = self._origins[name]
+        origin.is_sampled, origin.reuses_robots = True, reuse_robots
+        try:
+            yield
+        finally:
+            origin.is_sampled = origin.reuses_robots = False
+            origin.unanswered = 0
 
     async def hang_up_idle(self, only: str | None = None) -> None:
         """Close the connections of hosts that we have not used for a while, or of one that we are done with."""
@@ -103,10 +127,14 @@ class Network:
         if reason := origin.pause_reason:  # one link gets this verdict, or the host would never be reported
             origin.pause_reason = None
             raise CheckError(reason, message("paused_by_host"))
+        rate_limiter = self.rate_limiter(url.host)
+        if rate_limiter.waiting >= MOST_WAITING_REDIRECTS and postponable_for.get() not in (None, url.host):
+            raise HostBusy(f"many requests are waiting for {url.host}")
         while True:
             await self._ping_if_silent(url, origin)
             self._check_not_paused(url)
-            async with self.rate_limiter(url.host).turn(alone):
+            await self._resolve(url)
+            async with rate_limiter.turn(alone):
                 self._check_not_paused(url)
                 if origin.unanswered < UNANSWERED_BEFORE_PING:  # the count may have grown while this request waited
                     return await self._send(request, exchanges)
@@ -115,6 +143,10 @@ class Network:
         """The origin's robots.txt, read once a run. Raises a CheckError for a URL that may not be visited at all."""
         self._check_permitted(url)
         origin = self._origins[url.origin]
+        if origin.reuses_robots and not origin.robots:
+            rules = Robots(await self._observer.last_robots(url))
+            self.rate_limiter(url.host).at_least(rules.crawl_delay)
+            return rules
         origin.robots = origin.robots or asyncio.create_task(self._read_robots(url))
         return origin.robots.result() if origin.robots.done() else await asyncio.shield(origin.robots)
 
@@ -127,12 +159,18 @@ class Network:
         may_ask_root = (
             known and known.done() and not known.exception() and known.result().allows(root, RobotsPolicy.ALL)
         )
+        await self._resolve(url)
         try:
             async with self.rate_limiter(url.host).turn():
                 await self._get(root if may_ask_root else url.at("/robots.txt"), _PING)
         except CheckError as error:
             return error if error.no_response else None
         return None
+
+    async def _resolve(self, url: ParsedUrl) -> None:
+        """Look the name up ahead of the request, so that a slow resolver does not look like a slow host."""
+        if not (literal_ip(url.hostname) or self._transport.proxy_for(url)):
+            await self.resolver.prepare(url.hostname)
 
     def _check_permitted(self, url: ParsedUrl) -> None:
         self.guard.check_literal(url.hostname, url.port)
@@ -157,6 +195,7 @@ class Network:
                 origin.unanswered, origin.pinging = 0, None
             return
         if origin.has_answered:
+            self.stopped_at[url.host] = url.origin
             raise HostPaused(f"{url.host} has stopped answering, and may be blocking us")
         silent = HostUnreachable(failure.reason, message("origin_silent", origin=url.origin))
         silent.no_response = failure.no_response
@@ -174,6 +213,7 @@ class Network:
             nonlocal answered
             answered = origin.has_answered = True
             origin.unanswered = 0
+            self.proxy_has_served = self.proxy_has_served or bool(self._transport.proxy_for(url))
             self._observer.answered(url, begun)
 
         try:
@@ -189,10 +229,14 @@ class Network:
             if wall := find_wall(response):
                 raise CheckError(*wall)
             return response
+        except ProxyForbids:
+            failure, forbidden = Reason.BLOCKED, CheckError(Reason.BLOCKED, message("proxy_forbids", origin=url.origin))
+            forbidden.no_response = NoResponse(url.host, None, time.monotonic(), by_proxy=True)
+            raise forbidden from None
         except CheckError as error:
             failure = error.reason
             if error.reason in WITHOUT_ANSWER:
-                origin.unanswered += not answered
+                origin.unanswered += not (answered or origin.is_sampled)
                 # No firewall on a port stops a look-up. But behind a proxy, only some schemes need our own DNS.
                 is_any_port = error.reason is Reason.DNS and not self._transport.has_proxy
                 error.no_response = NoResponse(url.host, None if is_any_port else url.scheme_port, time.monotonic())
@@ -212,6 +256,7 @@ class Network:
                 rate_limiter.pause(seconds)
             else:
                 self.paused_hosts.add(response.parsed_url.host)
+                self.stopped_at[response.parsed_url.host] = response.parsed_url.origin
                 self._observer.paused(response.parsed_url.host, seconds)
 
     async def _read_robots(self, url: ParsedUrl) -> Robots:
@@ -233,6 +278,7 @@ class Network:
         for _ in range(_MOST_ROBOTS_REDIRECTS + 1):
             self._check_permitted(url)
             self._check_not_paused(url)
+            await self._resolve(url)
             async with self.rate_limiter(url.host).turn():
                 self._check_not_paused(url)
                 response = await self._get(url, _ROBOTS)

@@ -19,6 +19,14 @@ class Observer:
     async def last_robots(self, url: ParsedUrl) -> str:
         return ""
 
+    async def known_names(self) -> list[str]:
+        """Host names that resolved in earlier runs."""
+        return []
+
+    async def may_send(self) -> bool:
+        """Wait until requests may be sent. Returns whether that was so at once."""
+        return True
+
     def paused(self, host: str, seconds: float) -> None:
         """The host has asked for a pause that is too long to wait for."""
 

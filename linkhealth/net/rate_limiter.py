@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 _MOST_SLOWED = 16
@@ -12,8 +12,16 @@ _LEAST_SLOWED_DELAY = 0.005  # so that a delay of 0 can be doubled too
 
 
 class RateLimiter:
-    def __init__(self, delay: float, concurrency: int, sharers: Callable[[], int] = lambda: 1) -> None:
-        """`sharers` says how many processes may be sharing this limit at the moment."""
+    def __init__(
+        self,
+        delay: float,
+        concurrency: int,
+        sharers: Callable[[], int] = lambda: 1,
+        may_send: Callable[[], Awaitable[bool]] | None = None,
+    ) -> None:
+        """`sharers` says how many processes may be sharing this limit. `may_send` is the observer's method."""
+        self.waiting = 0  # requests that have not had their turn
+        self._may_send = may_send
         self._delay = delay
         self._concurrency = concurrency
         self._sharers = sharers
@@ -40,24 +48,31 @@ class RateLimiter:
     @asynccontextmanager
     async def turn(self, alone: bool = False) -> AsyncIterator[None]:
         """Wait for a turn to send. With `alone`, no other request to this host is in flight meanwhile."""
-        async with self._queue:
-            while True:
-                if self._in_flight and (alone or self._alone or self._in_flight >= self._concurrency):
-                    self._finished.clear()
-                    await self._finished.wait()
-                elif wait := self.seconds_to_wait:
-                    await asyncio.sleep(max(wait, 0.001))  # timers round to milliseconds, and less would spin
-                else:
-                    break
-            self._in_flight += 1
-            self._alone = alone
-            self.note_start()
+        self.waiting += 1
+        try:
+            async with self._queue:
+                await self._wait_until_free(alone)
+                self._in_flight += 1
+                self._alone = alone
+                self.note_start()
+        finally:
+            self.waiting -= 1
         try:
             yield
         finally:
             self._in_flight -= 1
             self._last_finish = time.monotonic()
             self._finished.set()
+
+    async def _wait_until_free(self, alone: bool) -> None:
+        while True:
+            if self._in_flight and (alone or self._alone or self._in_flight >= self._concurrency):
+                self._finished.clear()
+                await self._finished.wait()
+            elif wait := self.seconds_to_wait:
+                await asyncio.sleep(max(wait, 0.001))  # timers round to milliseconds, and less would spin
+            elif not self._may_send or await self._may_send():
+                return
 
     async def wait_for_queue(self) -> None:
         """Wait until the requests that are waiting now have had their turn."""

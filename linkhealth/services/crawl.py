@@ -21,8 +21,10 @@ from linkhealth.services.context import Context
 from linkhealth.settings import Settings
 from linkhealth.store import queue
 from linkhealth.store.check_requests import mark_requested
+from linkhealth.store.clock_jumps import check_clock
 from linkhealth.store.database import Database
-from linkhealth.store.leases import live_crawls, paused_hosts
+from linkhealth.store.hosts import paused_hosts, troubled_hosts, worked_at_last_visit
+from linkhealth.store.leases import live_crawls
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import source_id
@@ -44,10 +46,16 @@ def crawl(
     """Check what the scope selects, storing results as they come. At a limit or at `stop`, the rest stays due."""
     database, settings, clock, began = context.database, context.settings, context.clock, time.monotonic()
     selection, counts = select_work(context, scope)
+    with database.read() as connection:
+        worked = worked_at_last_visit(connection)
+        troubles = {} if scope.kind is CrawlKind.REQUESTED or scope.source else troubled_hosts(connection)
     seconds, limit_name = _time_allowed(settings, scope, clock())
     options = CrawlOptions(
         selection=selection,
         counts=counts,
+        worked=worked,
+        troubles=troubles,
+        network_is_fine=scope.network_is_fine,
         hosts_at_once=_hosts_at_once(settings),
         workers=settings.schedule.shards if scope.nightly else 1,
         budget=_budget(context, scope),
@@ -75,6 +83,7 @@ def crawl(
 
 def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[str, int]]:
     """The scope's targets, and how many each host has. Raises UsageError if they may not be crawled."""
+    check_clock(context.database, context.settings, context.clock())
     selection = _selection(context, scope)
     with context.database.read() as connection:
         counts = queue.count_by_host(connection, selection)

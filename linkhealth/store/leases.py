@@ -14,7 +14,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Double, ForeignKey, In
 
 from linkhealth.errors import StoreError
 from linkhealth.store.database import Database, chunked
-from linkhealth.store.dialect import Id, UtcDateTime, database_time, upsert
+from linkhealth.store.dialect import Id, database_time, upsert
 from linkhealth.store.runs import RunKind
 from linkhealth.store.schema import metadata, runs
 
@@ -31,13 +31,6 @@ leases = Table(
     Column("run_id", Id, ForeignKey("runs.id")),
     Column("not_before", Double),  # when the next holder may start, in seconds of the database's clock
     Index("leases_by_run", "run_id"),
-)
-
-hosts = Table(
-    "hosts",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("paused_until", UtcDateTime),
 )
 
 
@@ -120,16 +113,6 @@ def still_holds(connection: Connection, run_id: int, name: str) -> bool:
     beat(connection, run_id)
     ours = select(leases.c.name).where(leases.c.name == name, leases.c.run_id == run_id)
     return connection.scalar(ours.with_for_update()) is not None
-
-
-def pause_hosts(connection: Connection, until: Mapping[str, datetime]) -> None:
-    for name, moment in sorted(until.items()):
-        insert = upsert(connection, hosts).values(name=name, paused_until=moment)
-        connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"paused_until": moment}))
-
-
-def paused_hosts(connection: Connection, now: datetime) -> set[str]:
-    return set(connection.scalars(select(hosts.c.name).where(hosts.c.paused_until > now)))
 
 
 def _is_alive(connection: Connection) -> ColumnElement[bool]:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or
 from linkhealth.domain.cadence import LONG_BROKEN, days_between_checks
 from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Health, Protocol
+from linkhealth.domain.host_trouble import Samples, choose_samples
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
 from linkhealth.store.checks import target_from
@@ -82,14 +83,27 @@ def count_by_host(connection: Connection, selection: Selection) -> dict[str, int
 def next_page(
     connection: Connection, selection: Selection, host: str, after: tuple[int, int, int] | None, size: int
 ) -> list[DueTarget]:
-    query = _targets(selection).where(targets.c.host == host).order_by(*_ORDER).limit(size)
+    query = _targets(selection.conditions()).where(targets.c.host == host).order_by(*_ORDER).limit(size)
     return _due(connection, query.where(tuple_(*_ORDER) > after) if after else query)
 
 
 def whole_job(connection: Connection, selection: Selection, job: bytes) -> list[DueTarget]:
     # Asked for apart, or SQLite would walk the index of some other condition.
     ids = connection.scalars(select(targets.c.id).where(targets.c.job == job).order_by(targets.c.id)).all()
-    return [due for some in chunked(ids) for due in _due(connection, _targets(selection).where(targets.c.id.in_(some)))]
+    query = _targets(selection.conditions())
+    return [due for some in chunked(ids) for due in _due(connection, query.where(targets.c.id.in_(some)))]
+
+
+def folder_samples(connection: Connection, host: str, origin: str) -> Samples:
+    """Targets, due or not, that stand for the folders of one of the host's origins."""
+    query = select(*targets.c["id", "url", "last_ok_at"]).where(targets.c.host == host, IS_ACTIVE)
+    query = query.where(targets.c.url.startswith(origin + "/", autoescape=True))
+    return choose_samples(connection.execute(query.execution_options(yield_per=1000)))
+
+
+def one_target(connection: Connection, target_id: int) -> list[DueTarget]:
+    """The target, due or not, unless it is no longer active."""
+    return _due(connection, _targets([IS_ACTIVE, targets.c.id == target_id]))
 
 
 def targets_of_url(connection: Connection, url: str) -> dict[int, bool]:
@@ -130,10 +144,10 @@ def bring_forward(connection: Connection, target_ids: Collection[int], day: int)
     update_targets(connection, and_(among(targets.c.id, target_ids), targets.c.due_day > day), due_day=day)
 
 
-def _targets(selection: Selection) -> Select[*tuple[Any, ...]]:
+def _targets(conditions: list[ColumnElement[bool]]) -> Select[*tuple[Any, ...]]:
     question = targets.c["url", "protocol", "expectation", "layer", "capabilities_url", "job"]
     history = targets.c[_HISTORY]
-    return select(*_ORDER, *question, *history).where(*selection.conditions())
+    return select(*_ORDER, *question, *history).where(*conditions)
 
 
 def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[DueTarget]:

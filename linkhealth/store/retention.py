@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from linkhealth.settings import Settings
 from linkhealth.store.checks import prune_checks
+from linkhealth.store.clock_jumps import trusted_time
 from linkhealth.store.counts import drop_empty_groups
 from linkhealth.store.database import Database
 from linkhealth.store.queue import bring_forward
@@ -12,7 +13,9 @@ from linkhealth.store.vanished_folders import rest_of_vanished_folders
 
 
 def after_run(database: Database, settings: Settings, now: datetime) -> None:
-    prune_checks(database, now - timedelta(days=settings.health.keep_checks_days))
+    with database.read() as connection:
+        trusted_now = trusted_time(connection, now)
+    prune_checks(database, trusted_now - timedelta(days=settings.health.keep_checks_days))
     record_trend(database, now.astimezone(settings.calendar.zone).date())
     with database.read() as connection:
         vanished = rest_of_vanished_folders(connection, settings.calendar, now)

@@ -39,10 +39,10 @@ def test_a_dead_url_is_suspect_then_broken_then_healthy_at_once(web, each_portal
 
 def test_old_checks_are_pruned_and_changes_of_health_are_not(web, each_portal):
     each_portal.load([web.url("/a.zip", MISSING)])
-    for day in (0, 1, 2, 92):
+    for day in (0, 1, 2, 92, 100, 108):
         each_portal.crawl(day)
     assert rows(each_portal, "SELECT count(*) FROM transitions") == [(3,)]
-    assert rows(each_portal, "SELECT count(*) FROM checks") == [(1,)]
+    assert rows(each_portal, "SELECT count(*) FROM checks") == [(3,)]
 
 
 def test_simulated_days_need_a_rehearsal(portal):

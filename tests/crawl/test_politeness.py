@@ -166,10 +166,10 @@ def test_a_crawl_does_not_wait_for_a_turn_that_is_past_its_end(web, portal, monk
 
 def test_a_host_that_always_asks_for_a_long_pause_is_reported_in_the_end(web, portal):
     portal.load([web.host(otherwise=Reply(status=503, headers={"Retry-After": 3600})) + "/a.zip"])
-    for day in range(4):
+    for day in range(5):
         portal.crawl(day)
     assert portal.column("health") == ["suspect"]
-    assert len(web.log) == 4
+    assert len(web.log) == 5
 
 
 def test_a_wall_can_ask_for_a_pause_too(web, portal):
@@ -188,6 +188,18 @@ def test_links_that_wait_for_a_slow_host_hold_up_no_others(web, portal):
     portal.load([f"{origin}/{kind}{n}.zip" for kind in ("away", "here") for n in range(30)])
     portal.crawl(0)
     assert web.seen_by(origin)[-1].at < web.seen_by(slow)[-15].at
+
+
+def test_more_redirects_than_can_wait_for_a_slow_host_go_last(web, portal):
+    slow = web.host(otherwise=static())
+    origin = web.host(otherwise=lambda seen: redirect(slow + seen.path) if "away" in seen.path else static())
+    portal.configure(hosts=[{"pattern": urlsplit(slow).hostname, "host_delay": 0.01}])
+    portal.load([f"{origin}/away{n}.zip" for n in range(400)] + [f"{origin}/here.zip"])
+    portal.crawl(0)
+    [here] = [seen for seen in web.seen_by(origin) if seen.path == "/here.zip"]
+    assert here.at < web.seen_by(slow)[-1].at
+    assert set(portal.column("health")) == {"healthy"}
+    assert len(web.seen_by(slow)) == 400
 
 
 def test_a_403_that_asks_for_a_pause_is_a_rate_limit(web, portal):

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 from collections import Counter
 from contextlib import contextmanager
 from itertools import pairwise
@@ -69,6 +70,27 @@ def test_two_crawls_at_once_check_nothing_twice(web, each_portal, words):
     assert repeats(web) == 0
     requests = web.seen_by(origins[0])
     assert sum(b.at - a.at for a, b in pairwise(requests)) >= (len(requests) - 2) * DELAY
+
+
+def test_a_crawl_that_was_frozen_sends_nothing_to_a_host_that_was_taken_over(web, postgres_portal):
+    portal, origin = postgres_portal, web.host(otherwise=static())
+    portal.configure(crawl={"host_delay": 0.5})
+    portal.load([f"{origin}/{n}.zip" for n in range(100)])
+    with crawling(portal) as frozen:
+        eventually(lambda: len(web.log) > 2)
+        time.sleep(0.2)  # between two requests
+        frozen.send_signal(signal.SIGSTOP)
+        try:
+            portal.configure(identity={"contact": "other@portal.example"})
+            with crawling(portal):
+                eventually(lambda: "other@" in web.log[-1].headers["user-agent"])
+                taken_over = len(web.log)
+                frozen.send_signal(signal.SIGCONT)
+                eventually(lambda: len(web.log) > taken_over + 4)
+                assert all("other@" in seen.headers["user-agent"] for seen in web.log[taken_over:])
+                frozen.terminate()
+        finally:
+            frozen.send_signal(signal.SIGCONT)
 
 
 def test_a_check_on_demand_goes_to_the_crawl_that_holds_the_host(web, portal):

@@ -14,7 +14,8 @@ from tests.support.web import redirect, static
 @pytest.mark.parametrize(
     "host",
     """localhost app.localhost. 0x7f.1 2130706433 0.0.0.0 10.1.2.3 100.64.0.1 169.254.7.7 224.0.0.9 [::1] [fd00::1]
-    [fec0::1] [::ffff:10.0.0.1] [::10.0.0.1] [64:ff9b::10.0.0.1] [2002:a00:1::]""".split(),
+    [fec0::1] [::ffff:10.0.0.1] [::10.0.0.1] [64:ff9b::10.0.0.1] [2002:a00:1::] 168.63.129.16 [::ffff:168.63.129.16]
+    192.0.0.192 192.0.0.9 192.88.99.1 100.100.100.200 [2001::a00:1] [2001:1::1] [64:ff9b:1::a00:1]""".split(),
 )
 def test_private_addresses_are_known_in_any_spelling(host):
     """This asks the guard alone, which opens no socket."""

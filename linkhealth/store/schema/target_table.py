@@ -37,6 +37,7 @@ targets = Table(
     # domain.health.HealthState.
     Column("health", Text, nullable=False, server_default=Health.UNCHECKED.value),
     Column("consecutive_failures", Integer, nullable=False, server_default="0"),
+    Column("first_counted_at", UtcDateTime),
     Column("last_counted_at", UtcDateTime),
     Column("undetermined_days", Integer, nullable=False, server_default="0"),
     Column("last_ok_at", UtcDateTime),

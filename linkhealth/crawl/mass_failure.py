@@ -1,0 +1,127 @@
+"""Notices when most of the hosts that worked at their last visit now fail in one way, which makes the fault ours.
+
+Some hosts may still answer then, such as those inside our network, and a web filter answers for all of them.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+from linkhealth.crawl.domains import registered_domain
+from linkhealth.domain.enums import Expectation, Outcome
+from linkhealth.domain.reasons import Reason
+from linkhealth.probes.results import ProbeResult
+from linkhealth.store.results import Result
+
+FAILING_DOMAINS_FOR_OUTAGE = 5
+_WORKING_DOMAINS_FOR_ALL_CLEAR = 50
+_MOST_HELD = 10_000
+_FULL_WAIT_SECONDS = 90  # for slow hosts to show how they fare, once no more results can be held
+_WORD = re.compile(r"(?<!\S)[^\W\d]+(?=[.,:;!]?(?:\s|$))")  # not the URL or the number that a notice may quote
+_WORDS_COMPARED = 10
+
+Symptom = tuple[str, str]  # what every request meets, in words for the operator; and what tells one page from another
+
+
+class MassFailureGuard:
+    """Holds the results of hosts that have shown no sign of life, for as long as they could be such a majority."""
+
+    def __init__(self, worked: Collection[str], keep: Callable[[Result, ProbeResult], None]) -> None:
+        """`worked` are the hosts of this crawl, other than our own, that worked at their last visit."""
+        self.problem: str | None = None
+        self._keep = keep
+        enough = len(worked) >= FAILING_DOMAINS_FOR_OUTAGE
+        self._domains = {host: registered_domain(host) for host in worked} if enough else {}
+        self._unheard = set(self._domains.values())
+        self._total = len(self._unheard)
+        self._working: set[str] = set()  # domains
+        self._failing: dict[Symptom, set[str]] = defaultdict(set)  # domains
+        self._alive: set[str] = set()  # hosts
+        self._statuses: dict[str, int] = {}
+        self._held: dict[str, list[tuple[Result, ProbeResult]]] = defaultdict(list)
+        self._held_count = 0
+        self._full_since: float | None = None
+        self._is_clear = self._total < FAILING_DOMAINS_FOR_OUTAGE
+
+    @property
+    def hosts_held(self) -> Collection[str]:
+        return self._held.keys()
+
+    def must_wait(self, host: str) -> bool:
+        return self._full_since is not None and host in self._held
+
+    def responded(self, host: str, status: int) -> None:
+        """A host that gives different statuses does not meet every request in one way."""
+        if not self._is_clear and self._statuses.setdefault(host, status) != status:
+            self.is_alive(host)
+
+    def is_alive(self, host: str) -> None:
+        if self._is_clear or host in self._alive:
+            return
+        self._alive.add(host)
+        self._release(host)
+        if domain := self._domains.get(host):
+            self._unheard.discard(domain)
+            self._working.add(domain)
+
+    def add(self, result: Result, probe_result: ProbeResult) -> None:
+        host = result.target.host
+        if self._is_clear or host in self._alive or not (symptom := _symptom(result, probe_result)):
+            if result.check.verdict.evidence.status:
+                self.is_alive(host)
+            self._keep(result, probe_result)
+        elif not self.problem:
+            self._held[host].append((result, probe_result))
+            self._held_count += 1
+            if self._held_count >= _MOST_HELD:
+                self._full_since = self._full_since or time.monotonic()
+            if domain := self._domains.get(host):
+                self._unheard.discard(domain)
+                self._failing[symptom].add(domain)
+
+    def settle(self, *, final: bool) -> None:
+        """Pass on what is held once no majority is possible. If `final`, go by the hosts that have been heard."""
+        if self._is_clear or self.problem:
+            return
+        counts = ((len(domains - self._working), what) for (what, _), domains in self._failing.items())
+        failing, what = max(counts, default=(0, ""))
+        is_possible = _is_outage(failing + len(self._unheard), self._total)
+        self._is_clear = not is_possible or len(self._working) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
+        if self._full_since:
+            final |= not self._unheard or time.monotonic() > self._full_since + _FULL_WAIT_SECONDS
+        if not (self._is_clear or final):
+            return
+        heard = self._total - len(self._unheard)
+        if not self._is_clear and _is_outage(failing, heard):
+            self.problem = (
+                f"our own network seems to be at fault, as {failing:,} of {heard:,} unrelated hosts that worked "
+                f"now {what} (if it is not, use: linkhealth crawl --network-is-fine)"
+            )
+            self._held.clear()
+        for host in list(self._held):
+            self._release(host)
+        self._full_since = None
+
+    def _release(self, host: str) -> None:
+        for held in self._held.pop(host, ()):
+            self._held_count -= 1
+            self._keep(*held)
+
+
+def _is_outage(failing: int, of: int) -> bool:
+    return failing >= FAILING_DOMAINS_FOR_OUTAGE and failing * 2 > of
+
+
+def _symptom(result: Result, probe_result: ProbeResult) -> Symptom | None:
+    """How the result would look alike on every host if our network had caused it; None if it cannot have."""
+    verdict = result.check.verdict
+    if probe_result.no_response:
+        return "have no name" if verdict.reason is Reason.DNS else "give no answer", ""
+    if verdict.reason in (Reason.TLS, Reason.TLS_CHAIN):
+        return "have certificates that we cannot trust", ""
+    is_data = verdict.outcome is Outcome.OK and result.target.expectation is not Expectation.PAGE and not verdict.notes
+    if is_data or verdict.reason is Reason.NOT_FOUND or not verdict.evidence.status:
+        return None
+    words = _WORD.findall(verdict.evidence.excerpt)[:_WORDS_COMPARED]
+    return "answer with one same page", " ".join([str(verdict.evidence.status), *words])

@@ -1,0 +1,115 @@
+import socket
+import time
+from collections import deque
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.web import MISSING, RESET, Reply, static
+
+
+def notice(seen):
+    return Reply(f"<title>Web filter</title><p>Access to http://{seen.address}{seen.path} is not allowed by policy.")
+
+
+class Agencies:
+    """Named hosts that work until they are given a fault."""
+
+    def __init__(self, web, names):
+        self.web, self.names, self.faults = web, names, {}
+
+    def url(self, name):
+        def answer(seen):
+            return self.faults.get(name) or (MISSING if seen.path == "/robots.txt" else static())
+
+        host = urlsplit(self.web.host(otherwise=answer))
+        self.names[name] = [host.hostname]
+        return f"http://{name}:{host.port}/a.zip"
+
+
+@pytest.fixture
+def agencies(web, names):
+    return Agencies(web, names)
+
+
+@pytest.fixture
+def servfail(names, monkeypatch):
+    """Rules, each a function of a name, by which the stub resolver fails temporarily."""
+    rules, stub = [], socket.getaddrinfo
+
+    def getaddrinfo(host, *rest, **options):
+        if any(rule(host) for rule in rules):
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return stub(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    return rules
+
+
+OUTSIDE = [f"data.agency{n}.example" for n in range(6)]
+
+
+@pytest.mark.parametrize("fault", [RESET, notice, "no name"])
+def test_most_hosts_failing_in_one_way_is_us_though_one_answers(agencies, portal, fault):
+    portal.load([agencies.url(name) for name in ["intranet.example", *OUTSIDE]])
+    portal.crawl(0)
+    for name in OUTSIDE:
+        agencies.faults[name] = agencies.names.pop(name) if fault == "no name" else fault
+    for day in (1, 2):
+        assert "6 of 7 unrelated hosts" in portal.crawl(day, exit_code=3).stderr
+    assert set(portal.column("health")) == {"healthy"}
+    portal.crawl(2, "--network-is-fine")
+    assert portal.column("health") == ["healthy"] + ["suspect"] * 6
+
+
+def test_an_own_host_does_not_vouch_for_our_network(agencies, each_portal):
+    each_portal.configure(own_hosts=["portal.example"])
+    each_portal.load([agencies.url(name) for name in ["portal.example", *OUTSIDE[:3]]])
+    each_portal.crawl(0)
+    agencies.faults = dict.fromkeys(OUTSIDE, RESET)
+    each_portal.crawl(1, exit_code=3)
+    assert set(each_portal.column("health")) == {"healthy"}
+
+
+def test_hosts_of_one_registered_domain_count_as_one(agencies, portal):
+    theirs = [f"maps{n}.county.gov.uk" for n in range(12)]
+    portal.load([agencies.url(name) for name in theirs + [f"town{n}.gov.uk" for n in range(5)]])
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(theirs, RESET)
+    portal.crawl(1)
+    assert portal.column("health") == ["suspect"] * 12 + ["healthy"] * 5
+
+
+def test_files_that_vanish_everywhere_at_once_have_vanished(agencies, portal):
+    portal.load([agencies.url(name) for name in OUTSIDE])
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(OUTSIDE, MISSING)
+    portal.crawl(1)
+    assert set(portal.column("health")) == {"suspect"}
+
+
+def test_a_temporary_dns_failure_counts_only_while_other_names_resolve(agencies, portal, servfail):
+    portal.load([agencies.url(name) for name in OUTSIDE[:2]])
+    portal.crawl(0)
+    servfail.append(lambda name: name in OUTSIDE)
+    assert "our own resolver" in portal.crawl(1, exit_code=3).stderr
+    assert set(portal.column("health")) == {"healthy"}
+    servfail[:] = [lambda name: name == OUTSIDE[0]]
+    portal.crawl(2)
+    assert portal.column("reason") == ["dns", None]
+
+
+def test_a_resolver_that_limits_our_rate_fails_no_link(agencies, portal, servfail):
+    answered = deque([0.0] * 10, 10)
+
+    def is_over_quota(name):
+        if time.monotonic() - answered[0] < 0.3:
+            return True
+        answered.append(time.monotonic())
+        return False
+
+    portal.configure(crawl={"retry_wait": 0.2})
+    portal.load([agencies.url(f"agency{n}.example") for n in range(40)])
+    servfail.append(is_over_quota)
+    portal.crawl(0)
+    assert set(portal.column("health")) == {"healthy"}

@@ -1,0 +1,33 @@
+from linkhealth.domain.host_trouble import choose_samples
+from tests.support.web import MISSING, RESET, Reply, static
+
+
+def folders(origin, count=3):
+    return [f"{origin}/part{folder}/{n}.zip" for folder in range(count) for n in range(8)]
+
+
+def test_a_host_in_endless_maintenance_is_reported_at_one_request_a_night(web, each_portal):
+    answer = [Reply(status=503, headers={"Retry-After": 3600})]
+    each_portal.load(folders(web.host(otherwise=lambda _: answer[0]), 2))
+    for day in range(9):
+        each_portal.crawl(day)
+    assert set(each_portal.column("health")) == {"broken"}
+    assert len(web.log) == 9
+    answer[0] = static()
+    each_portal.crawl(9)
+    assert set(each_portal.column("health")) == {"healthy"}
+
+
+def test_a_folder_in_which_anything_works_shares_no_outcome(web, portal):
+    origin = web.host({"/robots.txt": MISSING}, lambda seen: static() if "part2" in seen.path else RESET)
+    portal.load(folders(origin))
+    for day in range(5):
+        web.log.clear()
+        portal.crawl(day)
+    assert portal.column("health") == ["broken"] * 16 + ["healthy"] * 8
+    assert len({seen.path for seen in web.log if seen.path.startswith("/part0")}) <= 3
+
+
+def test_a_folder_for_each_link_is_sampled_from_the_folder_above():
+    depth, samples = choose_samples((n, f"http://a.example/set{n % 2}/{n}/a.zip", None) for n in range(100))
+    assert (depth, set(samples)) == (1, {"/set0/", "/set1/"})
