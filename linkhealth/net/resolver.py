@@ -23,6 +23,7 @@ _RETRIES = 6  # each waits twice as long as the last, so that together they outl
 _REPEATS_FOR_EVIDENCE = 2
 _CONTROL_NAMES = 3
 _LEAST_GAP_SECONDS, _LONGEST_GAP_SECONDS = 0.02, 0.25  # between look-ups, once they are slowed
+_SLOWING_SECONDS = 2  # for a slower rate to take effect
 _RECOVERY = 0.995  # each name that resolves multiplies the gap by this
 
 
@@ -65,6 +66,7 @@ class Resolver:
 
     async def _query_with_retries(self, hostname: str) -> None:
         answer, repeats = await self._query(hostname), 0
+        last_asked = time.monotonic()
         for retry in range(_RETRIES):
             if not _is_temporary(answer) or hostname in self._lame:
                 break
@@ -73,9 +75,11 @@ class Resolver:
             worked_before = await self._others_resolve()
             if worked_before or not self._control_name:
                 answer = await self._query(hostname)
-            if not _is_temporary(answer):
-                self._note_failure()
-            elif worked_before and await self._others_resolve() and self._failed_at < waiting_since:
+                if not _is_temporary(answer):
+                    self._note_failure(last_asked)
+                    break
+                last_asked = time.monotonic()
+            if worked_before and await self._others_resolve() and self._failed_at < waiting_since:
                 repeats += 1
                 if repeats == _REPEATS_FOR_EVIDENCE:
                     self._lame.add(hostname)
@@ -94,13 +98,13 @@ class Resolver:
                 for name in names[:_CONTROL_NAMES]:
                     if isinstance(await self._query(name), list):
                         return True
-                self._note_failure()
+                self._note_failure(time.monotonic())
             return self._worked_at >= asked_at
 
-    def _note_failure(self) -> None:
-        """The resolver itself has failed. If it has worked too, it may be limiting our rate, so look-ups slow down."""
+    def _note_failure(self, at: float) -> None:
+        """The resolver itself failed then. It may be limiting our rate, so look-ups slow down, unless they just did."""
         self._failed_at = time.monotonic()
-        if self._control_name and self._failed_at > self._slowed_at + 1:
+        if self._control_name and at > self._slowed_at + _SLOWING_SECONDS:
             self._slowed_at = self._failed_at
             self._gap = min(max(self._gap * 2, _LEAST_GAP_SECONDS), _LONGEST_GAP_SECONDS)
 
