@@ -94,6 +94,8 @@ async def links_async(*, config: Config = None, **filters: Any) -> AsyncIterator
 
 
 def _chunks(config: Config, filters: dict[str, Any]) -> Iterator[list[LinkView]]:
+    if paging := filters.keys() & {"limit", "after"}:
+        raise UsageError(f"{paging.pop()}: all the links are given, so stop iterating when you have enough.")
     try:
         query = queries.LinkQuery.model_validate(filters, extra="forbid")
     except ValidationError as error:

@@ -146,3 +146,23 @@ def test_a_batch_that_the_database_refuses_stops_the_ingest_and_withdraws_nothin
     with portal.context() as context, pytest.raises(StoreError):
         ingest(context, force=True)
     assert portal.column("url") == URLS[:3]
+
+
+def test_an_exclusion_that_is_made_during_an_ingest_covers_all_that_it_brings(each_portal):
+    def records():
+        yield RawRecord("a", links=[RawLink(URLS[0], "here")])
+        each_portal.configure(hosts=[{"pattern": "files.example", "exclude": True}])
+        each_portal.run("notify")
+
+    with each_portal.context() as context:
+        put_records(context, "pushed", records())
+    each_portal.run("notify")
+    assert each_portal.export() == []
+
+
+def test_a_link_whose_layer_becomes_certain_leaves_no_target_behind(each_portal):
+    url = "https://maps.example/wms"
+    with each_portal.context() as context:
+        for said in ({"name": "CORINE"}, {"layer": "CORINE"}, {"layer": "CORINE", "format": "PNG"}):
+            put_records(context, "pushed", [RawRecord("a", links=[RawLink(url, "here", protocol="OGC:WMS", **said)])])
+    assert "1 link to 1 distinct target" in each_portal.run("report").stdout

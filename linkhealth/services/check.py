@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from linkhealth.domain.enums import Role
+from linkhealth.domain.enums import ROLES, Role
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
@@ -24,6 +24,8 @@ async def check_urls(
     settings: Settings, urls: Sequence[str], role: str | None = None, protocol: str = "", layer: str = ""
 ) -> list[tuple[Link, Verdict | Deferred]]:
     """Each URL as a typed link, with its verdict or the reason why it could not be checked now."""
+    if role and role not in ROLES:
+        raise UsageError(f"The role should be one of: {', '.join(ROLES)}.")
     links = [typed_link(url, Role(role) if role else None, protocol, layer) for url in urls]
     if layer and not all(link.layer for link in links):
         raise UsageError("--layer needs a service. Say which kind it is with --protocol.")

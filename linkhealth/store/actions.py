@@ -61,7 +61,7 @@ def take(
     rows = _affected(connection, request, chosen)
     until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
     subject = subject or chosen[0].url + (f" and {len(chosen) - 1:,} more" if len(chosen) > 1 else "")
-    values = {"kind": request.kind, "subject": subject, "size": len(rows), "note": note, "until": until}
+    values = {"kind": request.kind, "subject": subject, "link_count": len(rows), "note": note, "until": until}
     added = actions.insert().values(**values, taken_by=who, taken_at=now).returning(actions)
     action = _action(connection.execute(added).one())
     insert_many(connection, action_links, [{"action_id": action.id, **row} for row in rows])

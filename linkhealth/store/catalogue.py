@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, case, select
 
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
@@ -53,7 +53,7 @@ class CatalogueWriter:
 
     def __init__(self, database: Database, settings: Settings, source: Source) -> None:
         self._database = database
-        self.source_id, policy = register_source(database, settings, source)
+        self.source_id, self._policy = register_source(database, settings, source)
         self.counts = IngestCounts()
         self._waiting: list[PendingRecord] = []
         self._waiting_size = self._total_size = 0
@@ -61,7 +61,7 @@ class CatalogueWriter:
         self._unread = _Ids()  # records whose document was recognised, and so not read
         self._gone_links: dict[int, set[int]] = {}  # by record
         self._comparison = Comparison(
-            self.source_id, policy, identifier_prefix(source.name), self._seen, self._gone_links
+            self.source_id, self._policy, identifier_prefix(source.name), self._seen, self._gone_links
         )
         self._last_ids = last_ids(database)
         self._worker = ThreadPoolExecutor(1, "ingest")
@@ -173,6 +173,8 @@ class CatalogueWriter:
     def _advance_version(self, connection: Connection, version: int | None = None) -> bool:
         """Lock the source for this transaction. Returns False if it has been written to since that version."""
         advance = sources.update().where(sources.c.id == self.source_id).values(version=sources.c.version + 1)
+        # If the settings have changed since this harvest began, the next command puts its links right.
+        advance = advance.values(policy=case((sources.c.policy == self._policy.digest, sources.c.policy), else_=""))
         return bool(connection.execute(advance if version is None else advance.filter_by(version=version)).rowcount)
 
     def _write(self, changes: Changes, version: int) -> bool:

@@ -45,7 +45,7 @@ def check_row(target_id: int, check: Check) -> dict[str, object]:
         "outcome": verdict.outcome,
         "reason": verdict.reason,
         "http_status": evidence.status,
-        "seconds": evidence.seconds,
+        "duration": evidence.seconds,
         "evidence": json.dumps({name: value for name, value in kept.items() if value}),
     }
 

@@ -34,7 +34,7 @@ actions = Table(  # one step of a curator, which is undone as one
     Column("id", Id, primary_key=True),
     Column("kind", Text, nullable=False),  # domain.actions.ActionKind
     Column("subject", Text, nullable=False),  # a link's URL or an incident, in words
-    Column("size", Integer, nullable=False),  # in links
+    Column("link_count", Integer, nullable=False),
     Column("note", Text, nullable=False),
     Column("until", UtcDateTime),  # when a snooze or a check by hand runs out
     Column("taken_by", Text, nullable=False),

@@ -37,6 +37,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 _WAIT_FOR_WRITER_SECONDS = 60
+_MANY_ROWS = 500
 _SQLITE_PARAMETERS = 10_000  # in one statement; its limit is 32,766
 
 Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER is SQLite's row id
@@ -198,6 +199,9 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str
     plain = (Integer, Double, Text, Boolean, LargeBinary, *(() if is_sqlite(connection) else (UtcDateTime,)))
     if not all(isinstance(table.c[name].type, plain) for name in rows[0]):
         connection.execute(table.insert(), rows)
+    elif is_sqlite(connection) and len(rows) < _MANY_ROWS:
+        insert = f"INSERT INTO {table.name} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})"
+        connection.exec_driver_sql(insert, [tuple(row.values()) for row in rows])
     elif is_sqlite(connection):
         # Many rows in one statement let SQLite work without the GIL, beside the thread that reads the next records.
         marks, size = f"({', '.join('?' * len(rows[0]))})", _SQLITE_PARAMETERS // len(rows[0])

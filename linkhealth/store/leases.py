@@ -10,7 +10,20 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, Double, ForeignKey, Index, Table, Text, bindparam, or_, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    bindparam,
+    false,
+    or_,
+    select,
+)
 
 from linkhealth.errors import StoreError
 from linkhealth.store.database import Database, chunked
@@ -81,6 +94,10 @@ def claim(connection: Connection, run_id: int, names: Sequence[str]) -> dict[str
     claimed: dict[str, float] = {}
     for some in chunked(sorted(set(names))):
         insert = upsert(connection, leases).values([{"name": name, "run_id": run_id} for name in some])
+        # Wait for the rows in a statement of its own, so that the next one sees their holders' latest heartbeats.
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["name"], set_={"run_id": run_id}, where=false())
+        )
         taking = insert.on_conflict_do_update(index_elements=["name"], set_={"run_id": run_id}, where=is_free)
         rows = connection.execute(taking.returning(leases.c.name, leases.c.not_before - database_time(connection)))
         claimed |= {name: max(seconds or 0, 0) for name, seconds in rows}

@@ -1,19 +1,20 @@
 """Lists of links, worst health first. Each health is read along an index, until the page is full."""
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, tuple_
 
 from linkhealth.domain.enums import IN_TROUBLE, WORST_FIRST, Health
 from linkhealth.settings import Settings
 from linkhealth.store.counts import link_counts
 from linkhealth.store.cursors import Cursor
-from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.dialect import prefer_indexes
+from linkhealth.store.database import CHUNK, Database, chunked
+from linkhealth.store.dialect import begin_snapshot, prefer_indexes
 from linkhealth.store.filters import Condition, LinkFilter, counted_conditions, other_conditions
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.schema import links
@@ -73,7 +74,8 @@ def list_links(
         if selection.most.get(health) and len(found) <= limit:
             resumed = start if start and start.health == health and start.order in _KEYS else None
             order = resumed.order if resumed else _order_within(selection, health, sort)
-            found += _read(connection, selection, health, order, resumed, limit + 1 - len(found))
+            query = _in_order(selection, health, order, resumed).limit(limit + 1 - len(found))
+            found += [Cursor(health, order, tuple(key)) for key in connection.execute(query)]
     rows = links_by_id(connection, now, [cursor.key[-1] for cursor in found[:limit]])
     if len(found) <= limit:
         return LinkPage(rows, None, _total(connection, selection) if start else len(found))
@@ -83,14 +85,22 @@ def list_links(
 def all_links(
     database: Database, settings: Settings, now: datetime, wanted: LinkFilter, sort: Sort
 ) -> Iterator[list[LinkView]]:
-    """Every link that matches, in chunks, so that a slow reader holds no transaction open."""
-    after = None
-    while True:
+    """Every link that matches, in chunks, so that a slow reader holds no transaction open.
+
+    The ids are read first, at one moment, or a link whose health changed meanwhile would come twice or not at all.
+    """
+    ids = array("q")
+    with database.read() as connection:
+        begin_snapshot(connection)
+        selection = _select(connection, settings, now, wanted)
+        for health in filter(selection.most.get, WORST_FIRST):
+            query = _in_order(selection, health, _order_within(selection, health, sort), None)
+            ids.extend(connection.scalars(query.with_only_columns(links.c.id).execution_options(yield_per=CHUNK)))
+    for some in chunked(ids):
         with database.read() as connection:
-            page = list_links(connection, settings, now, wanted, sort=sort, after=after, limit=CHUNK)
-        yield page.links
-        if not (after := page.next):
-            return
+            found = links_by_id(connection, now, some)
+        if found:
+            yield found
 
 
 def link_ids(connection: Connection, settings: Settings, now: datetime, wanted: LinkFilter) -> list[int]:
@@ -140,18 +150,15 @@ def _order_within(selection: _Selection, health: Health, sort: Sort) -> Sort:
     return Sort.ROLE if is_mass and selection.is_filtered else sort
 
 
-def _read(
-    connection: Connection, selection: _Selection, health: Health, order: str, after: Cursor | None, limit: int
-) -> list[Cursor]:
+def _in_order(selection: _Selection, health: Health, order: str, after: Cursor | None) -> Select[*tuple[Any, ...]]:
     key, backwards = _KEYS[order], order == Sort.NEWEST
-    query = select(*key).where(_has_health(selection, health), *selection.conditions).limit(limit)
+    query = select(*key).where(_has_health(selection, health), *selection.conditions)
     if key[0] is links.c.health_since:
         query = query.where(links.c.health_since.is_not(None))  # as its partial index has it
     if after:
         here, there = tuple_(*key), tuple_(*after.bound(key))
         query = query.where(here < there if backwards else here > there)
-    rows = connection.execute(query.order_by(*(column.desc() if backwards else column for column in key)))
-    return [Cursor(health, order, tuple(row)) for row in rows]
+    return query.order_by(*(column.desc() if backwards else column for column in key))
 
 
 def _total(connection: Connection, selection: _Selection) -> int | None:

@@ -37,7 +37,7 @@ class LinkBatch:
             add_link(row, rank, cadence_days, target.capabilities_url)
         values = dict(zip(LINK_FIELDS, link_values(link), strict=True))
         values.update(
-            source_id=self._source_id, url_hash=hash64(link.url), excluded=excluded, cadence_days=cadence_days
+            source_id=self._source_id, url_digest=hash64(link.url), excluded=excluded, cadence_days=cadence_days
         )
         values.update(initial_state(not excluded, rank, row["host"], row["own"], record["publisher"]))
         self._links.append((link_id, record, row, values))
@@ -65,4 +65,4 @@ class LinkBatch:
 
 def has_url(url: str) -> ColumnElement[bool]:
     """Finds the links with this URL, by an index."""
-    return and_(links.c.url_hash == hash64(url), links.c.url == url)
+    return and_(links.c.url_digest == hash64(url), links.c.url == url)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, case, select
 
 from linkhealth.domain.cadence import PRIORITY
 from linkhealth.domain.urls import url_matcher
@@ -48,15 +48,16 @@ def apply_policy(database: Database, settings: Settings) -> None:
             continue
         today = settings.calendar.day(settings.clock()())
         marked = sources.update().where(sources.c.id == source.id)
+        applying = f"applying {policy.digest}"
         with database.write() as connection:  # if we are killed half-way, no settings will seem to be in step
-            connection.execute(marked.values(policy="", exclude=policy.exclude))
+            connection.execute(marked.values(policy=applying, exclude=policy.exclude))
         after: int | None = 0
         while after is not None:
             with database.write() as connection:
                 after = _apply_to_chunk(connection, source.id, policy, after, today)
-                if after is None:
-                    connection.execute(marked.values(policy=policy.digest))
             database.yield_to_writers()
+        with database.write() as connection:  # a writer with other settings has cleared the mark
+            connection.execute(marked.values(policy=case((sources.c.policy == applying, policy.digest), else_="")))
 
 
 def _apply_to_chunk(connection: Connection, source_id: int, policy: Policy, after: int, today: int) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from linkhealth.domain.records import Record
+from linkhealth.domain.records import Link, Record
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import inheriting_decisions
 from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
@@ -106,6 +106,8 @@ class Comparison:
         for link in record.links:
             values = link_values(link)
             link_id, is_current, stored = before.get(values[_IDENTITY], (0, False, ()))
+            if stored and stored != values and _had_other_target(link, stored):
+                link_id, is_current = 0, False
             if not is_current or (stored != values and not again):
                 changes.links.add(link, {"id": row.id, "publisher": record.publisher}, link_id or None)
                 changes.stale.add(row.id)
@@ -139,11 +141,17 @@ def write_changes(connection: Connection, changes: Changes) -> None:
         queue_for_search(connection, [*stale, *new_ids])
 
 
+def _had_other_target(link: Link, stored: tuple[Any, ...]) -> bool:
+    """A link never changes its target. It is withdrawn instead, and a new link takes over its decisions."""
+    return replace(link, layer_may_be_title=stored[LINK_FIELDS.index("layer_may_be_title")]).target != link.target
+
+
 def _stored_links(connection: Connection, record_ids: Sequence[int]) -> dict[int, _StoredLinks]:
     found: dict[int, _StoredLinks] = defaultdict(dict)
     query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(
         among(links.c.record_id, record_ids)
     )
+    query = query.order_by(links.c.withdrawn_at.nulls_last())  # of two with one identity, the current one wins
     for record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
         found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
     return found

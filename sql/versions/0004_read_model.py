@@ -29,6 +29,10 @@ def _catalogue() -> None:
     op.add_column("records", sa.Column("file", sa.Text))
     op.add_column("links", sa.Column("raw_url", sa.Text))
     op.add_column("links", sa.Column("locator", sa.Text))
+    # An older process that is still running would not keep the read model. These new names make its writes fail.
+    op.execute("ALTER TABLE links RENAME COLUMN url_hash TO url_digest")
+    op.execute("ALTER TABLE checks RENAME COLUMN seconds TO duration")
+    op.execute("ALTER TABLE actions RENAME COLUMN size TO link_count")
     op.drop_index("origins_by_lane")
     op.execute("ALTER TABLE origins RENAME COLUMN lane TO scheme_port")
     op.create_index("origins_by_port", "origins", ["scheme_port", "answered_at"])

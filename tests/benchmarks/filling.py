@@ -121,7 +121,7 @@ class _Filler:
             ids = {"id": self.link_count, "source_id": source_id, "record_id": record_id, "target_id": target_id}
             typed = {"url": url, "role": role.value, "protocol": protocol.value, "layer": layer, "place": "url"}
             declared = dict.fromkeys(("role_declared", "protocol_declared", "layer_declared"), True)
-            policy = {"url_hash": hash64(url), "excluded": False, "cadence_days": 7}
+            policy = {"url_digest": hash64(url), "excluded": False, "cadence_days": 7}
             rows[links].append(ids | typed | declared | policy)
 
     def _add_target(self, rows, target, role, health, reason, days, repairable):
@@ -170,7 +170,7 @@ def _add_history(database, now, days):
         found = (case((as_now, targets.c.outcome), else_="ok"), case((as_now, targets.c.reason), else_=null()))
         made = select(targets.c.id, at, *found, literal(0.1), literal(_EVIDENCE)).where(checked, was_due)
         with database.write() as connection:
-            columns = ["target_id", "checked_at", "outcome", "reason", "seconds", "evidence"]
+            columns = ["target_id", "checked_at", "outcome", "reason", "duration", "evidence"]
             connection.execute(checks.insert().from_select(columns, made))
     changed = select(*targets.c["id", "health_since"], literal("unchecked"), *targets.c["health", "reason"])
     with database.write() as connection:

@@ -131,3 +131,14 @@ def test_a_damaged_cursor_is_refused_clearly(portal, after):
     settings = portal.settings
     with portal.database() as database, database.read() as connection, pytest.raises(UsageError, match="first page"):
         list_links(connection, settings, settings.clock()(), LinkFilter(), after=after)
+
+
+def test_a_whole_list_has_each_link_once_though_a_crawl_changes_their_health(portal):
+    urls = [f"https://files.example/{n}.zip" for n in range(2100)]
+    portal.load(urls)
+    with portal.context() as context:
+        chunks = link_lists.all_links(context.database, context.settings, context.clock(), LinkFilter(), Sort.ROLE)
+        found = next(chunks)
+        portal.observe(0, {urls[0]: "ok", urls[-1]: "not_found"})
+        found += next(chunks)
+    assert [link.url for link in found] == urls

@@ -34,6 +34,9 @@ RELEASES = sorted(path.name.removesuffix(".jsonl") for path in FOLDER.glob("*.js
 # What migrations have done to columns. Those that are gone held leases, or a copy of the record's title.
 RENAMED = {
     "origins.lane": "scheme_port",
+    "links.url_hash": "url_digest",
+    "checks.seconds": "duration",
+    "actions.size": "link_count",
     **dict.fromkeys(("hosts.run_id", "hosts.not_before", "mailroom.run_id", "mailroom.heartbeat", "link_words.title")),
 }
 

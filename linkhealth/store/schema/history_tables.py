@@ -31,7 +31,7 @@ checks = Table(
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
     Column("http_status", Integer),
-    Column("seconds", Double, nullable=False),
+    Column("duration", Double, nullable=False),  # in seconds
     Column("evidence", Text, nullable=False),  # JSON: store.checks
     Index("checks_by_target", "target_id", "id"),
     Index("checks_by_time", "checked_at"),

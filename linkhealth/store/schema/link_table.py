@@ -41,7 +41,7 @@ links = Table(
     Column("layer_may_be_title", Boolean, nullable=False, server_default=false()),
     Column("raw_url", Text),
     Column("locator", Text),
-    Column("url_hash", BigInteger, nullable=False),  # indexed in place of the URL, which may be too long for that
+    Column("url_digest", BigInteger, nullable=False),  # indexed in place of the URL, which may be too long for that
     # From the settings: store.policy.
     Column("excluded", Boolean, nullable=False),
     Column("cadence_days", Integer, nullable=False),
@@ -65,7 +65,7 @@ links = Table(
     Column("target_url", BytewiseText),  # likewise, and cut to LONGEST_INDEXED
     Index("links_by_record", "record_id"),
     Index("links_by_target", "target_id"),
-    Index("links_by_url", "url_hash"),
+    Index("links_by_url", "url_digest"),
 )
 IS_CURRENT = and_(links.c.withdrawn_at.is_(None), links.c.excluded == false())
 # It is asked of one record's links, and the sum keeps planners on their index.
