@@ -1,0 +1,8 @@
+"""Tables and columns for repairs."""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    pass

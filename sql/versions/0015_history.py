@@ -1,0 +1,8 @@
+"""Tables and columns for history."""
+
+revision = "0015"
+down_revision = "0014"
+
+
+def upgrade() -> None:
+    pass
