@@ -18,7 +18,7 @@ from linkhealth.settings.mail import Custodian, Mail
 from linkhealth.settings.schedule import Schedule
 from linkhealth.settings.section import HostPattern, Section, beside_config
 from linkhealth.settings.server import Server
-from linkhealth.settings.sources import Source
+from linkhealth.settings.sources import Language, Source
 
 PREFIX = "LINKHEALTH_"  # of environment variables
 _SQLITE = "sqlite:///"
@@ -41,6 +41,8 @@ class Settings(Section):
     """A SQLite file, or `postgresql://user:password@host/name`."""
     timezone: str = "UTC"
     """An IANA name, such as Europe/Paris."""
+    language: Language = "en"
+    """The portal's language, such as `fr`. Records' titles are taken in it, where they have several."""
     own_hosts: tuple[HostPattern, ...] = ()
     """The portal's own hosts: checked and shown to curators, but kept from badges and custodians."""
     rehearsal: bool = False

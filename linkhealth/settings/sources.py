@@ -1,15 +1,18 @@
 """The catalogues to read."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator, model_validator
 
+from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.settings.mail import EmailAddress
 from linkhealth.settings.section import Days, Section, beside_config
 
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
+Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher"]
 
 
 class Source(Section):
@@ -37,6 +40,16 @@ class Source(Section):
     """Patterns of files and folders not to read, such as `drafts/`."""
     filter: dict[FilterText, FilterText] = Field(default_factory=dict)
     """Read only the records whose fields have these values, such as `{ organization = "rivers" }`."""
+    language: Language | None = None
+    """The language of its titles, where a record has several. The default is the top-level `language`."""
+    columns: dict[Column, str] = Field(default_factory=dict)
+    """A table's own names for our columns, such as `{ url = "Download link" }`."""
+    roles: dict[str, Role] = Field(default_factory=dict)
+    """URL patterns with the role of their links, such as `{ "*/viewer/*" = "documentation" }`. The first match wins."""
+    link_fields: dict[str, Role] = Field(default_factory=dict)
+    """Further fields, elements or columns that hold links, with their role, such as `{ mirror = "download" }`."""
+    links_in_abstracts: bool = False
+    """Check the URLs in its records' abstracts, as documentation."""
     username: SecretStr | None = None
     """For HTTP Basic sign-in. Here and in the next three, `${NAME}` stands for an environment variable."""
     password: SecretStr | None = None
