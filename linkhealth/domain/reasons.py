@@ -36,6 +36,8 @@ class Reason(StrEnum):
     TOO_LARGE = "too_large"
     NO_SAMPLE = "no_sample"
     UNSUPPORTED_SCHEME = "unsupported_scheme"
+    PLACEHOLDER = "placeholder"
+    POST_ONLY = "post_only"
 
     @property
     def outcome(self) -> Outcome:
@@ -188,7 +190,7 @@ _MEANINGS = {
     ),
     Reason.NEEDS_BROWSER: _Meaning(
         Outcome.UNVERIFIABLE,
-        "The site sends the same script for any address, so only a browser can tell whether the page exists.",
+        "The site sends only a script that makes the page, so only a browser can tell whether the page exists.",
         "Try it in a browser.",
     ),
     Reason.TLS_CHAIN: _Meaning(
@@ -215,5 +217,15 @@ _MEANINGS = {
         Outcome.UNVERIFIABLE,
         "It is not a web or FTP address, so it cannot be checked.",
         "If it should be one, give the whole address, starting with https://.",
+    ),
+    Reason.PLACEHOLDER: _Meaning(
+        Outcome.UNVERIFIABLE,
+        "The address holds a placeholder, such as YOUR_API_KEY, so it is not fetched.",
+        "Give an address that works as it stands, or link to the page that explains how to get a key.",
+    ),
+    Reason.POST_ONLY: _Meaning(
+        Outcome.UNVERIFIABLE,
+        "The service is there, but takes only POST, which we do not send as it could change something.",
+        "Try it with a client of that service.",
     ),
 }

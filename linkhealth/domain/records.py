@@ -38,3 +38,4 @@ class Record:
     contact: str | None = None  # a mail address
     landing_page: str | None = None
     file: str | None = None  # its path within the source, such as dump.zip/roads.xml; None if an API gave it
+    rights: str | None = None  # who may access its data, in its own words. See domain.rights

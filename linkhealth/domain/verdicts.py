@@ -45,6 +45,7 @@ class Verdict:
     sampled: bool = False  # whether the layer's data was requested
     repair: Repair | None = None  # a change to the link that is known to work
     layer_found: bool = False  # whether the service lists the layer under the link's name
+    restricted: bool = False  # whether it works only with the credentials in [[hosts]]
 
     def __post_init__(self) -> None:
         """Mask the requests' secrets where the server repeats them. Apart from their URL, nothing would know them."""

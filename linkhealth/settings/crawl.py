@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from linkhealth import __version__
+from linkhealth.settings.account import Account
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
 HeaderText = Annotated[str, Field(pattern=r"^[ -~]+$")]
@@ -60,7 +61,7 @@ class Crawl(Section):
         return tuple(map(time.fromisoformat, clock))
 
 
-class HostRule(Section):
+class HostRule(Account):
     """Settings for the hosts that match a pattern. The first rule that matches is used."""
 
     pattern: HostPattern
@@ -75,6 +76,12 @@ class HostRule(Section):
     """Do not read its robots.txt. For hosts whose owners have agreed."""
     exclude: bool = False
     """Never contact it, and hide its links."""
+
+    @model_validator(mode="after")
+    def _account_is_for_one_host(self) -> Self:
+        if self.has_account and "*" in self.pattern:
+            raise ValueError("credentials are for one host, so its pattern cannot have a *")
+        return self
 
 
 class HealthSettings(Section):

@@ -2,20 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
+from linkhealth.settings.account import Account
 from linkhealth.settings.mail import EmailAddress
-from linkhealth.settings.section import Days, Section, beside_config
+from linkhealth.settings.section import Days, beside_config
 
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
 Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher"]
 
 
-class Source(Section):
+class Source(Account):
     name: str = Field(min_length=1, max_length=200)
     """Its records are stored under this name, so keep it when the location changes."""
     location: str = Field(min_length=1)
@@ -50,14 +50,6 @@ class Source(Section):
     """Further fields, elements or columns that hold links, with their role, such as `{ mirror = "download" }`."""
     links_in_abstracts: bool = False
     """Check the URLs in its records' abstracts, as documentation."""
-    username: SecretStr | None = None
-    """For HTTP Basic sign-in. Here and in the next three, `${NAME}` stands for an environment variable."""
-    password: SecretStr | None = None
-    """Goes with `username`."""
-    token: SecretStr | None = None
-    """An API token. It is sent as a bearer token, or to CKAN as it is."""
-    headers: dict[HeaderName, SecretStr] = Field(default_factory=dict)
-    """Other headers to send, such as an API key. They count as credentials."""
     timeout: PositiveFloat = 180
     """Seconds that the catalogue may take to answer, or pause in an answer."""
     max_records: PositiveInt = 1_000_000
@@ -74,10 +66,6 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
-        if self.password and not self.username:
-            raise ValueError("password needs a username")
-        if self.token and self.username:
-            raise ValueError("give a token or a username, not both")
         if self.filter and (self.web_site or not is_web_or_ftp(self.location)):
             raise ValueError("filter is for a catalogue's API, not for files or a web site")
         return self
@@ -85,7 +73,7 @@ class Source(Section):
     @property
     def has_credentials(self) -> bool:
         in_location = is_web_or_ftp(self.location) and ("@" in self.location.split("/")[2] or has_secret(self.location))
-        return bool(in_location or self.username or self.token or self.headers)
+        return in_location or self.has_account
 
     @property
     def has_badges(self) -> bool:

@@ -55,6 +55,8 @@ class LinkView:
     custodian: str | None
     contact: str | None
     landing_page: str | None
+    rights: str | None
+    restricted: bool  # it last worked only with the credentials in [[hosts]]
     last_counted_at: datetime | None
     cadence_days: int
     decided: bool  # a decision quiets its present failure

@@ -41,6 +41,7 @@ records = Table(
     Column("publisher", Text),
     Column("contact", Text),
     Column("landing_page", Text),
+    Column("rights", Text),  # as it declares them
     Column("file", Text),  # within its source
     Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
     Column("withdrawn_at", UtcDateTime),
