@@ -1,0 +1,123 @@
+"""What a link gave when it worked, by which the same thing is recognised at another address."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import blake2b
+from itertools import pairwise
+
+from linkhealth.domain.messages import Message, declare_messages, message
+
+_BITS = 64
+_NEAR, _FAR = 12, 22  # differing bits of a SimHash; unrelated texts differ in about 32
+_FEWEST_WORDS, _MOST_WORDS = 10, 500
+_WORD = re.compile(r"\w+")
+
+declare_messages(
+    other_kind="It is not the same kind of thing: a file, a page or a layer.",
+    other_size="Its size is {new:,} bytes, and was {old:,}.",
+    other_bytes="It has the same size, but other bytes.",
+    bytes_not_compared="Its bytes could not be compared with those of the old file.",
+    other_title="Its title is “{new}”, and was “{old}”.",
+    other_text="It has the same title, but another text.",
+    title_was_shared="Several layers had the title “{title}”.",
+)
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    PAGE = "page"
+    LAYER = "layer"
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    kind: Kind = Kind.FILE
+    digest: str = ""  # of the bytes read, or of a page's own text
+    # A file's.
+    size: int | None = None
+    from_end: bool = False  # whether the bytes read were the last rather than the first
+    covers_all: bool = False  # whether they were the whole file, or a ZIP's directory with its checksums
+    checksum: str = ""  # of the whole file, as a listing gives it
+    etag: str = ""
+    modified: int | None = None  # in Unix time
+    # A page's or a layer's.
+    title: str = ""
+    title_is_shared: bool = False
+    name: str = ""  # a page's heading, or a layer's name without its workspace
+    simhash: int = 0
+
+    @property
+    def identifies(self) -> bool:
+        """Whether it holds enough to tell its subject from others."""
+        if self.kind is Kind.FILE:
+            return self.size is not None and bool(self.digest or self.checksum)
+        return bool(self.digest if self.kind is Kind.PAGE else self.title)
+
+
+def digest_of(content: bytes) -> str:
+    return blake2b(content, digest_size=10).hexdigest()
+
+
+def page_fingerprint(title: str, heading: str, text: str) -> Fingerprint:
+    words = _WORD.findall(text[:50_000].casefold())
+    if len(words) < _FEWEST_WORDS:  # such as the shell of an application, which is the same for every page
+        return Fingerprint(Kind.PAGE, title=title[:300], name=heading[:300])
+    digest = digest_of(" ".join(words).encode(errors="replace"))
+    return Fingerprint(Kind.PAGE, digest, title=title[:300], name=heading[:300], simhash=_simhash(words[:_MOST_WORDS]))
+
+
+def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
+    """How `new` differs from `old`, which identifies its subject. None if they are the same thing."""
+    if old.kind is not new.kind:
+        return message("other_kind")
+    if old.kind is Kind.FILE:
+        return _file_difference(old, new)
+    if old.kind is Kind.PAGE and old.digest == new.digest and old.name == new.name and old.name:
+        return None  # a new site may add its own name to the title
+    if old.title != new.title:
+        return message("other_title", old=old.title, new=new.title)
+    is_shared = old.title_is_shared or new.title_is_shared
+    if old.kind is Kind.LAYER:
+        return message("title_was_shared", title=old.title) if is_shared and old.name != new.name else None
+    is_near = new.digest and old.title and not is_shared and old.name == new.name and _distance(old, new) <= _NEAR
+    return None if is_near or old.digest == new.digest else message("other_text")
+
+
+def is_identical(old: Fingerprint, new: Fingerprint) -> bool:
+    """Whether a checksum of the whole file agrees."""
+    return old.size == new.size and (_same_checksum(old, new) or (old.covers_all and old.digest == new.digest))
+
+
+def is_unrecognisable(old: Fingerprint, new: Fingerprint) -> bool:
+    """Whether a page is nothing like what it was."""
+    are_pages = old.kind is new.kind is Kind.PAGE and old.identifies and new.identifies
+    return are_pages and old.title != new.title and _distance(old, new) >= _FAR
+
+
+def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:
+    """ETags and dates that differ prove nothing, as they change in a move."""
+    if old.size is None or new.size is None:
+        return message("bytes_not_compared")
+    if old.size != new.size:
+        return message("other_size", old=old.size, new=new.size)
+    if old.digest and new.digest and old.from_end == new.from_end:
+        return None if old.digest == new.digest else message("other_bytes")
+    return None if _same_checksum(old, new) else message("bytes_not_compared")
+
+
+def _same_checksum(old: Fingerprint, new: Fingerprint) -> bool:
+    """An object store gives a file's checksum as its ETag too."""
+    return bool(old.checksum) and old.checksum in (new.checksum, new.etag)
+
+
+def _distance(old: Fingerprint, new: Fingerprint) -> int:
+    return (old.simhash ^ new.simhash).bit_count()
+
+
+def _simhash(words: list[str]) -> int:
+    """Charikar's hash over pairs of words: each bit is the majority of that bit in the pairs' hashes."""
+    pairs = {f"{first} {second}".encode(errors="replace") for first, second in pairwise(words)}
+    hashes = b"".join(blake2b(pair, digest_size=_BITS // 8).digest() for pair in pairs)
+    bits = f"{int.from_bytes(hashes):0{len(pairs) * _BITS}b}"
+    return sum((bits[n::_BITS].count("1") * 2 > len(pairs)) << n for n in range(_BITS))
