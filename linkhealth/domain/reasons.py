@@ -13,6 +13,7 @@ class Reason(StrEnum):
     SOFT_404 = "soft_404"
     WRONG_CONTENT = "wrong_content"
     EMPTY = "empty"
+    DAMAGED = "damaged"
     WITHDRAWN_ACCESS = "withdrawn_access"
     REDIRECT_LOOP = "redirect_loop"
     DNS = "dns"
@@ -105,6 +106,7 @@ _MEANINGS = {
         "Restore the file, or link to where it is now.",
     ),
     Reason.EMPTY: _Meaning(Outcome.FAILED, "The answer is empty.", "Publish the file again."),
+    Reason.DAMAGED: _Meaning(Outcome.FAILED, "The file is cut short, so it cannot be opened.", "Upload the file again."),
     Reason.WITHDRAWN_ACCESS: _Meaning(
         Outcome.FAILED,
         "The file was open to the public, and its store now refuses it: it was deleted, or its signature has expired.",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.messages import Notes, Text
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
@@ -46,6 +47,7 @@ class Verdict:
     repair: Repair | None = None  # a change to the link that is known to work
     layer_found: bool = False  # whether the service lists the layer under the link's name
     restricted: bool = False  # whether it works only with the credentials in [[hosts]]
+    fingerprint: Fingerprint | None = None  # of what the link gave; if it failed, of what its repair gives
 
     def __post_init__(self) -> None:
         """Mask the requests' secrets where the server repeats them. Apart from their URL, nothing would know them."""
