@@ -58,6 +58,12 @@ class Source(Account):
     """Read it as a web site, without looking for a catalogue behind it."""
     max_pages: PositiveInt = 1000
     """The most pages of a web site to visit."""
+    write: bool = False
+    """Let `apply` write accepted addresses and layers into its records."""
+    apply_nightly: bool = False
+    """Apply its accepted changes each night, before the ingest. Needs `write`."""
+    write_marks: bool = False
+    """Mark a CKAN's broken resources with `link_health` and `link_last_ok`. Needs `write`."""
 
     @field_validator("location")
     @classmethod
