@@ -1,0 +1,96 @@
+"""What has been written to catalogues: the last attempt at each change, and the health marks on CKAN's resources."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, Table, Text, func, select
+
+from linkhealth.domain.changes import ChangeState, EditResult
+from linkhealth.domain.enums import Health
+from linkhealth.domain.messages import to_json
+from linkhealth.store.dialect import Id, UtcDateTime, among, upsert
+from linkhealth.store.schema import links, metadata, records, sources, targets
+
+catalogue_writes = Table(
+    "catalogue_writes",
+    metadata,
+    Column("action_id", Id, ForeignKey("actions.id"), primary_key=True),
+    Column("link_id", Id, ForeignKey("links.id"), primary_key=True),
+    Column("is_undo", Boolean, primary_key=True),
+    Column("state", Text, nullable=False),  # domain.changes.ChangeState
+    Column("cause", JSON),  # a message
+    Column("written_by", Text, nullable=False),
+    Column("written_at", UtcDateTime, nullable=False),
+)
+
+resource_marks = Table(
+    "resource_marks",
+    metadata,
+    Column("record_id", Id, ForeignKey("records.id"), primary_key=True),
+    Column("resource", Text, primary_key=True),  # its id in the catalogue
+    Column("last_ok", Text, nullable=False),  # as written: a date, or "" if the link never worked
+)
+
+WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
+Marks = dict[str, str | None]  # by resource id: the last good date to mark it with, or None to remove the mark
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """How much of an action has been written to the catalogue, and by whom last."""
+
+    links: int
+    by: str
+    at: datetime
+    is_undo: bool
+
+
+def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult], who: str, now: datetime) -> None:
+    rows = [
+        {"action_id": action_id, "link_id": link_id, "is_undo": is_undo, "state": result.state}
+        | {"cause": result.cause and to_json(result.cause), "written_by": who, "written_at": now}
+        for (action_id, link_id, is_undo), result in sorted(results.items())
+    ]
+    insert = upsert(connection, catalogue_writes)
+    latest = {name: insert.excluded[name] for name in ("state", "cause", "written_by", "written_at")}
+    if rows:
+        connection.execute(insert.on_conflict_do_update(catalogue_writes.primary_key, set_=latest), rows)
+
+
+def applied_by_action(connection: Connection, action_ids: Collection[int]) -> dict[int, list[Applied]]:
+    action_id, is_undo, who = group = catalogue_writes.c["action_id", "is_undo", "written_by"]
+    last = func.max(catalogue_writes.c.written_at)
+    query = select(action_id, func.count(), who, last, is_undo).group_by(*group).order_by(last)
+    found: dict[int, list[Applied]] = {}
+    applied = catalogue_writes.c.state == ChangeState.APPLIED
+    for row in connection.execute(query.where(among(action_id, action_ids), applied)):
+        found.setdefault(row[0], []).append(Applied(*row[1:]))
+    return found
+
+
+def outdated_marks(connection: Connection, source: str) -> dict[tuple[int, str], Marks]:
+    """The marks to set or remove, by their record's id and key."""
+    in_source = records.c.source_id == select(sources.c.id).where(sources.c.name == source).scalar_subquery()
+    broken = select(records.c.id, records.c.key, links.c.locator, targets.c.last_ok_at)
+    broken = broken.select_from(links.join(records).join(targets)).where(in_source, links.c.health == Health.BROKEN)
+    wanted = {
+        (record_id, key, resource): last_ok.date().isoformat() if last_ok else ""
+        for record_id, key, resource, last_ok in connection.execute(broken.where(links.c.place == "resources/url"))
+    }
+    marked = select(records.c.id, records.c.key, *resource_marks.c["resource", "last_ok"])
+    marked = marked.join_from(resource_marks, records).where(in_source, records.c.withdrawn_at.is_(None))
+    written = {(record_id, key, resource): last_ok for record_id, key, resource, last_ok in connection.execute(marked)}
+    outdated: dict[tuple[int, str], Marks] = {}
+    for place in written | wanted:
+        if wanted.get(place) != written.get(place):
+            outdated.setdefault(place[:2], {})[place[2]] = wanted.get(place)
+    return outdated
+
+
+def record_marks(connection: Connection, record_id: int, marks: Marks) -> None:
+    theirs = resource_marks.c.record_id == record_id, resource_marks.c.resource.in_(marks)
+    connection.execute(resource_marks.delete().where(*theirs))
+    for resource, last_ok in marks.items():
+        if last_ok is not None:
+            connection.execute(resource_marks.insert().values(record_id=record_id, resource=resource, last_ok=last_ok))
