@@ -2,7 +2,9 @@
 
 import re
 
+from linkhealth.domain.messages import TEMPLATES, Message, Text
 from linkhealth.domain.urls import mask
+from linkhealth.locale import translations
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CONTROLS_BUT_LAYOUT = re.compile(r"(?:[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n))+")
@@ -19,6 +21,18 @@ def spreadsheet_cell(value: object) -> object:
         return value
     text = value if value.isprintable() else _CONTROLS_BUT_LAYOUT.sub(" ", value)
     return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
+
+
+def translated(text: Text) -> str:
+    """A stored message, or a sentence from one of our tables, in the current language. Other text stays as it is."""
+    english = str(text)  # wording a message also loads the probe that declares its code
+    if not isinstance(text, Message):
+        return english and translations().gettext(english)
+    params = {name: translated(value) if isinstance(value, Message) else value for name, value in text.params}
+    try:
+        return translations().gettext(TEMPLATES[text.code]).format_map(params)
+    except (KeyError, ValueError):
+        return english
 
 
 def counted(number: int, noun: str) -> str:

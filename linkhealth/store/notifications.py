@@ -6,12 +6,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import (
+    JSON,
+    Boolean,
     Column,
     Connection,
     ForeignKey,
     Integer,
     Table,
     Text,
+    false,
     select,
 )
 
@@ -20,7 +23,7 @@ from linkhealth.store.dialect import Id, UtcDateTime, insert_many, upsert
 from linkhealth.store.outbox import Channel
 from linkhealth.store.schema import metadata
 
-custodian_notices = Table(  # kept until the custodian has been told of the recovery
+custodian_notices = Table(
     "custodian_notices",
     metadata,
     Column("address", Text, primary_key=True),
@@ -28,6 +31,17 @@ custodian_notices = Table(  # kept until the custodian has been told of the reco
     Column("last_ok_at", UtcDateTime),  # the target's, at the time: any other value means that it has worked since
     Column("told_at", UtcDateTime, nullable=False),  # the last time
     Column("reminders", Integer, nullable=False),
+    Column("recovered", Boolean, nullable=False, server_default=false()),  # and the custodian has been told so
+)
+
+incident_messages = Table(  # what a curator has written to a custodian, until it is sent
+    "incident_messages",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("link_ids", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("written_by", Text, nullable=False),
 )
 
 curator_notices = Table(

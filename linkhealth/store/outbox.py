@@ -42,6 +42,8 @@ outbox = Table(
     Column("refused", Boolean, nullable=False, server_default=false()),
     Column("error", Text),
     Column("sent_at", UtcDateTime),
+    Column("kind", Text),  # of a custodian's message: a DigestKind
+    Column("language", Text),  # in which it was sent
     Index("outbox_by_recipient", "recipient", "sent_at"),
 )
 IS_WAITING = outbox.c.sent_at.is_(None)

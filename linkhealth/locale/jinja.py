@@ -1,0 +1,32 @@
+"""Gives Jinja templates `_()`, `ngettext()` and `{% trans %}`, in the current language."""
+
+from jinja2 import Environment, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from linkhealth.locale import N_, language_tag, localised, translations
+
+
+def install_translations(environment: Environment) -> None:
+    environment.add_extension("jinja2.ext.i18n")
+    environment.newstyle_gettext = True  # type: ignore[attr-defined]
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.globals.update(gettext=_gettext, ngettext=_ngettext, N_=N_, language_tag=language_tag)
+    environment.filters["localised"] = localised
+
+
+@pass_context
+def _gettext(context: Context, message: str, /, **values: object) -> str:
+    return _filled(context, translations().gettext(message), values)
+
+
+@pass_context
+def _ngettext(context: Context, singular: str, plural: str, number: int, /, **values: object) -> str:
+    return _filled(context, translations().ngettext(singular, plural, number), {"num": number, **values})
+
+
+def _filled(context: Context, sentence: str, values: dict[str, object]) -> str:
+    """Unlike Jinja's own functions, this localises the values, and passes them to `finalize`, which masks secrets."""
+    finalize = context.environment.finalize or (lambda value: value)
+    template = Markup(sentence) if context.eval_ctx.autoescape else sentence
+    return template % {name: finalize(localised(value)) for name, value in values.items()}
