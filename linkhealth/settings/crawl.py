@@ -7,7 +7,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from linkhealth import __version__
 from linkhealth.settings.account import Account
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
@@ -18,12 +17,7 @@ class Identity(Section):
     contact: HeaderText | None = None
     """Whom a host's owner can write to. It goes in the User-Agent."""
     info_url: HeaderText | None = None
-    """A page about this checker. It goes in the User-Agent."""
-
-    @property
-    def user_agent(self) -> str:
-        about = "; ".join(filter(None, [self.info_url and f"+{self.info_url}", self.contact]))
-        return f"linkhealth/{__version__}" + (f" ({about})" if about else "")
+    """A page about this checker. It goes in the User-Agent. The default is `/about` under `public_url`."""
 
 
 class Crawl(Section):

@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
+from linkhealth import __version__
 from linkhealth.domain.calendar import Calendar, Clock
 from linkhealth.domain.health import HealthRule
+from linkhealth.domain.url_spelling import normal_form
 from linkhealth.domain.urls import matches_host
 from linkhealth.errors import UsageError
 from linkhealth.settings.crawl import Crawl, HealthSettings, HostRule, Identity
@@ -93,6 +95,13 @@ class Settings(Section):
     @cached_property
     def health_rule(self) -> HealthRule:
         return HealthRule(self.calendar, self.health.failing_after, self.health.broken_after)
+
+    @cached_property
+    def user_agent(self) -> str:
+        public_url = self.server.public_url
+        info_url = self.identity.info_url or (public_url and normal_form(f"{public_url}/about"))
+        about = "; ".join(filter(None, [info_url and f"+{info_url}", self.identity.contact]))
+        return f"linkhealth/{__version__}" + (f" ({about})" if about else "")
 
     def clock(self, days_ahead: int | None = None) -> Clock:
         if days_ahead is not None and not self.rehearsal:

@@ -26,6 +26,10 @@ class Source(Account):
     """Whom visitors can ask. Badges show it."""
     write_to_record_contacts: bool = False
     """Tell a record's own contact, where it has one, in place of `custodian`."""
+    custodian_roles: tuple[Role, ...] = (Role.DOWNLOAD, Role.SERVICE)
+    """The roles of the links that custodians hear of."""
+    public_repairs: bool = False
+    """Let a broken link's badge offer its verified new address, before a curator has accepted it."""
     badges: bool | None = None
     """Whether the public sees its health. The default is yes, unless it is harvested with credentials."""
     cadence_days: Days | None = None
@@ -41,7 +45,7 @@ class Source(Account):
     filter: dict[FilterText, FilterText] = Field(default_factory=dict)
     """Read only the records whose fields have these values, such as `{ organization = "rivers" }`."""
     language: Language | None = None
-    """The language of its titles, where a record has several. The default is the top-level `language`."""
+    """The language of its badges and mail, and of titles where a record has several. The default is the top-level `language`."""
     columns: dict[Column, str] = Field(default_factory=dict)
     """A table's own names for our columns, such as `{ url = "Download link" }`."""
     roles: dict[str, Role] = Field(default_factory=dict)

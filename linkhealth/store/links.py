@@ -10,11 +10,12 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam
 from linkhealth.domain.enums import ROLES
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Target
-from linkhealth.store.dialect import hash64, insert_many
+from linkhealth.store.dialect import insert_many
 from linkhealth.store.policy import Policy
 from linkhealth.store.read_model import initial_state
 from linkhealth.store.schema import links
 from linkhealth.store.targets import TargetRow, add_link, new_target_row
+from linkhealth.store.url_index import url_digest
 
 LINK_FIELDS = tuple(field.name for field in fields(Link))
 link_values = attrgetter(*LINK_FIELDS)
@@ -37,7 +38,7 @@ class LinkBatch:
             add_link(row, rank, cadence_days, target.capabilities_url)
         values = dict(zip(LINK_FIELDS, link_values(link), strict=True))
         values.update(
-            source_id=self._source_id, url_digest=hash64(link.url), excluded=excluded, cadence_days=cadence_days
+            source_id=self._source_id, url_digest=url_digest(link.url), excluded=excluded, cadence_days=cadence_days
         )
         values.update(initial_state(not excluded, rank, row["host"], row["own"], record["publisher"]))
         self._links.append((link_id, record, row, values))
@@ -65,4 +66,4 @@ class LinkBatch:
 
 def has_url(url: str) -> ColumnElement[bool]:
     """Finds the links with this URL, by an index."""
-    return and_(links.c.url_digest == hash64(url), links.c.url == url)
+    return and_(links.c.url_digest == url_digest(url), links.c.url == url)
