@@ -68,6 +68,8 @@ class HostRule(Account):
     """How downloads are first asked for: `get` or `head`."""
     ignore_robots: bool = False
     """Do not read its robots.txt. For hosts whose owners have agreed."""
+    listings: bool = True
+    """Read the listings of its folders, which spares it most requests for files."""
     exclude: bool = False
     """Never contact it, and hide its links."""
 
