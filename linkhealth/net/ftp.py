@@ -1,19 +1,23 @@
-"""Asks an FTP server, anonymously, whether a file or folder exists. Nothing is transferred."""
+"""Asks an FTP server, anonymously, whether a file or folder exists, or what a folder holds. No file is transferred."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import unquote
 
 import aioftp
 import httpx
 
 from linkhealth.detect import phrases
+from linkhealth.detect.listings import MOST_BYTES, Entry
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.error_mapping import translate
 from linkhealth.net.errors import CheckError
-from linkhealth.net.request import url_of
-from linkhealth.net.response import Response
+from linkhealth.net.request import options_of, url_of
+from linkhealth.net.response import FTP_LISTING, Response
 from linkhealth.net.sockets import connect_to_any
 from linkhealth.net.ssrf import SsrfGuard
 
@@ -42,13 +46,17 @@ async def look_up(
         raise CheckError(Reason.MALFORMED_URL, message("ftp_line_break"))
     if url.credentials and url.credentials.partition(b":")[0] not in (b"anonymous", b"ftp"):
         raise CheckError(Reason.NEEDS_LOGIN, message("ftp_account"))
-    client = _Client(encoding="latin-1")
+    # A data connection goes to the server that passed the SSRF guard, whatever address its reply names.
+    client = _Client(encoding="latin-1", trust_server_pasv_ipv4_address=False)
+    response = Response(request, 200)
     try:
         async with asyncio.timeout(timeout):
             await connect_to_any(guard, url.hostname, url.port, timeout, client.connect)
             on_response()
             await _log_in(client, password)
-            if path:
+            if options_of(request).accept == FTP_LISTING:
+                response.entries, response.is_whole = await _list(client, path), True
+            elif path:
                 await _find(client, path)
             await client.command("QUIT")
     except aioftp.StatusCodeError as error:
@@ -60,7 +68,7 @@ async def look_up(
         raise translate(error) from None
     finally:
         client.close()
-    return Response(request, 200)
+    return response
 
 
 async def _log_in(client: _Client, password: str) -> None:
@@ -87,6 +95,34 @@ async def _find(client: _Client, path: str) -> None:
         code, said = await client.command(f"MDTM {path}", _ANY_CODE)
     if code != "213":
         raise _refusal(code, " ".join(said))
+
+
+async def _list(client: _Client, path: str) -> list[Entry]:
+    if path:
+        await client.command(f"CWD {path}", "2xx")
+    try:
+        stream, parse = await client.get_stream("MLSD", "1xx"), client.parse_mlsx_line
+    except aioftp.StatusCodeError as error:  # vsftpd and IIS have no MLSD
+        if not error.received_codes[-1].matches("50x"):
+            raise
+        stream, parse = await client.get_stream("LIST", "1xx"), client.parse_list_line
+    entries, size = [], 0
+    async with stream:
+        async for line in stream.iter_by_line():
+            if (size := size + len(line)) > MOST_BYTES:
+                raise CheckError(Reason.TOO_LARGE, message("ftp_endless_reply"))
+            with suppress(ValueError, KeyError):  # such as the line that gives the total
+                name, facts = parse(line)
+                if facts["type"] in ("file", "dir") and name.name.strip("."):
+                    entries.append(_entry(name.name, facts))
+    return entries
+
+
+def _entry(name: str, facts: Mapping[str, Any]) -> Entry:
+    # LIST drops the time of day once a file is half a year old, which must not look like a change.
+    day = datetime.strptime(facts["modify"][:8], "%Y%m%d").replace(tzinfo=UTC) if "modify" in facts else None
+    size = int(facts["size"]) if facts["type"] == "file" and "size" in facts else None
+    return Entry(name.encode("latin-1").decode(errors="replace"), facts["type"] == "dir", size, size is not None, day)
 
 
 def _refusal(code: str, said: str) -> CheckError:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import httpx
 
+from linkhealth.detect.listings import Entry
 from linkhealth.detect.response import SniffedResponse
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import Notes
@@ -14,11 +15,13 @@ from linkhealth.net.request import Sink, url_of
 from linkhealth.net.url import ParsedUrl
 
 LONGEST_PAUSE_SECONDS = 24 * 3600
+FTP_LISTING = "text/ftp-dir"  # a request that accepts this type gets the entries of an FTP folder
 
 
 class Response(SniffedResponse):
     sink: Sink | None = None  # holds the body, if the request's options named a sink
     notes: Notes = ()
+    entries: list[Entry] | None = None  # of an FTP folder, if the request accepts FTP_LISTING
 
     def __init__(self, request: httpx.Request, status_code: int, headers: httpx.Headers | None = None) -> None:
         super().__init__(status_code, headers=headers, stream=httpx.ByteStream(b""), request=request)
