@@ -69,7 +69,7 @@ class Network:
         self._observer = observer or Observer()
         self.resolver = Resolver(settings.crawl.retry_wait, self._observer.known_names)
         self.guard = SsrfGuard(settings.crawl.allow_networks, trusted, self.resolver)
-        self.user_agent = settings.identity.user_agent
+        self.user_agent = settings.user_agent
         self._transport = GuardedTransport(settings.crawl, self.guard)
         self._rate_limiters: dict[str, RateLimiter] = {}
         self._origins: dict[str, _Origin] = defaultdict(_Origin)

@@ -45,7 +45,7 @@ class Source(Account):
     filter: dict[FilterText, FilterText] = Field(default_factory=dict)
     """Read only the records whose fields have these values, such as `{ organization = "rivers" }`."""
     language: Language | None = None
-    """The language of its badges and mail, and of titles where a record has several. The default is the top-level `language`."""
+    """The language of its badges, mail and titles. The default is the top-level `language`."""
     columns: dict[Column, str] = Field(default_factory=dict)
     """A table's own names for our columns, such as `{ url = "Download link" }`."""
     roles: dict[str, Role] = Field(default_factory=dict)
