@@ -22,6 +22,9 @@ class CauseKind(StrEnum):
     LAYERS = "layers"
     FOLDER = "folder"
     ADDRESS = "address"
+    SILENCE = "silence"
+    EMPTY = "empty"
+    CONTENT = "content"
 
 
 _HEADLINES = {
@@ -33,7 +36,12 @@ _HEADLINES = {
     CauseKind.LAYERS: "Layers lost",
     CauseKind.FOLDER: "Moved or removed",
     CauseKind.ADDRESS: "Unusable addresses",
+    CauseKind.SILENCE: "No answer",
+    CauseKind.EMPTY: "Empty files",
+    CauseKind.CONTENT: "Something else in place of the file",
 }
+_BY_FOLDER = (CauseKind.FOLDER, CauseKind.EMPTY, CauseKind.CONTENT)
+_FILE_FAULTS = {Reason.EMPTY: CauseKind.EMPTY, Reason.WRONG_CONTENT: CauseKind.CONTENT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +58,13 @@ class Cause:
     def headline(self) -> str:
         return _HEADLINES[self.kind]
 
+    def where(self, urls: Sequence[str]) -> str:
+        """The subject, narrowed to the one file, or to the deepest folder, that has these targets' URLs."""
+        if self.kind not in _BY_FOLDER or not urls:
+            return self.subject
+        narrowed = mask(urls[0] if len(set(urls)) == 1 else shared_folder(urls))[:_LONGEST_SUBJECT]
+        return narrowed if narrowed.startswith(self.subject) else self.subject
+
     def __str__(self) -> str:
         return f"{self.kind} {self.subject}"
 
@@ -61,16 +76,18 @@ def cause_of(target: Target, reason: Reason) -> Cause:
         kind, subject = CauseKind.CERTIFICATE, target.host
     elif reason is Reason.THROTTLED:
         kind, subject = CauseKind.THROTTLING, target.host
-    elif reason in WITHOUT_ANSWER or reason is Reason.UNAVAILABLE:
+    elif reason in (Reason.DNS, Reason.REFUSED):  # only these show that nothing else can be reached there either
         kind, subject = CauseKind.HOST, target.host
-    elif reason is Reason.SERVER_ERROR:
+    elif reason in WITHOUT_ANSWER:
+        kind, subject = CauseKind.SILENCE, target.host
+    elif reason in (Reason.SERVER_ERROR, Reason.UNAVAILABLE):
         kind, subject = CauseKind.SERVER, target.host
     elif reason in (Reason.LAYER_MISSING, Reason.LAYER_ERROR):
         kind, subject = CauseKind.LAYERS, target.url
     elif target.protocol not in (Protocol.HTTP, Protocol.FTP):
         kind, subject = CauseKind.SERVICE, target.url
     else:
-        kind, subject = CauseKind.FOLDER, _top_folder(target.url)
+        kind, subject = _FILE_FAULTS.get(reason, CauseKind.FOLDER), _top_folder(target.url)
     return Cause(kind, mask(subject)[:_LONGEST_SUBJECT])
 
 

@@ -6,12 +6,15 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import Connection
 
-from linkhealth.domain.actions import ActionKind, validate_url
+from linkhealth.domain.actions import ActionKind, validate_note, validate_url
+from linkhealth.domain.causes import CauseKind
 from linkhealth.domain.urls import host_of
 from linkhealth.errors import NotFoundError, UsageError
 from linkhealth.services.context import Context
 from linkhealth.store import actions, check_requests, moves
+from linkhealth.store.conflicts import Seen
 from linkhealth.store.filters import LinkFilter, QueryText
+from linkhealth.store.incident_notes import Note, add_note
 from linkhealth.store.link_lists import link_ids
 
 LARGEST_ID = 2**63 - 1
@@ -39,6 +42,21 @@ class NewAction(LinkSelection):
     note: QueryText = Field("", description="Needed for `remove`.")
     days: int = Field(30, ge=1, le=3650, description="For `snooze`.")
     new_url: QueryText = Field("", description="For `relocate`.")
+    seen: str | None = Field(
+        None,
+        pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){3}$",
+        description="From `/api/seen`. Links that have changed since then are passed over.",
+    )
+    shown: int | None = Field(
+        None, ge=1, description="With `cause`: the action is refused if it would cover more links."
+    )
+
+
+class NewNote(StrictModel):
+    cause: str = Field(
+        max_length=400, pattern=rf"^({'|'.join(CauseKind)}) [^\x00]*$", description="An incident's `cause`."
+    )
+    text: str = Field(pattern=r"[^\s\x00]")
 
 
 class NewMove(StrictModel):
@@ -65,8 +83,12 @@ def request_checks(context: Context, selection: LinkSelection) -> RequestedCheck
 
 def take(context: Context, request: NewAction, who: str) -> actions.Action:
     days = context.settings.server.hand_check_days if request.kind is ActionKind.HAND_CHECK else request.days
-    action = actions.ActionRequest(request.kind, request.note, days, request.new_url)
+    seen = Seen.parse(request.seen) if request.seen else None
+    action = actions.ActionRequest(
+        request.kind, request.note, days, request.new_url, seen, request.cause, request.shown
+    )
     with context.database.write() as connection:
+        actions.lock_actions(connection)
         ids = _link_ids(context, connection, request)
         return actions.take(connection, action, ids, who, context.clock(), request.cause.partition(" ")[2] or None)
 
@@ -82,6 +104,13 @@ def undo(context: Context, action_id: int, who: str) -> actions.Action:
 def settle_proposal(context: Context, proposal_id: int, accept: bool, who: str) -> actions.Action | None:
     with context.database.write() as connection:
         return actions.settle_proposal(connection, proposal_id, accept, who, context.clock())
+
+
+def note_incident(context: Context, request: NewNote, who: str) -> Note:
+    note = Note(validate_note(request.text), who, context.clock())
+    with context.database.write() as connection:
+        add_note(connection, request.cause, note)
+    return note
 
 
 def add_move(context: Context, request: NewMove, who: str) -> int:

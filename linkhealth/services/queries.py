@@ -9,7 +9,18 @@ from pydantic import Field
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.errors import NotFoundError
 from linkhealth.services.context import Context
-from linkhealth.store import actions, changes, history, link_lists, link_view, proposals, search, stats, status
+from linkhealth.store import (
+    actions,
+    changes,
+    conflicts,
+    history,
+    link_lists,
+    link_view,
+    proposals,
+    search,
+    stats,
+    status,
+)
 from linkhealth.store import incidents as stored_incidents
 from linkhealth.store.actions import Action
 from linkhealth.store.changes import CatalogueChange
@@ -58,6 +69,12 @@ class LinkDetails:
     actions: list[tuple[Action, str | None]]
     proposals: list[Proposal]
     same_target: list[LinkView]
+
+
+def seen(context: Context) -> str:
+    """How far things have come. An action that carries it passes over the links that change afterwards."""
+    with context.database.read() as connection:
+        return str(conflicts.latest(connection))
 
 
 def overview(context: Context, is_crawling: bool) -> Overview:

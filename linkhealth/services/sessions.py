@@ -3,11 +3,21 @@
 import hmac
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from linkhealth.services.context import Context
-from linkhealth.store.sessions import Session, add_session, delete_session, find_session
+from linkhealth.store.sessions import (
+    Session,
+    add_session,
+    delete_session,
+    delete_sessions_of,
+    find_session,
+    live_sessions,
+)
 
 SESSION_LIFETIME = timedelta(days=14)
+_PROVIDED_LIFETIME = timedelta(hours=12)  # so that the provider is asked each day who still belongs
+_MOST_LISTED = 1000
 
 
 class Sessions:
@@ -16,11 +26,12 @@ class Sessions:
     def __init__(self, context: Context, key: str) -> None:
         self._database, self._clock, self._key = context.database, context.clock, key.encode()
 
-    def start(self, name: str) -> str:
+    def start(self, name: str, claims: dict[str, Any] | None = None) -> str:
         """Returns the new session's cookie."""
         cookie, now = secrets.token_urlsafe(32), self._clock()
+        lifetime = SESSION_LIFETIME if claims is None else _PROVIDED_LIFETIME
         with self._database.write() as connection:
-            add_session(connection, self._digest(cookie), name, now, now + SESSION_LIFETIME)
+            add_session(connection, self._digest(cookie), name, now, now + lifetime, claims)
         return cookie
 
     def find(self, cookie: str | None) -> Session | None:
@@ -33,6 +44,15 @@ class Sessions:
         if cookie:
             with self._database.write() as connection:
                 delete_session(connection, self._digest(cookie))
+
+    def live(self) -> list[Session]:
+        with self._database.read() as connection:
+            return live_sessions(connection, self._clock(), _MOST_LISTED)
+
+    def end_all_of(self, name: str) -> int:
+        """End a person's sessions, in every browser. Returns how many there were."""
+        with self._database.write() as connection:
+            return delete_sessions_of(connection, name)
 
     def _digest(self, cookie: str) -> str:
         return hmac.new(self._key, cookie.encode(), "sha256").hexdigest()

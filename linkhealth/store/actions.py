@@ -1,22 +1,26 @@
 """Takes a curator's action on some links, and undoes it. Nothing is deleted either way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Update, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, Update, and_, func, or_, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind, validate_note, validate_url
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
+from linkhealth.store import conflicts
 from linkhealth.store.checks import repair_from
+from linkhealth.store.conflicts import ConflictError, PassedOver, Seen
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer_indexes
 from linkhealth.store.proposals import proposals
 from linkhealth.store.read_model import refresh_records, refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, records, targets
+
+_RECENT = 1000  # actions among which a repeated one is looked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,9 @@ class ActionRequest:
     note: str = ""
     days: int | None = None  # for which a snooze or a check by hand lasts
     new_url: str = ""
+    seen: Seen | None = None
+    cause: str = ""  # of the incident whose links these are
+    shown: int | None = None  # how many links that incident had on the page
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +46,11 @@ class Action:
     taken_at: datetime
     undone_by: str | None
     undone_at: datetime | None
+    passed_over: tuple[PassedOver, ...] = ()  # only in the answer to the request
+
+
+def lock_actions(connection: Connection) -> None:
+    lock(connection, "actions")
 
 
 def take(
@@ -49,17 +61,32 @@ def take(
     now: datetime,
     subject: str | None = None,
 ) -> Action:
-    """Links that the action does not fit are passed over, such as those with no repair. If it fits none, it fails."""
+    """Links that the action does not fit are passed over, such as those with no repair. If it fits none, it fails.
+
+    An action that stands already is not stored again, so that one undoing ends it.
+    """
     note = validate_note(request.note)
     if request.kind is ActionKind.REMOVE and not note:
         raise UsageError("Say in a note why the distribution is removed, for those who look for it later.")
-    lock(connection, "actions")
+    lock_actions(connection)
     _lock_links(connection, among(links.c.id, link_ids), request.kind)
-    chosen = _current(connection, links.c.id, link_ids)
+    until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
+    passed_over = _passed_over(connection, request, link_ids)
+    left_out = {link.link_id for link in passed_over}
+    chosen = [link for link in _current(connection, links.c.id, link_ids) if link.id not in left_out]
+    if same := _same_action(connection, request, link_ids, who, until):
+        return same
+    if not chosen and passed_over:
+        raise ConflictError(conflicts.describe(passed_over))
+    if not chosen and request.cause:
+        raise ConflictError("This incident has no links left: they have recovered, or are snoozed or decided.")
     if not chosen:
         raise UsageError("There is no such link in the catalogue now.")
+    if request.shown and len(chosen) > request.shown:
+        raise ConflictError(
+            f"This incident has grown from {request.shown:,} to {len(chosen):,} links. Look at it again."
+        )
     rows = _affected(connection, request, chosen)
-    until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
     subject = subject or chosen[0].url + (f" and {len(chosen) - 1:,} more" if len(chosen) > 1 else "")
     values = {"kind": request.kind, "subject": subject, "link_count": len(rows), "note": note, "until": until}
     added = actions.insert().values(**values, taken_by=who, taken_at=now).returning(actions)
@@ -69,12 +96,12 @@ def take(
         decided = proposals.c.link_id.in_(select(action_links.c.link_id).where(action_links.c.action_id == action.id))
         connection.execute(_settling(who, now).where(decided).values(action_id=action.id))
     _refresh(connection, action)
-    return action
+    return replace(action, passed_over=tuple(passed_over))
 
 
 def undo(connection: Connection, action_id: int, who: str, now: datetime) -> Action | None:
     """Once an action is undone, an earlier one on the same links stands again."""
-    lock(connection, "actions")
+    lock_actions(connection)
     this = actions.c.id == action_id
     connection.execute(actions.update().where(this, actions.c.undone_at.is_(None)).values(undone_by=who, undone_at=now))
     if (row := connection.execute(select(actions).where(this)).first()) is None:
@@ -88,7 +115,7 @@ def undo(connection: Connection, action_id: int, who: str, now: datetime) -> Act
 
 def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who: str, now: datetime) -> Action | None:
     """Accepting a proposal is a decision for a new location."""
-    lock(connection, "actions")
+    lock_actions(connection)
     this = and_(proposals.c.id == proposal_id, proposals.c.settled_at.is_(None))
     if (row := connection.execute(select(proposals).where(this)).first()) is None:
         raise UsageError("That proposal is settled already, or does not exist.")
@@ -122,6 +149,49 @@ def actions_on(connection: Connection, link_id: int, target_id: int, limit: int)
     )
     rows = connection.execute(query.distinct().order_by(actions.c.id.desc()).limit(limit))
     return [(_action(row), row.new_url) for row in rows]
+
+
+def _passed_over(connection: Connection, request: ActionRequest, link_ids: Sequence[int]) -> list[PassedOver]:
+    if not request.seen:
+        return []
+    gone = conflicts.handled_since(connection, request.seen, request.cause) if request.cause else []
+    return conflicts.changed_since(connection, request.seen, [*link_ids, *gone], request.kind, bool(request.cause))
+
+
+def _same_action(
+    connection: Connection, request: ActionRequest, link_ids: Sequence[int], who: str, until: datetime | None
+) -> Action | None:
+    """The curator's own action that the request repeats, if nothing has replaced it on any of these links."""
+    theirs = select(actions).where(actions.c.taken_by == who, actions.c.kind == request.kind)
+    recent = actions.c.id > select(func.max(actions.c.id) - _RECENT).scalar_subquery()
+    alike = theirs.where(recent, actions.c.note == validate_note(request.note), actions.c.undone_at.is_(None))
+    if request.cause:
+        alike = alike.where(actions.c.subject == request.cause.partition(" ")[2])
+    else:
+        alike = alike.where(
+            actions.c.id.in_(select(action_links.c.action_id).where(action_links.c.link_id == link_ids[0]))
+        )
+    row = connection.execute(alike.order_by(actions.c.id.desc()).limit(1)).first()
+    if row is None or (until and abs(until - row.until) > timedelta(hours=1)):
+        return None
+    if request.cause:  # the action took its links out of the incident
+        is_repeated = not link_ids or bool(request.seen and row.id > request.seen.action)
+        return _action(row) if is_repeated else None
+    kinds = DECISIONS if request.kind in DECISIONS else [request.kind]
+    on_links = select(*action_links.c["link_id", "action_id", "new_url", "new_layer"]).join(actions, STANDS)
+    on_links = on_links.where(among(action_links.c.link_id, link_ids), actions.c.kind.in_(kinds))
+    last = {link_id: tuple(rest) for link_id, *rest in connection.execute(on_links.order_by(actions.c.id))}
+    in_force = links.c.decided if request.kind in DECISIONS else links.c.hand_checked_until.is_not(None)
+    if request.kind is not ActionKind.SNOOZE and connection.scalar(
+        select(links.c.id).where(among(links.c.id, link_ids), ~in_force).limit(1)
+    ):
+        return None
+    chosen = _current(connection, links.c.id, link_ids)
+    if not chosen or any(link.id not in last for link in chosen):
+        return None
+    wanted = [each for each in _affected(connection, request, chosen) if each["link_id"] in last]
+    is_same = all(last[each["link_id"]] == (row.id, each["new_url"], each["new_layer"]) for each in wanted)
+    return _action(row) if is_same else None
 
 
 def _settling(who: str, now: datetime) -> Update:

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import (
+    Boolean,
     Column,
     Connection,
     ForeignKey,
     Index,
     Table,
     Text,
+    false,
     func,
     select,
 )
@@ -31,6 +33,8 @@ check_requests = Table(
     Column("host", Text, nullable=False),
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
     Column("requested_at", UtcDateTime, nullable=False),
+    Column("held", Boolean, nullable=False, server_default=false()),  # it waits for room under the cap
+    Column("was_down", Boolean, nullable=False, server_default=false()),
     Index("check_requests_by_host", "host", "requested_at"),
 )
 

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from sqlalchemy import ColumnElement, Connection, distinct, func, select
 
-from linkhealth.domain.causes import Cause, CauseKind, shared_folder
+from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import ROLES, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import mask
@@ -68,7 +68,7 @@ def incidents(
     for name, role, *details, first_url, last_url in rows:
         if name in reasons:  # or else it has just ended
             its_cause = Cause.parse(name)
-            where = _narrowed(its_cause, first_url, last_url)
+            where = its_cause.where([first_url, last_url])
             details.append(mask(first_url))
             found.append(Incident(its_cause, where, Reason(reasons[name]), ROLES[role], *details))
     return found
@@ -77,9 +77,3 @@ def incidents(
 def _subject(cause: ColumnElement[str]) -> ColumnElement[str]:
     """A stored cause without the word for its kind."""
     return func.ltrim(cause, ascii_lowercase)
-
-
-def _narrowed(cause: Cause, first: str, last: str) -> str:
-    if cause.kind is not CauseKind.FOLDER:
-        return cause.subject
-    return max(cause.subject, mask(shared_folder([first, last])), key=len)

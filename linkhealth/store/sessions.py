@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Column, Connection, Table, Text, select
+from sqlalchemy import JSON, Column, Connection, Table, Text, select
 
 from linkhealth.store.dialect import Id, UtcDateTime
 from linkhealth.store.schema import metadata
@@ -16,6 +17,7 @@ sessions = Table(
     Column("name", Text, nullable=False),
     Column("started_at", UtcDateTime, nullable=False),
     Column("expires_at", UtcDateTime, nullable=False),
+    Column("claims", JSON(none_as_null=True)),  # the email address and groups that an OpenID provider gave
 )
 
 
@@ -26,12 +28,17 @@ class Session:
     name: str
     started_at: datetime
     expires_at: datetime
+    claims: dict[str, Any] | None
 
 
-def add_session(connection: Connection, digest: str, name: str, now: datetime, expires_at: datetime) -> None:
+def add_session(
+    connection: Connection, digest: str, name: str, now: datetime, expires_at: datetime, claims: object
+) -> None:
     """Store a new session, and delete those that have expired."""
     connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
-    connection.execute(sessions.insert().values(digest=digest, name=name, started_at=now, expires_at=expires_at))
+    connection.execute(
+        sessions.insert().values(digest=digest, name=name, started_at=now, expires_at=expires_at, claims=claims)
+    )
 
 
 def find_session(connection: Connection, digest: str, now: datetime) -> Session | None:
@@ -41,3 +48,13 @@ def find_session(connection: Connection, digest: str, now: datetime) -> Session 
 
 def delete_session(connection: Connection, digest: str) -> None:
     connection.execute(sessions.delete().where(sessions.c.digest == digest))
+
+
+def live_sessions(connection: Connection, now: datetime, limit: int) -> list[Session]:
+    """Newest first."""
+    live = select(sessions).where(sessions.c.expires_at > now).order_by(sessions.c.id.desc()).limit(limit)
+    return [Session(*row) for row in connection.execute(live)]
+
+
+def delete_sessions_of(connection: Connection, name: str) -> int:
+    return connection.execute(sessions.delete().where(sessions.c.name == name)).rowcount

@@ -114,6 +114,12 @@ def crawl_state(context: ContextDep) -> dict[str, bool]:
     return {"running": context.crawls.is_crawling()}
 
 
+@router.get("/seen", tags=["Deciding"])
+def seen(context: ContextDep) -> dict[str, str]:
+    """A mark of this moment. An action that carries it as `seen` passes over the links that change afterwards."""
+    return {"seen": queries.seen(context)}
+
+
 @router.post("/actions", tags=["Deciding"], status_code=201)
 def act(context: ContextDep, who: CurrentCurator, asked: actions.NewAction) -> Action:
     """Snooze, record a check by hand, accept repairs, or decide."""

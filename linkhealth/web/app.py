@@ -15,11 +15,12 @@ from linkhealth import __version__
 from linkhealth.services.background import Crawls, indexing
 from linkhealth.services.context import Context
 from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
-from linkhealth.web.auth import Authenticator, require_curator
+from linkhealth.web.auth import Authenticator, guard
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import WebContext
 from linkhealth.web.errors import add_error_handlers
 from linkhealth.web.rendering import environment
+from linkhealth.web.submissions import act_once
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self';"
@@ -39,7 +40,9 @@ def create_app(context: Context, *, token: str) -> FastAPI:
         with indexing(context), closing(web_context.crawls):
             yield
 
-    app = FastAPI(title="linkhealth", version=__version__, openapi_url=None, lifespan=background_work)
+    app = FastAPI(
+        title="linkhealth", version=__version__, openapi_url=None, redirect_slashes=False, lifespan=background_work
+    )
     app.state.context = web_context
     app.state.authenticator = Authenticator(context, token)
     app.state.templates = environment(settings)
@@ -52,7 +55,7 @@ def create_app(context: Context, *, token: str) -> FastAPI:
     public_limits = {route.path: LARGEST_ANONYMOUS_BODY for route in iter_route_contexts(app.routes) if route.path}
     public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
-    curators_only = [Depends(require_curator)]
+    curators_only = [Depends(guard), Depends(act_once, scope="function")]
     for router in (api.router, metrics.router):
         app.include_router(router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
@@ -62,7 +65,20 @@ def create_app(context: Context, *, token: str) -> FastAPI:
     add_error_handlers(app)
     app.add_middleware(limit_bodies, public_limits)
     app.add_middleware(_with_default_headers)
+    app.add_middleware(_without_path_prefix)
     return app
+
+
+def _without_path_prefix(app: ASGIApp) -> ASGIApp:
+    """Middleware that takes the path of `public_url` off a request's path, unless a proxy has done so."""
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        prefix = scope["app"].state.context.settings.server.path_prefix
+        if scope["type"] == "http" and f"{scope['path']}/".startswith(f"{prefix}/"):
+            scope = {**scope, "path": scope["path"].removeprefix(prefix) or "/"}
+        await app(scope, receive, send)
+
+    return wrapped
 
 
 def _with_default_headers(app: ASGIApp) -> ASGIApp:

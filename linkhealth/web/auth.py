@@ -1,16 +1,19 @@
 """Authenticates curators by Bearer token, trusted proxy or session, and protects their forms from forgery."""
 
 import hmac
+import secrets
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from itsdangerous import BadData, URLSafeTimedSerializer
 
+from linkhealth.domain.access import is_listed
 from linkhealth.domain.text import printable
 from linkhealth.errors import UsageError
+from linkhealth.services import api_tokens, queries
 from linkhealth.services.context import Context
 from linkhealth.services.sessions import SESSION_LIFETIME, Sessions
 from linkhealth.web.rate_limit import GuessLimiter, TooManyGuesses, parse_ip
@@ -18,7 +21,7 @@ from linkhealth.web.rate_limit import GuessLimiter, TooManyGuesses, parse_ip
 COOKIE = "linkhealth_session"
 SHORTEST_TOKEN = 16
 _LONGEST_NAME = 100
-_BEARER = HTTPBearer(auto_error=False, description="The token of [server] in the configuration.")
+_BEARER = HTTPBearer(auto_error=False, description="An API token, or the token of [server] in the configuration.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,8 @@ class Curator:
     # The CSRF token that the curator's forms carry back. A Bearer token needs none, as no browser sends one by itself.
     form_key: str | None = None
     session_digest: str | None = None
+    can_write: bool = True  # or else a viewer, or a read-only token
+    is_api_token: bool = False
 
 
 class Authenticator:
@@ -40,20 +45,24 @@ class Authenticator:
                 " Set a new one, such as the output of `openssl rand -hex 24`, or unset it to have one generated."
             )
         self.sessions = Sessions(context, token)
+        self._context = context
         self._server = context.settings.server
         self._token = token
+        self.takes_token = bool(self._server.token or not self._server.oidc)
         self._limiter = GuessLimiter(context.clock)
         self._form_keys = URLSafeTimedSerializer(token, salt="form")
 
     def check_token(self, request: Request, offered: str) -> bool:
         """Whether the offered token is right. Raises TooManyGuesses for a client that is past its limit."""
-        is_right = hmac.compare_digest(offered.strip().encode(), self._token.encode())
+        is_right = self.takes_token and hmac.compare_digest(offered.strip().encode(), self._token.encode())
         self._limiter.attempt(request, offered, is_right)
         return is_right
 
     def identify(self, request: Request, bearer: str | None) -> Curator:
         """The curator who sent the request, by its headers alone. Raises 401 or 429 for a stranger."""
         refusal = HTTPException(401, "Sign in, or send the token as a Bearer token.", {"WWW-Authenticate": "Bearer"})
+        if bearer and (named := api_tokens.find(self._context, bearer)):
+            return Curator(named.name, can_write=not named.read_only, is_api_token=True)
         try:
             if bearer and self.check_token(request, bearer):
                 return Curator(_decode_name(request.headers.get("x-curator", "")) or "API")
@@ -61,19 +70,32 @@ class Authenticator:
             refusal = error
         if name := self._proxied_name(request):
             return self._browser_curator(name, None)
-        if session := self.sessions.find(request.cookies.get(COOKIE)):
-            return self._browser_curator(session.name, session.digest)
+        session = self.sessions.find(request.cookies.get(COOKIE))
+        if session and (can_write := self.can_write(session.claims)) is not None:
+            return self._browser_curator(session.name, session.digest, can_write)
         raise refusal
 
-    def is_own_form(self, curator: Curator, form_key: str) -> bool:
-        try:
-            signed_for = self._form_keys.loads(form_key, max_age=int(SESSION_LIFETIME.total_seconds()))
-        except BadData:
-            return False
-        return bool(signed_for == [curator.name, curator.session_digest])
+    def can_write(self, claims: dict[str, Any] | None) -> bool | None:
+        """True for a curator, False for a viewer, None for neither. One who signed in by token has no claims."""
+        if claims is None:
+            return self.takes_token or None
+        if oidc := self._server.oidc:
+            for entries, can_write in ((oidc.curators, True), (oidc.viewers, False)):
+                if is_listed(entries, claims["email"], claims["groups"]):
+                    return can_write
+        return None
 
-    def _browser_curator(self, name: str, session_digest: str | None) -> Curator:
-        return Curator(name, self._form_keys.dumps([name, session_digest]), session_digest)
+    def form_owner(self, form_key: str) -> tuple[str, str | None] | None:
+        """The name and session for which we made this form key, if we did."""
+        try:
+            name, digest, _ = self._form_keys.loads(form_key, max_age=int(SESSION_LIFETIME.total_seconds()))
+        except (BadData, ValueError):
+            return None
+        return name, digest
+
+    def _browser_curator(self, name: str, session_digest: str | None, can_write: bool = True) -> Curator:
+        form_key = self._form_keys.dumps([name, session_digest, secrets.token_urlsafe(8)])  # a new one for each page
+        return Curator(name, form_key, session_digest, can_write)
 
     def _proxied_name(self, request: Request) -> str | None:
         if not self._server.user_header or not request.client:
@@ -106,11 +128,13 @@ async def authenticate(request: Request) -> Curator:
 async def require_curator(
     request: Request, _for_openapi: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Curator:
-    """A router's dependency that lets in only curators, and only the forms that our pages made for them."""
+    """A dependency that lets in only those who are signed in, and only the forms that our pages made for them."""
+    if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+        request.state.fields = (await request.form()).multi_items()  # an error's page gives them back
     curator = await authenticate(request)
     if curator.form_key and request.method not in ("GET", "HEAD"):
         form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
-        if not request.app.state.authenticator.is_own_form(curator, str(form_key)):
+        if request.app.state.authenticator.form_owner(str(form_key)) != (curator.name, curator.session_digest):
             raise HTTPException(
                 403, "This form is too old, or came from another context. Reload its page and try again."
             )
@@ -118,3 +142,17 @@ async def require_curator(
 
 
 CurrentCurator = Annotated[Curator, Depends(require_curator)]
+
+
+async def require_writer(curator: CurrentCurator) -> None:
+    """A route's dependency that keeps viewers out, such as of a page that holds a custodian's signed link."""
+    if not curator.can_write:
+        raise HTTPException(403, "You may look, but not do this. It takes a curator, or a token that can write.")
+
+
+async def guard(request: Request, curator: CurrentCurator) -> None:
+    """The dependency of every route that is not public. Viewers may only read, and a page notes what it shows."""
+    if request.method not in ("GET", "HEAD"):
+        await require_writer(curator)
+    elif curator.form_key and curator.can_write:  # before the page is read, so that it shows no less than this
+        request.state.seen = await run_in_threadpool(queries.seen, request.app.state.context)

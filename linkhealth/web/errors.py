@@ -10,12 +10,19 @@ from starlette.exceptions import HTTPException
 
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError, NotFoundError, StoreError
-from linkhealth.web.rendering import local_url, page, redirect
+from linkhealth.store.conflicts import ConflictError
+from linkhealth.web.rendering import local_url, own_path, page, redirect
+from linkhealth.web.submissions import AlreadySent, keep_form
 
 _FOR_PROGRAMS = ("/api/", "/badge", "/metrics", "/healthz")
+_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409}
 
 
 def add_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(AlreadySent)
+    def sent_again(request: Request, first: AlreadySent) -> Response:
+        return redirect(request, *first.args)
+
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
         return _error_response(request, error.status_code, error.detail, error.headers)
@@ -29,7 +36,7 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(LinkhealthError)
     def failed(request: Request, error: LinkhealthError) -> Response:
         if not isinstance(error, StoreError):
-            return _error_response(request, 404 if isinstance(error, NotFoundError) else 400, str(error))
+            return _error_response(request, _STATUSES.get(type(error), 400), str(error))
         is_curator = hasattr(request.state, "curator")
         return _error_response(request, 503, str(error) if is_curator else "The database cannot be used at the moment.")
 
@@ -52,11 +59,21 @@ async def known_parameters_only(request: Request) -> None:
 def _error_response(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     if request.url.path.startswith(_FOR_PROGRAMS):
         return JSONResponse({"detail": mask(message)}, status, headers)
+    fields, curator = getattr(request.state, "fields", []), getattr(request.state, "curator", None)
+    # Only a form that one of our pages made is kept or offered again: another site could have made any other.
+    owner = request.app.state.authenticator.form_owner(dict(fields).get("form_key", ""))
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        return redirect(
-            request, local_url("/sign-in", then=wanted if request.method == "GET" and wanted != "/" else "")
-        )
-    response = page(request, "error.html", status, status=HTTPStatus(status), message=message)
+        if request.method != "GET":
+            is_kept = owner and request.url.path != "/sign-out" and _is_from_our_page(request)
+            wanted = f"/resend/{keep_form(request, fields)}" if is_kept else own_path(dict(fields).get("back", "/"))
+        return redirect(request, local_url("/sign-in", then=wanted if wanted != "/" else ""))
+    can_resend = owner and curator and curator.can_write and _is_from_our_page(request)
+    shown = {"status": HTTPStatus(status), "message": message, "fields": fields if can_resend else []}
+    response = page(request, "error.html", status, **shown)
     response.headers.update(headers or {})
     return response
+
+
+def _is_from_our_page(request: Request) -> bool:
+    return request.headers.get("sec-fetch-site", "same-origin") == "same-origin"

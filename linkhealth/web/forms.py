@@ -2,16 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Path, Request, Response
 from pydantic import ConfigDict
 
 from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.text import counted
-from linkhealth.services import actions
+from linkhealth.errors import NotFoundError
+from linkhealth.services import actions, submissions
 from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
+from linkhealth.store.conflicts import describe
 from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import ContextDep, RowId
-from linkhealth.web.rendering import redirect
+from linkhealth.web.rendering import page, redirect
 
 router = APIRouter()
 _WITH_HIDDEN_FIELDS = ConfigDict(extra="ignore")
@@ -56,13 +58,15 @@ def act(
 ) -> Response:
     action = actions.take(context, asked, who.name)
     sequel = "See the change list under Changes, where" if action.kind in DECISIONS else "Under Changes, in Activity,"
-    return redirect(request, back, f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it.")
+    done = f"{action.kind.label}: {counted(action.size, 'link')}. {sequel} you can undo it."
+    return redirect(request, back, f"{done} {describe(action.passed_over)}".strip())
 
 
 @router.post("/actions/{action_id}/undo")
 def undo(request: Request, context: ContextDep, who: CurrentCurator, back: Back, action_id: RowId) -> Response:
     action = actions.undo(context, action_id, who.name)
-    return redirect(request, back, f"Undone, for {counted(action.size, 'link')}.")
+    by_whom = "" if action.undone_by == who.name else f" by {action.undone_by} already"
+    return redirect(request, back, f"Undone{by_whom}, for {counted(action.size, 'link')}.")
 
 
 @router.post("/proposals/{proposal_id}")
@@ -92,3 +96,11 @@ def move(
 def crawl(request: Request, context: ContextDep, back: Back) -> Response:
     started = context.crawls.start()
     return redirect(request, back, "A crawl of what is due has started." if started else "A crawl is running already.")
+
+
+@router.get("/resend/{digest}")
+def resend(request: Request, context: ContextDep, digest: Annotated[str, Path(pattern="^[0-9a-f]+$")]) -> Response:
+    """Offer a form again that was sent after its session had ended."""
+    if not isinstance(kept := submissions.outcome_of(context, digest), dict):
+        raise NotFoundError("That form is no longer kept.")
+    return page(request, "resend.html", kept=kept)

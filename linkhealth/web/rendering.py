@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,6 +24,9 @@ _NOTICE = "linkhealth_notice"
 def environment(settings: Settings) -> Environment:
     def local(moment: datetime | None, form: str, otherwise: str) -> str:
         return moment.astimezone(settings.calendar.zone).strftime(form) if moment else otherwise
+
+    def prefixed_url(path: str, **query: object) -> str:
+        return settings.server.path_prefix + local_url(path, **query)
 
     templates = Environment(
         loader=PackageLoader("linkhealth.web"),
@@ -45,9 +48,8 @@ def environment(settings: Settings) -> Environment:
         percent=lambda share: "–" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%",
     )
     templates.tests["followable"] = lambda url: is_web_or_ftp(url) and not has_secret(url)
-    templates.globals.update(
-        settings=settings, version=__version__, local_url=local_url, stacked=stacked, worst_first=WORST_FIRST
-    )
+    templates.globals.update(settings=settings, version=__version__, stacked=stacked, worst_first=WORST_FIRST)
+    templates.globals.update(local_url=prefixed_url, own_path=own_path)
     return templates
 
 
@@ -58,9 +60,21 @@ def _masked(value: object) -> object:
 
 
 def local_url(path: str, **query: object) -> str:
-    """The URL of one of our own pages. Empty parameters are left out."""
+    """The URL of one of our pages, without empty parameters. Templates and `redirect` add the path of `public_url`."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
+
+
+def own_path(path: str) -> str:
+    """A path that a request names, or "/" if it would lead to another site."""
+    return path if path.startswith("/") and not path.startswith(("//", "/\\")) and path.isprintable() else "/"
+
+
+def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int | None = None) -> None:
+    """Set a cookie for our pages alone. With 0 seconds, delete it."""
+    server = request.app.state.context.settings.server
+    over_tls = request.headers.get("origin", server.public_url or "").startswith("https:")  # also behind a proxy
+    response.set_cookie(name, value, seconds, path=server.path_prefix or "/", httponly=True, secure=over_tls)
 
 
 def page(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
@@ -69,16 +83,17 @@ def page(request: Request, template: str, status: int = 200, /, **context: Any) 
     with suppress(BadData):
         notice = state.notices.loads(request.cookies.get(_NOTICE, ""), max_age=60)
     shared = {"request": request, "now": state.context.clock(), "curator": getattr(request.state, "curator", None)}
+    shared["seen"] = getattr(request.state, "seen", None)
     response = HTMLResponse(state.templates.get_template(template).render(shared | context, notice=notice), status)
     if notice:
-        response.delete_cookie(_NOTICE)
+        set_cookie(request, response, _NOTICE, "", 0)
     return response
 
 
 def redirect(request: Request, path: str, notice: str | None = None) -> RedirectResponse:
     """Redirect to one of our own pages, which shows the notice once. A path that leads elsewhere becomes "/"."""
-    is_ours = path.startswith("/") and not path.startswith(("//", "/\\")) and path.isprintable()
-    response = RedirectResponse(path if is_ours else "/", 303)
+    request.state.outcome = path, notice  # for `act_once`
+    response = RedirectResponse(request.app.state.context.settings.server.path_prefix + own_path(path), 303)
     if notice:
-        response.set_cookie(_NOTICE, request.app.state.notices.dumps(notice), httponly=True)
+        set_cookie(request, response, _NOTICE, request.app.state.notices.dumps(notice))
     return response

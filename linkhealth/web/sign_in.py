@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from linkhealth.services.sessions import SESSION_LIFETIME
 from linkhealth.web.auth import COOKIE, Authenticator, CurrentCurator, clean_name
-from linkhealth.web.rendering import page, redirect
+from linkhealth.web.rendering import page, redirect, set_cookie
 
 router = APIRouter()
 Field = Annotated[str, Form()]
@@ -23,11 +23,9 @@ def sign_in(request: Request, token: Field = "", name: Field = "", then: Field =
     if not authenticator.check_token(request, token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)
     response = redirect(request, then)
-    over_tls = request.headers.get("origin", "").startswith("https:")  # also when a proxy ends the TLS
-    seconds = int(SESSION_LIFETIME.total_seconds())
     authenticator.sessions.end(request.cookies.get(COOKIE))  # the browser could no longer sign out of its old session
     cookie = authenticator.sessions.start(clean_name(name) or "curator")
-    response.set_cookie(COOKIE, cookie, seconds, httponly=True, secure=over_tls, samesite="lax")
+    set_cookie(request, response, COOKIE, cookie, int(SESSION_LIFETIME.total_seconds()))
     return response
 
 
@@ -35,5 +33,5 @@ def sign_in(request: Request, token: Field = "", name: Field = "", then: Field =
 def sign_out(request: Request, _: CurrentCurator) -> Response:
     request.app.state.authenticator.sessions.end(request.cookies.get(COOKIE))
     response = redirect(request, "/sign-in", "You are signed out.")
-    response.delete_cookie(COOKIE)
+    set_cookie(request, response, COOKIE, "", 0)
     return response
