@@ -19,6 +19,7 @@ from linkhealth.web.auth import Authenticator, guard
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import WebContext
 from linkhealth.web.errors import add_error_handlers
+from linkhealth.web.languages import follow_browser
 from linkhealth.web.rendering import environment
 from linkhealth.web.submissions import act_once
 
@@ -63,6 +64,7 @@ def create_app(context: Context, *, token: str) -> FastAPI:
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)
+    app.add_middleware(follow_browser, settings.language)
     app.add_middleware(limit_bodies, public_limits)
     app.add_middleware(_with_default_headers)
     app.add_middleware(_without_path_prefix)

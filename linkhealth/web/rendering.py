@@ -13,8 +13,9 @@ from markupsafe import Markup
 
 from linkhealth import __version__
 from linkhealth.domain.enums import WORST_FIRST
-from linkhealth.domain.text import counted, printable
+from linkhealth.domain.text import counted, printable, translated
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
+from linkhealth.locale.jinja import install_translations
 from linkhealth.settings import Settings
 from linkhealth.web.charts import stacked
 
@@ -37,11 +38,13 @@ def environment(settings: Settings) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    install_translations(templates)
     templates.filters.update(
         day=lambda moment, otherwise="never": local(moment, "%Y-%m-%d", otherwise),
         minute=lambda moment, otherwise="never": local(moment, "%Y-%m-%d %H:%M", otherwise),
         number=lambda number: f"{number:,}",
         counted=counted,
+        translated=translated,
         mask=mask,
         printable=printable,
         # A percentage is rounded down, so that 100% means all.
