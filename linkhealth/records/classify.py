@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
 from unicodedata import normalize
@@ -15,13 +16,15 @@ from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.roles import role_of
 from linkhealth.records.url_fields import mail_addresses, starts_like_url, urls_in
 
-RULES_VERSION = 3  # raise it when readers or typing change, so that unchanged records are read again
+RULES_VERSION = 4  # raise it when readers or typing change, so that unchanged records are read again
 
 LONGEST_URL = 16_000  # more than servers accept
 LONGEST_TEXT = 1000
 _LONGEST_KEY = 500
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = "\ufeff\u200b"  # they come along when an address is pasted
+
+RoleRules = Sequence[tuple[re.Pattern[str], Role]]  # URL patterns, with the role that a source gives their links
 
 
 def typed_link(url: str, role: Role | None = None, protocol: str = "", layer: str = "") -> Link:
@@ -30,15 +33,16 @@ def typed_link(url: str, role: Role | None = None, protocol: str = "", layer: st
     return _typed(raw, urls_in(storable(url))[0])
 
 
-def typed_record(raw: RawRecord, strip_params: Sequence[str] = ()) -> Record:
+def typed_record(raw: RawRecord, strip_params: Sequence[str] = (), roles: RoleRules = ()) -> Record:
     """Type a record's links. Of links with the same URL, role, protocol and layer, the first is kept."""
     links: dict[object, Link] = {}
     for raw_link in raw.links:
         field = storable(raw_link.url)
         for url in filter(None, urls_in(field)):
             spelling = storable(raw_link.raw_url) if raw_link.raw_url else url if url in field else field
+            role = next((role for pattern, role in roles if pattern.match(url)), None) if roles else None
             link = _typed(
-                raw_link,
+                replace(raw_link, role=role) if role else raw_link,
                 without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url,
                 spelling,
             )

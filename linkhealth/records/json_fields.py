@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from linkhealth.records.languages import in_language
 from linkhealth.records.parsing import count_in
 
 Fields = dict[str, Any]
@@ -15,14 +16,22 @@ def texts(value: Any) -> list[str]:
 
 
 def text(fields: Fields, *names: str) -> str:
-    """The first text in any of these fields. A text in several languages is given in the first."""
+    """The first text in any of these fields. Of a text in several languages, one is chosen."""
     for name in names:
         value = fields.get(name)
         if isinstance(value, str) and (stripped := value.strip()):
             return stripped
-        if value is not None and (found := texts(list(value.values()) if isinstance(value, dict) else value)):
+        if isinstance(value, dict) and (
+            chosen := in_language(translations(value), "".join(texts(fields.get("language"))[:1]))
+        ):
+            return chosen
+        if value is not None and (found := texts(value)):
             return found[0]
     return ""
+
+
+def translations(by_language: Fields) -> list[tuple[str, str]]:
+    return [(language, found) for language, value in by_language.items() for found in texts(value)]
 
 
 def objects(value: Any) -> list[Fields]:
@@ -55,5 +64,5 @@ def total_in(document: Fields) -> int | None:
 
 def total_of_search(document: Fields) -> int | None:
     """The number of records that another search, such as Solr's, matched, so that no page passes for the whole."""
-    parts = (document, inner(document, "result"), inner(document, "response"))
+    parts = (document, inner(document, "result"), inner(document, "response"), inner(document, "meta"))
     return count_in(next(filter(None, (text(part, "numFound", "total", "total_count", "count") for part in parts)), ""))

@@ -1,6 +1,7 @@
 """Parses other people's XML and JSON: within limits, with no network, and with no external entities."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader, BytesIO, RawIOBase
 from typing import IO, Any
@@ -10,7 +11,7 @@ from lxml import etree
 from linkhealth.errors import InputError
 
 MEGABYTE = 2**20
-LARGEST_WHOLE = 512 * MEGABYTE  # the limit for JSON and Turtle, which do not stream
+LARGEST_WHOLE = 512 * MEGABYTE  # the limit for Turtle, workbooks and JSON that cannot stream
 LARGEST_RECORD = 64 * MEGABYTE  # the limit for one record of a file that streams
 DEEPEST = 256  # libxml2's own limit, which we keep for JSON too
 XML_CHUNK = MEGABYTE // 4
@@ -29,6 +30,11 @@ _XML_OPTIONS: dict[str, Any] = {
     "collect_ids": False,
 }
 
+# XML forbids these control characters, but people paste them into abstracts and servers pass them on.
+_CONTROLS = bytes(set(range(1, 32)) - set(b"\t\n\r"))
+_CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
+_CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));", re.I)
+
 Element = etree._Element
 
 
@@ -46,6 +52,10 @@ class OtherTableError(NotRecordsError):
     def __init__(self, message: str, *, has_addresses: bool = False) -> None:
         super().__init__(message, well_formed=False)
         self.has_addresses = has_addresses
+
+
+class UnreadPartError(InputError):
+    """Something that may hold records is passed over, such as one sheet of a workbook. The user is told."""
 
 
 class EmptyError(InputError):
@@ -76,9 +86,8 @@ def look_ahead(stream: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
     return head, again if len(head) < size else stream_from(lambda count: again.read(count) or stream.read(count))
 
 
-def read_whole(stream: IO[bytes], start: bytes = b"") -> bytes:
+def read_whole(stream: IO[bytes]) -> bytes:
     whole = BytesIO()
-    whole.write(start)
     while whole.tell() <= LARGEST_WHOLE:
         if not whole.write(stream.read(MEGABYTE)):
             return whole.getvalue()
@@ -98,6 +107,20 @@ def parse_json(data: bytes | str) -> Any:
 
 def parse_xml(data: bytes) -> Element:
     """Parse a whole document, and return its root."""
+    try:
+        return _parse_xml(data)
+    except InputError:
+        if (cleaned := _without_controls(data)) == data:
+            raise
+        return _parse_xml(cleaned)
+
+
+def _without_controls(data: bytes) -> bytes:
+    is_utf16 = b"\0" in data
+    return data if is_utf16 else _CONTROL_REFERENCE.sub(b" ", data.translate(_CONTROLS_TO_SPACES))
+
+
+def _parse_xml(data: bytes) -> Element:
     parser = etree.XMLParser(**_XML_OPTIONS)
     try:
         root: Element = etree.fromstring(data.lstrip(), parser)
@@ -157,7 +180,7 @@ def count_in(text: str) -> int | None:
 
 
 def _feed(parser: Any, chunk: bytes) -> list[tuple[str, Element]]:
-    parser.feed(chunk)
+    parser.feed(_without_controls(chunk))
     _check(parser.feed_error_log)
     return list(parser.read_events())
 

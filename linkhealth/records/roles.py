@@ -19,6 +19,17 @@ _PROTOCOL_WORDS = {
 _WEB = re.compile(r"www|http|html|link|ur[li]|web", re.I)
 _HTML = re.compile(r"(?:\S*/)?x?html|web ?(?:page|site)", re.I)
 _SAYS_DOWNLOAD = re.compile(r"download|t[eé]l[eé]charg|herunterladen|descarg|scaric|pobierz|nedlast|lataa", re.I)
+_VIEW_URL = re.compile(  # of a map viewer, or of a catalogue's page for a record
+    r"/(?:map_?|geo|web_?)?viewer(?:/|$|\.html?$|\.aspx$|\.php$)|/(?:mapapps|mapstore|lizmap|mviewer|webappviewer)(?:/|$)"
+    r"|/apps/(?:view|instant|dashboards|mapseries|mapjournal|storymaps?|experiencebuilder)/|/catalog\.search$"
+    r"|/metadata\.show$|/formatters/xsl-view|/srv/api/records/[^/]+/?$|/(?:fgdc)?metadata/[^?]*\.html?$",
+    re.I,
+)
+_VIEW_NAME = re.compile(
+    r"viewer\b|\b(?:interactive|web) ?map$|visuali[sz](?:eur|ador|zatore)|\bvisor\b|kartenansicht"
+    r"|metadata\W+(?:\w+\W+)?html|html\W+(?:\w+\W+){0,3}metadata|^(?:view|full|original|iso|fgdc)\b.{0,20}metadata$",
+    re.I,
+)
 
 
 def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role, bool]:
@@ -35,6 +46,8 @@ def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role,
         return role, role is said
     if said:
         return said, True
+    if not link.by_curator and protocol is Protocol.HTTP and _is_view(link, address):
+        return Role.DOCUMENTATION, False
     if link.usual_role is Role.DOWNLOAD and not link.by_curator and _is_web_page(link, address):
         return Role.DOCUMENTATION, False
     return link.usual_role or _inferred_role(link, address, protocol), False
@@ -43,6 +56,15 @@ def role_of(link: RawLink, address: UrlParts, protocol: Protocol) -> tuple[Role,
 @lru_cache(4096)
 def _role_in(protocol: str) -> Role | None:
     return next((role for role, words in _PROTOCOL_WORDS.items() if words.search(protocol)), None)
+
+
+def _is_view(link: RawLink, address: UrlParts) -> bool:
+    """Whether the link shows the data on a map, or shows the record itself."""
+    if address.extension in file_types.DATA or link.usual_role is Role.SERVICE:
+        return False
+    is_view = _VIEW_URL.search(address.path) or _VIEW_NAME.search(link.name[:200]) or "webmap" in address.query
+    is_view = is_view or "html" in address.query.get("view", "").lower() or address.query.get("f") == "jsapi"
+    return bool(is_view) and not _SAYS_DOWNLOAD.search(link.name)
 
 
 def _is_web_page(link: RawLink, address: UrlParts) -> bool:

@@ -31,8 +31,12 @@ def urls_in(field: str) -> list[str]:
     if starts_like_url(field) and not _ANOTHER.search(field):
         url = re.sub(r"[\t\r\n]\s*", "", field)  # folded to fit a page; spaces within a line are the URL's own
         return [url] if "?" in url else _JOINED.split(url)
-    bracketed = [re.sub(r"[\t\r\n]\s*", "", url).strip() for url in _BRACKETED.findall(field)]
-    return bracketed + [_without_punctuation(url) for url in _IN_PROSE.findall(_BRACKETED.sub(" ", field))] or [field]
+    return urls_in_prose(field) or [field]
+
+
+def urls_in_prose(text: str) -> list[str]:
+    bracketed = [re.sub(r"[\t\r\n]\s*", "", url).strip() for url in _BRACKETED.findall(text)]
+    return bracketed + [_without_punctuation(url) for url in _IN_PROSE.findall(_BRACKETED.sub(" ", text))]
 
 
 def _without_punctuation(url: str) -> str:

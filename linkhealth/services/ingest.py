@@ -9,11 +9,12 @@ from itertools import chain
 from pathlib import Path
 
 from linkhealth.domain.text import counted, printable
-from linkhealth.domain.urls import host_of, is_web_or_ftp, mask
+from linkhealth.domain.urls import host_of, is_web_or_ftp, mask, url_matcher
 from linkhealth.errors import InputError, UsageError
 from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
 from linkhealth.records.classify import RULES_VERSION, record_key, storable, typed_record
+from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
 from linkhealth.services.context import Context
@@ -75,8 +76,9 @@ def put_records(context: Context, source_name: str, records: Iterable[RawRecord]
     """Add or replace these records alone. The source's others stay as they are."""
     source = context.settings.source(source_name) or Source.model_construct(name=source_name, location="")
     with CatalogueWriter(context.database, context.settings, source) as writer:
+        rules = _Rules(source, context.settings)
         for raw in records:
-            writer.add(_pending_record(raw, source))
+            writer.add(rules.pending(raw))
         writer.withdraw([], context.clock())
     return writer.counts
 
@@ -128,6 +130,7 @@ class _Harvest:
 
     def __init__(self, context: Context, source: Source, writer: CatalogueWriter, progress: Progress) -> None:
         self._context, self._source, self._writer, self._progress = context, source, writer, progress
+        self._rules = _Rules(source, context.settings)
         self._problems: list[str] = []
         self._doubts = Doubts()
         self._open_ended: list[RawRecord] = []  # held back until it is known what else their files have lost
@@ -137,7 +140,8 @@ class _Harvest:
     def run(self, force: bool) -> HarvestResult:
         writer, problems, warnings = self._writer, self._problems, self._doubts.warnings
         try:
-            self._read()
+            with reading_with(self._rules.options):
+                self._read()
         except InputError as error:
             problems.append(str(error))
         self._add_open_ended(force)
@@ -183,7 +187,7 @@ class _Harvest:
             self._show_progress()
 
     def _add_document(self, document: Document) -> None:
-        digest = document.digest and _digest(document.digest, self._source)
+        digest = document.digest and self._rules.digest(document.digest)
         if digest and self._writer.recognises(digest):
             return
         records = document.read()
@@ -204,7 +208,7 @@ class _Harvest:
         if raw.is_partial:
             self._doubts.partial_keys.add(record_key(raw))
         if raw.open_end is None:
-            self._writer.add(_pending_record(raw, self._source, digest))
+            self._writer.add(self._rules.pending(raw, digest))
         else:
             self._open_ended.append(raw)
 
@@ -217,17 +221,26 @@ class _Harvest:
                     "if that is right, end its last line, or ingest with --force"
                 )
             else:
-                self._writer.add(_pending_record(raw, self._source))
+                self._writer.add(self._rules.pending(raw))
 
     def _show_progress(self) -> None:
         self._progress(f"Reading {self._source.name}", self._writer.counts.records, self._total)
 
 
-def _pending_record(raw: RawRecord, source: Source, digest: bytes | None = None) -> PendingRecord:
-    digest = digest or _digest(repr(raw).encode(), source)
-    return PendingRecord(record_key(raw), digest, len(raw.links), partial(typed_record, raw, source.strip_params))
+class _Rules:
+    """The settings by which one source's records are read and typed."""
 
+    def __init__(self, source: Source, settings: Settings) -> None:
+        language, columns = source.language or settings.language, {str(k): v for k, v in source.columns.items()}
+        self.options = ReadingOptions(language, columns, source.link_fields, source.links_in_abstracts)
+        self._strip_params = source.strip_params
+        self._roles = [(url_matcher([pattern]), role) for pattern, role in source.roles.items()]
+        self._salt = blake2b(f"{RULES_VERSION} {source.strip_params} {source.roles} {self.options}".encode()).digest()
 
-def _digest(content: bytes, source: Source) -> bytes:
-    """A hash of the content, and of the rules and settings that bear on the typed record."""
-    return blake2b(f"{RULES_VERSION} {source.strip_params}".encode() + content, digest_size=16).digest()
+    def pending(self, raw: RawRecord, digest: bytes | None = None) -> PendingRecord:
+        build = partial(typed_record, raw, self._strip_params, self._roles)
+        return PendingRecord(record_key(raw), digest or self.digest(repr(raw).encode()), len(raw.links), build)
+
+    def digest(self, content: bytes) -> bytes:
+        """A hash of the content, and of the rules and settings that bear on the typed record."""
+        return blake2b(self._salt + content, digest_size=16).digest()

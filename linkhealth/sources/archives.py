@@ -78,7 +78,7 @@ class Unpacker:
             )
             self._check(sum(entry.file_size for entry in entries))
             if "xl/workbook.xml" in archive.NameToInfo or "META-INF/manifest.xml" in archive.NameToInfo:
-                raise InputError('it is an office document; save the sheet as "CSV UTF-8"')
+                raise InputError('it is an office document; save the sheet as .xlsx, .ods or "CSV UTF-8"')
             for entry in entries:
                 if not entry.is_dir():
                     yield entry.filename, partial(self._zip_member, archive, entry)

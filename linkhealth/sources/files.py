@@ -11,9 +11,10 @@ from typing import IO
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.formats import claimed_extensions
-from linkhealth.records.parsing import MEGABYTE, EmptyError, OtherTableError, look_ahead
+from linkhealth.records.parsing import MEGABYTE, EmptyError, OtherTableError, UnreadPartError, look_ahead
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
+from linkhealth.records.readers.workbook import is_packed_workbook
 from linkhealth.sources.archives import Unpacker, is_archive
 from linkhealth.sources.events import Document, HarvestError, HarvestEvent, SkippedFile, SkippedFileError
 from linkhealth.sources.ignore import (
@@ -26,7 +27,7 @@ from linkhealth.sources.ignore import (
 )
 
 _LARGEST_DIGESTED = MEGABYTE // 8  # what is read from a file at first, and all of most single records
-_WORKBOOK = 'it is a workbook, which is not read; save the sheet as "CSV UTF-8"'
+_WORKBOOK = 'it is a kind of workbook that is not read; save it as .xlsx, .ods or "CSV UTF-8"'
 
 
 def harvest_files(location: Path, wanted: FileFilter) -> Iterator[HarvestEvent]:
@@ -89,7 +90,11 @@ def _contents(
     """`file` is the full path within the source. `name` is the shorter form that messages and record keys use."""
     try:
         head, stream = look_ahead(stream, _LARGEST_DIGESTED)
-        if not is_archive(head) or extension_of(name) in claimed_extensions():
+        if (
+            not is_archive(head)
+            or extension_of(name) in claimed_extensions()
+            or (_has_no_telling_name(name) and is_packed_workbook(head))
+        ):
             digest = sha256(head).digest() + file.encode() if isinstance(stream, BytesIO) else None
             yield Document(name, digest, partial(_read, stream, file, name, alone))
             return
@@ -112,6 +117,11 @@ def _contents(
         yield HarvestError(f"{name}: {error}")
 
 
+def _has_no_telling_name(name: str) -> bool:
+    """A download may be called anything. A zip file, though, may show the first bytes of a workbook inside it."""
+    return extension_of(name) != "zip"
+
+
 def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawRecord]:
     found = False
     try:
@@ -120,6 +130,8 @@ def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawR
             yield record
     except OSError as error:
         raise InputError(_cause(error)) from None
+    except UnreadPartError as error:
+        raise SkippedFileError(SkippedFile(f"{file} (in part)", str(error), is_notable=True)) from None
     except InputError as error:
         if isinstance(error, EmptyError) and (alone or promises_records(name)):
             raise InputError(str(error)) from None

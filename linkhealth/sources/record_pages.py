@@ -76,7 +76,7 @@ def next_in_links(document: Fields, url: str, asked: Request) -> Request | None:
 
 def _rdf_page(fetched: Fetched) -> RecordPage:
     page = read_rdf_page(fetched.body, fetched.url)
-    return RecordPage(page.records, page.total, Request(page.next_url) if page.next_url else None)
+    return RecordPage(page.records, page.total, Request(page.next_url) if page.next_url else None, page.problem)
 
 
 def _json_page(fetched: Fetched, asked: Request) -> RecordPage:
@@ -95,6 +95,6 @@ def _json_page(fetched: Fetched, asked: Request) -> RecordPage:
             hydra = _rdf_page(fetched)
             page.next, page.total = hydra.next, hydra.total
         page.total = page.total or total_of_search(document)
-        if url := text(document, "next_page"):
+        if url := text(document, "next_page") or text(inner(document, "links"), "next"):  # JSON:API has the second
             page.next = Request(resolved(url, fetched.url))
     return page

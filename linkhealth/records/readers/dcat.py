@@ -8,6 +8,8 @@ from linkhealth.domain.urls import (
     last_segment,
     without_query,
 )
+from linkhealth.records.extra_links import with_extra_links
+from linkhealth.records.options import reading_options
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.graph import Graph, is_blank
 
@@ -16,6 +18,7 @@ _PICTURES = ("thumbnail", "thumbnailUrl", "depiction", "image")
 _AGENTS = ("publisher", "contactPoint", "creator", "maintainer")
 _FORMATS = ("format", "mediatype", "encodingformat")
 _URL_PROPERTIES = ("url", "contenturl", "hasvalue", "accessurl", "downloadurl")  # of a page that is described in full
+_ADDRESSES = ("accessurl", "downloadurl", "contenturl", "endpointurl", "url")
 _STANDARDS = ("conformsto", "protocol", "serviceprotocol")
 
 
@@ -31,10 +34,16 @@ def read_dcat(graph: Graph) -> Iterator[RawRecord]:
         record = _record(graph, node)
         if record.title or record.links or graph.text(node, "identifier"):  # else it is only mentioned here
             for agent in listed.get(node, [])[:1]:
-                record.publisher = record.publisher or _title(graph, agent)
+                record.publisher = record.publisher or graph.title(agent)
                 record.links += _links_in_role(graph, agent, "catalog/publisher/", ("homepage",), Role.PUBLISHER)
             record.search_total = total
-            yield record
+            yield with_extra_links(record, _extra_fields(graph, node))
+
+
+def _extra_fields(graph: Graph, node: str) -> Iterator[tuple[str, str, str]]:
+    for part in (node, *graph.values(node, "distribution")):
+        for name in reading_options().extra_fields:
+            yield from ((name, value, name) for value in graph.values(part, name))
 
 
 def dataset_nodes(graph: Graph) -> list[str]:
@@ -47,11 +56,11 @@ def _record(graph: Graph, node: str) -> RawRecord:
     mailboxes = (graph.values(agent, "hasemail", "mbox", "email") for agent in graph.values(node, "contactpoint"))
     return RawRecord(
         _key(graph, node),
-        _title(graph, node),
+        graph.title(node),
         list(_links(graph, node)),
         next((name for agent in publishers if (name := _label(graph, agent)) and "://" not in name), ""),
         " ".join(graph.text(box, "hasvalue") or box for boxes in mailboxes for box in boxes),
-        graph.text(node, "landingpage", "url"),
+        next(iter(_urls(graph, node, "landingpage")), "") or graph.text(node, "url"),
         is_partial=any(part not in graph for part in graph.values(node, "distribution")),
     )
 
@@ -64,7 +73,7 @@ def _key(graph: Graph, node: str) -> str:
 
 
 def _links(graph: Graph, node: str) -> Iterator[RawLink]:
-    landing_pages = graph.values(node, "landingpage")
+    landing_pages = _urls(graph, node, "landingpage")
     for number, distribution in enumerate(graph.values(node, "distribution"), 1):
         for link in _distribution(graph, distribution, landing_pages):
             link.locator = link.place.replace("distribution", f"distribution[{number}]", 1)
@@ -93,7 +102,7 @@ def _distribution(graph: Graph, node: str, landing_pages: list[str]) -> Iterator
                 yield RawLink(
                     url,
                     f"distribution/{name}",
-                    name=_title(graph, node),
+                    name=graph.title(node),
                     format=_format_name(kinds[0]) if kinds else "",
                     function=Role.DOWNLOAD if name in ("downloadURL", "contentUrl") else None,
                     usual_role=Role.SERVICE if serves else Role.DOWNLOAD,
@@ -111,7 +120,7 @@ def _service(graph: Graph, node: str, place: str) -> Iterator[RawLink]:
     descriptions = _urls(graph, node, "endpointdescription")
     for url in _urls(graph, node, "endpointurl"):
         link = RawLink(url, place + "endpointURL", Role.SERVICE, " ".join(_standards(graph, node)), name_is_title=True)
-        link.name = _title(graph, node)
+        link.name = graph.title(node)
         link.context = " ".join(ogc.parameters(description).get("service", "") for description in descriptions)
         yield link
     for url in descriptions:
@@ -123,22 +132,24 @@ def _links_in_role(graph: Graph, node: str, place: str, names: tuple[str, ...], 
     for name in names:
         for url in _urls(graph, node, name.lower()):
             if name != "references" or "://" in url:
-                yield RawLink(url, place + name, role, name=_title(graph, url), name_is_title=True)
+                yield RawLink(url, place + name, role, name=graph.title(url), name_is_title=True)
 
 
 def _urls(graph: Graph, node: str, name: str) -> list[str]:
-    values = graph.values(node, name)
-    urls = (graph.text(value, *_URL_PROPERTIES) if is_blank(value) else value for value in values)
-    return list(filter(None, urls))
+    """A property's URLs. An object that gives its address, as in DCAT-US 3, is only named by its own IRI."""
+    urls = []
+    for value in graph.values(node, name):
+        if is_blank(value):
+            urls += graph.values(value, *_URL_PROPERTIES)
+        else:  # a distribution or a dataset may be named by its own address, and its other addresses are not this one's
+            is_object = value in graph and name not in _ADDRESSES and value != node
+            urls += (is_object and graph.values(value, "accessurl", "downloadurl")) or [value]
+    return [url for url in urls if not is_blank(url)]
 
 
 def _standards(graph: Graph, node: str) -> list[str]:
     values = graph.values(node, *_STANDARDS)
     return [word for value in values for word in (value, _label(graph, value)) if not is_blank(word)]
-
-
-def _title(graph: Graph, node: str) -> str:
-    return graph.text(node, "title", "name")
 
 
 def _label(graph: Graph, value: str) -> str:

@@ -7,6 +7,7 @@ from linkhealth.domain.urls import (
     is_web_or_ftp,
 )
 from linkhealth.records.formats import GENERIC, XmlFormat
+from linkhealth.records.languages import text_in_language
 from linkhealth.records.parsing import Element, local_name
 from linkhealth.records.raw import RawLink, RawRecord
 
@@ -44,9 +45,8 @@ def read_dublin_core(root: Element) -> RawRecord:
         links += [RawLink(url, "identifier") for url in pages]
     first = {term: texts[0] for term, texts in values.items() if texts}
     publisher = first.get("publisher") or first.get("creator", "")
-    return RawRecord(
-        first.get("identifier", ""), first.get("title", ""), links, publisher, "", pages[0] if pages else ""
-    )
+    title = text_in_language(root.iterchildren(*(space + "title" for space in _NAMESPACES)), first.get("language", ""))
+    return RawRecord(first.get("identifier", ""), title, links, publisher, "", pages[0] if pages else "")
 
 
 DUBLIN_CORE = XmlFormat(is_dublin_core, read_dublin_core, priority=GENERIC)  # other formats borrow its terms

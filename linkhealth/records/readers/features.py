@@ -24,6 +24,7 @@ _RELATIONS = {
     **dict.fromkeys(("preview", "icon", "thumbnail"), Role.THUMBNAIL),
 }
 _SERVICE_TEMPLATE = re.compile(r"\{z\}|\{tilematrix\}|[?&]service=w", re.I)  # these are checked without their blanks
+_ACCESS = re.compile(r"^(?:data(?:set)? )?(?:access|download)\b", re.I)
 _OPEN_RELATIONS = ("", "item", "describes")  # they lead to the resource, whatever it is
 _ASSET_ROLES = {"data": Role.DOWNLOAD, "thumbnail": Role.THUMBNAIL, "metadata": Role.DOCUMENTATION}
 
@@ -49,6 +50,10 @@ def read_feature(fields: Fields, base_url: str) -> Iterator[RawRecord]:
     is_stac = "stac_version" in fields or "assets" in fields
     agents = dict([*_properties(fields, "contacts"), *_properties(fields, "providers")])
     links = [*_assets(fields), *_links(given, is_stac, fields.get("type") == "Feature"), *_party_links(agents)]
+    if is_stac and not any(Role.DOWNLOAD in (link.role, link.function) for link in links):
+        for link in links:  # a product whose data lies elsewhere has only this way to it
+            if link.place == "links/via" and _ACCESS.search(link.name):
+                link.function = Role.DOWNLOAD
     for link in links:
         link.resolve(base_url)
     key, collection = text(fields, "id"), text(fields, "collection")

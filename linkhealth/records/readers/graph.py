@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import count
 
 from linkhealth.errors import InputError
+from linkhealth.records.languages import in_language
+from linkhealth.records.options import reading_options
 
 TYPE = "@type"
 MOST_STATEMENTS = 10_000_000
@@ -17,7 +19,7 @@ _LEADING_TO_LINKS = frozenset(
     landingpage page documentation describedby references thumbnail thumbnailurl depiction image""".split()
 )
 _DESCRIBING = frozenset(
-    """@type title name label preflabel value fn legalname organization-name hasemail mbox email hasvalue
+    """@type language title name label preflabel value fn legalname organization-name hasemail mbox email hasvalue
     format mediatype encodingformat conformsto protocol serviceprotocol next nextpage totalitems""".split()
 )
 _PROPERTIES = {name: name for name in _LEADING_TO_LINKS | _DESCRIBING}  # so that all nodes share each name
@@ -37,11 +39,27 @@ def is_blank(node: str) -> bool:
     return node.startswith("_:")
 
 
+class Tagged(str):
+    """A literal with its language."""
+
+    __slots__ = ("language",)
+    language: str
+
+
+def tagged(text: str, language: object) -> str:
+    if not language or not isinstance(language, str):
+        return text
+    literal = Tagged(text.strip())
+    literal.language = language
+    return literal
+
+
 class Graph:
     """Nodes and literals are both text, since records write a URL either way."""
 
     def __init__(self) -> None:
         self._nodes: dict[str, dict[str, _Values]] = {}
+        self._properties = _PROPERTIES | {name: name for name in reading_options().extra_fields}
         self._blanks = count()
         self._statements = 0
 
@@ -55,14 +73,14 @@ class Graph:
         return f"_: {next(self._blanks)}"  # no document's own label has a space
 
     def add(self, node: str, name: str, value: str) -> None:
-        if name not in _PROPERTIES or not (value := value.strip()):
+        if name not in self._properties or not (value := value if type(value) is Tagged else value.strip()):
             return
         self._statements += 1
         if self._statements > MOST_STATEMENTS:
             raise InputError(f"it has over {MOST_STATEMENTS:,} statements about datasets; split it into pages")
         value = term(value) if name == TYPE else value
         properties = self._nodes.setdefault(node, {})
-        known = properties.setdefault(_PROPERTIES[name], value)
+        known = properties.setdefault(self._properties[name], value)
         if isinstance(known, str):
             if known != value:
                 properties[name] = {known: None, value: None}
@@ -74,6 +92,13 @@ class Graph:
 
     def text(self, node: str, *names: str) -> str:
         return next((value for value in self._each(node, names) if not is_blank(value)), "")
+
+    def title(self, node: str) -> str:
+        titles = self.values(node, "title") or self.values(node, "name")
+        if len(titles) < 2:
+            return self.text(node, "title", "name") if titles else ""
+        translations = ((getattr(title, "language", ""), str(title)) for title in titles if not is_blank(title))
+        return in_language(translations, self.text(node, "language"))
 
     def of_type(self, *types: str) -> list[str]:
         wanted = set(types)

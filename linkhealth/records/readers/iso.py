@@ -5,8 +5,10 @@ from itertools import islice
 
 from linkhealth.domain.enums import Role
 from linkhealth.records.formats import XmlFormat
+from linkhealth.records.languages import in_language
 from linkhealth.records.parsing import Element, first_text, local_name, text_at
 from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.records.url_fields import starts_like_web_address
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _ISO_TYPE = "{http://www.isotc211.org/2005/gco}isoType"
@@ -25,7 +27,7 @@ FUNCTIONS = {  # CI_OnLineFunctionCode
 # What is cited in these places is a vocabulary or a standard, and no link of the record's.
 _CITATIONS = frozenset(
     """descriptiveKeywords thesaurusName specification referenceSystemInfo metadataStandard metadataProfile
-    metadataExtensionInfo formatSpecificationCitation applicationSchemaInfo serviceStandard authority""".split()
+    formatSpecificationCitation applicationSchemaInfo serviceStandard authority""".split()
 )
 _ABOUT = ("{*}citation", "{*}pointOfContact", "{*}serviceType")
 _PICTURES = frozenset({"graphicOverview", "graphic", "logo"})
@@ -45,13 +47,14 @@ def read_iso(root: Element) -> RawRecord:
     for field in (field for info in root.iterchildren("{*}identificationInfo") for field in _fields(info, *_ABOUT)):
         match local_name(field):
             case "citation":
-                record.title = record.title or first_text(_fields(field, "{*}title"))
+                record.title = record.title or _title(_fields(field, "{*}title"), root)
             case "pointOfContact":
                 parties.append(field)
             case _:
                 kind = field if kind is None else kind
     pages = (link for field in root.iterchildren("{*}metadataLinkage") for link in _fields(field, "{*}linkage"))
-    record.landing_page = first_text(pages) or first_text(root.iterchildren("{*}dataSetURI"))
+    uri = first_text(root.iterchildren("{*}dataSetURI"))
+    record.landing_page = first_text(pages) or uri
     parties += root.iterchildren("{*}contact")
     record.contact = first_text(box for party in parties for box in party.iter("{*}electronicMailAddress"))
     if len(parties) > 1:
@@ -67,7 +70,30 @@ def read_iso(root: Element) -> RawRecord:
             record.links += read(found, path, f"(.//{name})[{counts[name]}]")
     if kind is not None:
         _add_kind_of_service(record.links, _kind_of_service(kind))
+    if starts_like_web_address(uri) and all(link.url != uri for link in record.links):
+        record.links.append(RawLink(uri, "dataSetURI", function=Role.DOCUMENTATION))
     return record
+
+
+def _title(fields: list[Element], root: Element) -> str:
+    """A translation names its locale by an id, which is often no more than the language's code."""
+    if not fields or next(fields[0].iterchildren("{*}PT_FreeText"), None) is None:
+        return first_text(fields)
+    locales = {
+        locale.get("id"): _language(locale, "{*}languageCode", "{*}language") for locale in root.iter("{*}PT_Locale")
+    }
+    own = _language(root, "{*}language") or "".join(
+        _language(at, "{*}language") for at in root.iterfind("{*}defaultLocale/*")
+    )
+    translations = [("", first_text(fields[0].iterchildren("{*}CharacterString", "{*}Anchor")))]
+    for text in fields[0].iter("{*}LocalisedCharacterString"):
+        locale = text.get("locale", "").lstrip("#")
+        translations.append((locales.get(locale) or locale.removeprefix("locale-"), first_text([text])))
+    return in_language(translations, own)
+
+
+def _language(parent: Element, *tags: str) -> str:
+    return _code(next(parent.iterchildren(*tags), None))
 
 
 def _fields(parent: Element, *tags: str) -> list[Element]:
@@ -105,6 +131,8 @@ def _links(resource: Element, path: tuple[str, ...], locator: str) -> Iterator[R
     # A service's operations say what kind it is, and their names are not layers.
     is_operation = "connectPoint" in path
     for url in _urls(fields.get("linkage")):
+        if "metadataExtensionInfo" in path and url.endswith(".xsd"):  # the extension's schema, not a document
+            continue
         names = _words(fields.get("name"))
         yield RawLink(
             url,

@@ -1,11 +1,14 @@
 """Finds the records in JSON and JSON Lines, and tells their formats apart."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
+from linkhealth.records.extra_links import json_fields, with_extra_links
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, formats
 from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.line_limit import LineLimit
@@ -24,6 +27,8 @@ from linkhealth.records.syntax import Syntax
 
 _UNKNOWN = "it is JSON, but in no record format that is known"
 _WRAPPERS = ("features", "collections", "records", "result", "results", "response", "docs", "datasets", "data")
+_LARGEST_UNSTREAMED = 4 * MEGABYTE
+_DATASETS_AT_ONCE = 1000
 _DEEPEST_WRAPPING = 8
 _ERROR_FIELDS = frozenset({"error", "errors", "message", "detail", "code", "status"})
 _LINKED_DATA = frozenset({"@context", "@graph", "@id", "@type"})
@@ -34,15 +39,54 @@ def read_json(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     all_lines = limit.lines(iter(lambda: stream.readline(LARGEST_RECORD), b""))
     lines = ((number, line) for number, line in enumerate(all_lines, 1) if not line.isspace())
     number, start = next(lines, (1, b""))
-    try:
-        first = parse_json(start)
-    except InputError:  # the file is not JSON Lines
-        yield from read_json_value(parse_json(read_whole(stream, start)))
-        return
-    if (second := next(lines, None)) is None:
-        yield from read_json_value(first)
-    else:
+    second = next(lines, None) if start.endswith(b"\n") else None
+    if second and _is_json(start):
         yield from limit.records(_read_lines(chain([(number, start), second], lines)))
+        return
+    if second:  # blank lines are put back, so that errors name the right line
+        start += b"\n" * (second[0] - number - 1) + second[1]
+    if len(start := start + stream.read(_LARGEST_UNSTREAMED)) < _LARGEST_UNSTREAMED:
+        yield from read_json_value(parse_json(start))
+        return
+    from linkhealth.records.json_stream import outline
+
+    with TemporaryFile() as file:  # it is read more than once
+        file.write(start)
+        del start
+        copyfileobj(stream, file)
+        if (document := outline(file, (*_WRAPPERS, "dataset", "@graph"))) is None:
+            file.seek(0)
+            document = parse_json(read_whole(file))
+        for part in _parts(document):
+            yield from read_json_value(part)
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        parse_json(line)
+    except InputError:
+        return False
+    return True
+
+
+def _parts(document: Any) -> Iterator[Any]:
+    """A data.json as several smaller ones, since each is held as a graph. Any other document is its only part."""
+    datasets = document.get("dataset") if isinstance(document, dict) else None
+    if not isinstance(datasets, list) or not all(map(_stands_alone, datasets)):
+        yield document
+        return
+    remaining = iter(datasets)
+    while batch := list(islice(remaining, _DATASETS_AT_ONCE)):
+        yield document | {"dataset": batch}
+
+
+def _stands_alone(dataset: Any) -> bool:
+    """Whether a dataset describes its parts itself, rather than naming those that another describes."""
+    if not isinstance(dataset, dict) or isinstance(given := dataset.get("distribution") or [], str):
+        return False
+    services = (service for part in objects(given) for service in objects(part.get("accessService")))
+    parts = (*(given if isinstance(given, list) else [given]), *services, *objects(dataset.get("publisher")))
+    return all(isinstance(part, dict) and part.keys() != {"@id"} for part in parts)
 
 
 def _read_lines(lines: Iterator[tuple[int, bytes]]) -> Iterator[RawRecord]:
@@ -65,7 +109,7 @@ def read_json_value(value: Any, base_url: str = "", depth: int = 0) -> Iterator[
     elif not isinstance(value, dict):
         raise NotRecordsError(_UNKNOWN, well_formed=True)
     elif json_format := _format_of(value):
-        yield from json_format.read(value, base_url)
+        yield from (with_extra_links(record, json_fields(value)) for record in json_format.read(value, base_url))
     elif wrapper := _wrapper(value):
         matched = total_in(value) or total_of_search(value) or 0
         for record in read_json_value(value[wrapper], base_url, depth + 1):
@@ -85,7 +129,7 @@ def _format_of(fields: Fields) -> JsonFormat | None:
 
 
 def _read_list(items: list[Any], base_url: str, depth: int) -> Iterator[RawRecord]:
-    if any("@id" in item and not _format_of(item) for item in objects(items)):
+    if any(isinstance(item, dict) and "@id" in item and not _format_of(item) for item in items):
         yield from _read_linked_data(items, base_url)  # its nodes refer to each other
         return
     errors = ErrorCollector()

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from linkhealth.errors import InputError
+from linkhealth.records.errors import MAX_ERRORS
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart
 from linkhealth.records.keys import keyed_by_content
+from linkhealth.records.languages import XML_LANG
 from linkhealth.records.parsing import (
     DEEPEST,
     TOO_DEEP,
@@ -25,7 +27,7 @@ from linkhealth.records.parsing import (
 )
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import dataset_nodes, read_dcat
-from linkhealth.records.readers.graph import TYPE, Graph, term
+from linkhealth.records.readers.graph import TYPE, Graph, tagged, term
 from linkhealth.records.syntax import HEAD, Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 
@@ -46,18 +48,19 @@ class RdfPage:
     records: list[RawRecord]
     next_url: str | None  # from Hydra's paging terms
     total: int | None
+    problem: str  # why some statements could not be read
 
 
 def read_rdf_page(data: bytes, base_url: str = "") -> RdfPage:
     """One page of a DCAT catalogue in any syntax, data.json included."""
-    graph = Graph()
+    graph, problem = Graph(), ""
     match syntax_of(data[:HEAD]):
         case Syntax.XML if is_rdf(root := parse_xml(data)):
             add_xml(graph, root, base_url=base_url)
         case Syntax.JSON:
             add_json(graph, parse_json(data), base_url)
         case Syntax.TURTLE:
-            add_turtle(graph, data, base_url)
+            problem = add_turtle(graph, data, base_url)
         case _:
             raise InputError("it is not RDF/XML, Turtle or JSON-LD")
     datasets = set(dataset_nodes(graph))  # DCAT has a `next` too, from one dataset of a series to another
@@ -66,33 +69,47 @@ def read_rdf_page(data: bytes, base_url: str = "") -> RdfPage:
     totals = [graph.text(node, "totalitems") for node in graph.having("totalitems")]
     total = next((count for text in totals if (count := count_in(text)) is not None), None)
     records = list(keyed_by_content(read_dcat(graph)))
-    return RdfPage(records, resolved(following[0], base_url) if following else None, total)
+    return RdfPage(records, resolved(following[0], base_url) if following else None, total, problem)
 
 
 def read_turtle(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     graph = Graph()
-    add_turtle(graph, read_whole(stream))
-    if graph and not graph.of_type("catalog") and next(read_dcat(graph), None) is None:
+    problem = add_turtle(graph, read_whole(stream))
+    if not problem and graph and not graph.of_type("catalog") and next(read_dcat(graph), None) is None:
         raise NotRecordsError("it is Turtle, but describes no dataset or service", well_formed=True)
     yield from read_dcat(graph)
+    if problem:
+        raise InputError(problem)
 
 
-def add_turtle(graph: Graph, data: bytes, base_url: str = "") -> None:
+def add_turtle(graph: Graph, data: bytes, base_url: str = "") -> str:
+    """Add Turtle to the graph, and return its first error, if any. After an error, the next statement is read."""
     from pyoxigraph import BlankNode, RdfFormat, Triple, parse
 
     if data.count(b"<<") > _MOST_QUOTED_TRIPLES:
         raise InputError(f"it has over {_MOST_QUOTED_TRIPLES:,} quoted triples")
-    try:  # TriG is Turtle, and named graphs too.
-        for quad in parse(data.removeprefix(b"\xef\xbb\xbf"), RdfFormat.TRIG, base_iri=base_url or None, lenient=True):
-            node, name, value = quad.subject, quad.predicate.value, quad.object
-            if not isinstance(node, Triple) and not isinstance(value, Triple):
-                graph.add(
-                    str(node) if isinstance(node, BlankNode) else node.value,
-                    TYPE if name == _RDF + "type" else term(name),
-                    str(value) if isinstance(value, BlankNode) else value.value,
-                )
-    except (SyntaxError, ValueError) as error:
-        raise InputError(f"it is not valid Turtle: {str(error)[:200]}") from None
+    problem, quads = "", None
+    for _ in range(MAX_ERRORS):
+        try:  # TriG is Turtle, and named graphs too.
+            quads = quads or parse(
+                data.removeprefix(b"\xef\xbb\xbf"), RdfFormat.TRIG, base_iri=base_url or None, lenient=True
+            )
+            for quad in quads:
+                node, name, value = quad.subject, quad.predicate.value, quad.object
+                if not isinstance(node, Triple) and not isinstance(value, Triple):
+                    graph.add(
+                        str(node) if isinstance(node, BlankNode) else node.value,
+                        TYPE if name == _RDF + "type" else term(name),
+                        str(value)
+                        if isinstance(value, BlankNode)
+                        else tagged(value.value, getattr(value, "language", "")),
+                    )
+            break
+        except (SyntaxError, ValueError) as error:
+            problem = problem or f"it is not valid Turtle: {str(error)[:200]}"
+    if problem and not graph:
+        raise InputError(problem)
+    return problem
 
 
 def is_rdf(element: Element) -> bool:
@@ -144,7 +161,11 @@ def _xml_properties(graph: Graph, node: str, properties: Iterable[Element], base
                 graph.add(node, name, inner := _xml_node(graph, child, base_url))
                 _xml_properties(graph, inner, child, base_url)
         else:
-            graph.add(node, name, _xml_reference(element, _RESOURCE, base_url) or element.text or "")
+            graph.add(
+                node,
+                name,
+                _xml_reference(element, _RESOURCE, base_url) or tagged(element.text or "", element.get(XML_LANG)),
+            )
 
 
 def add_json(graph: Graph, value: Any, base_url: str = "") -> list[str]:
@@ -165,9 +186,10 @@ def _json_values(graph: Graph, value: Any, context: _Context, base_url: str, dep
     named = dict(fields)
     for wrapper in ("@value", "@list", "@set"):
         if wrapper in named:
-            return _json_values(graph, named[wrapper], context, base_url, depth + 1)
+            values = _json_values(graph, named[wrapper], context, base_url, depth + 1)
+            return [tagged(text, named.get("@language")) for text in values] if "@language" in named else values
     if named and all(len(key) == 2 and isinstance(text, str) for key, text in fields) and "fn" not in named:
-        return list(named.values())  # one text for each language
+        return [tagged(text, language) for language, text in named.items()]  # one text for each language
     address = named.get("@id")
     node = resolved(_expanded(address, context), base_url) if address and isinstance(address, str) else graph.blank()
     for name, inner in fields:

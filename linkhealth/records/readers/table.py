@@ -5,22 +5,26 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from io import TextIOWrapper
 from itertools import islice, takewhile
 from typing import IO
+from unicodedata import normalize
 
 from linkhealth.domain.enums import Role
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
+from linkhealth.records.extra_links import with_extra_links
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart
 from linkhealth.records.line_limit import LineLimit
+from linkhealth.records.options import reading_options
 from linkhealth.records.parsing import MEGABYTE, EmptyError, NotRecordsError, OtherTableError
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import Syntax
 from linkhealth.records.url_fields import mail_addresses, starts_like_url
 
-COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian")
+COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher")
 
 _EMPTY_ROW = dict.fromkeys(COLUMNS, "")
 _DELIMITERS = ",;\t|"
@@ -29,7 +33,7 @@ _ADDRESS = re.compile(r":/|www\.|^[/\\]|^\S+\.\w+/")
 _GEONETWORK_INDEX = re.compile(r'"?schema"?;"?uuid"?;')  # lies among the records that it exports
 _LINES_ABOVE_HEADER = 50
 _MOST_LINKS_HELD = 10_000  # a record with more comes in parts, which the store joins
-_UNKNOWN = "it is not XML, JSON, Turtle or a list of URLs, and has no column named url"
+_UNKNOWN = "it is not XML, JSON, Turtle or a list of URLs, and has no column named url; `columns` can name another"
 _NOT_UTF8 = 'it is not UTF-8 text; save it again as "CSV UTF-8"'
 
 
@@ -38,6 +42,10 @@ class _Header:
     line: int  # the header's last line
     delimiter: str
     names: list[str]
+
+    @cached_property
+    def has_extra_links(self) -> bool:
+        return not reading_options().extra_fields.keys().isdisjoint(self.names)
 
 
 def read_text(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
@@ -97,19 +105,32 @@ def _read_list(lines: Iterator[str]) -> Iterator[RawRecord]:
             yield RawRecord(url, links=[link], open_end=url if line.endswith(url) else None)
 
 
+def column_names(cells: list[str]) -> list[str]:
+    """A header's names in lower case. A column that the source's `columns` names takes our name, from any other too."""
+    names = list(map(_folded, cells))
+    ours = {_folded(own): name for name, own in reading_options().columns.items() if _folded(own) in names}
+    return [ours.get(name, "" if name in ours.values() else name) for name in names]
+
+
+def _folded(name: str) -> str:
+    return " ".join(normalize("NFC", name).lower().split())
+
+
 def _find_header(lines: list[str]) -> _Header | None:
     """The header is the first line, with its delimiter, that has a column named url and the most known columns."""
-    found, first = [], lines[: _LINES_ABOVE_HEADER + 1]
+    found, first, columns = [], lines[: _LINES_ABOVE_HEADER + 1], reading_options().columns
     for number, line in enumerate(takewhile(lambda line: not starts_like_url(line), first), 1):
-        for mark in _DELIMITERS if "url" in line.lower() or '"' in line else ():
+        for mark in _DELIMITERS if "url" in line.lower() or '"' in line or columns else ():
             reader = csv.reader(first[number - 1 :], delimiter=mark, skipinitialspace=True)  # a cell may be wrapped
-            names = [cell.strip().lower() for cell in next(reader)]
+            names = column_names(next(reader))
             if "url" in names:
                 found.append(_Header(number + reader.line_num - 1, mark, names))
     found = [header for header in found if not _is_row_of_other_table(header, lines)]
     header = max(found, key=lambda header: len(set(header.names) & set(COLUMNS)), default=None)
     if header and (repeated := [name for name in COLUMNS if header.names.count(name) > 1]):
         raise InputError(f"line {header.line}: two columns are named {repeated[0]}")
+    if header and (missing := [own for name, own in columns.items() if name not in header.names]):
+        raise InputError(f"line {header.line}: no column is named {missing[0]!r}, as the source's `columns` has it")
     return header
 
 
@@ -143,6 +164,7 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
         if held and record.key and held.key == record.key and len(held.links) < _MOST_LINKS_HELD:
             held.links += record.links
             held.title, held.open_end = held.title or record.title, record.open_end
+            held.publisher = held.publisher or record.publisher
         else:
             if held:
                 yield held
@@ -195,13 +217,19 @@ def _row(cells: list[str], header: _Header, number: int) -> RawRecord | None:
     url = row["url"]
     if url.lower() == "url":  # the header again, where two files were joined
         return None
+    fields = ((name, cell, f"line {number}") for name, cell in row.items()) if header.has_extra_links else ()
     if not url:  # a record with no link, unless it is a note under the table
         is_record = row["record"] and row["title"]
-        return RawRecord(row["record"], row["title"]) if is_record else None
+        return (
+            with_extra_links(RawRecord(row["record"], row["title"], [], row["publisher"]), fields)
+            if is_record
+            else None
+        )
     link = RawLink(url, "url", _role(row["role"]), row["protocol"], row["layer"], format=row["format"])
     link.custodian, link.usual_role, link.by_curator = _custodian(row["custodian"]), Role.DOWNLOAD, True
     link.locator = f"line {number}"
-    return RawRecord(row["record"] or url, row["title"], [link])
+    record = RawRecord(row["record"] or url, row["title"], [link], row["publisher"])
+    return with_extra_links(record, fields) if fields else record
 
 
 def _role(cell: str) -> Role | None:

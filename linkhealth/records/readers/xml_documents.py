@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import IO
 
 from linkhealth.errors import InputError
+from linkhealth.records.extra_links import with_extra_links, xml_fields
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart, XmlFormat, formats
 from linkhealth.records.parsing import (
     LARGEST_RECORD,
@@ -12,6 +13,7 @@ from linkhealth.records.parsing import (
     XML_CHUNK,
     Element,
     NotRecordsError,
+    OtherTableError,
     count_in,
     growing_xml,
     local_name,
@@ -25,6 +27,13 @@ from linkhealth.records.syntax import Syntax
 
 _OAI_RECORD = "{http://www.openarchives.org/OAI/2.0/}record"
 _RESPONSES = ("GetRecordsResponse", "GetRecordByIdResponse", "OAI-PMH")
+_UNREAD_STANDARDS = {  # by a part of the root's namespace
+    "gcmd.gsfc.nasa.gov": "DIF",
+    "ecoinformatics.org": "EML",
+    "ddi:": "DDI",
+    "loc.gov/MARC21": "MARC",
+    "loc.gov/mods": "MODS",
+}
 _ERROR_ROOT = re.compile(r"error|exception|^fault$|^html$", re.I)
 
 
@@ -46,6 +55,8 @@ def read_xml(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
                 break
             raise InputError(f"no record ends within {LARGEST_RECORD // MEGABYTE} MB of it")
     if not found and name not in _RESPONSES and not reader.has_catalogue and len(root):
+        if standard := next((standard for mark, standard in _UNREAD_STANDARDS.items() if mark in str(root.tag)), None):
+            raise OtherTableError(f"it is metadata in {standard}, which is not read", has_addresses=True)
         raise NotRecordsError(f"it is XML (<{name}>), but in no record format that is known", well_formed=True)
 
 
@@ -77,7 +88,7 @@ class _TreeReader:
         elif read := _reader(element):
             self.saw_record = True
             if finished:
-                yield read(element)
+                yield with_extra_links(read(element), xml_fields(element))
         elif len(element):
             if local_name(element) == "RDF":
                 self._plain_rdf = element
