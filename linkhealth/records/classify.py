@@ -56,6 +56,7 @@ def typed_record(raw: RawRecord, strip_params: Sequence[str] = (), roles: RoleRu
         next(iter(mail_addresses(raw.contact)), None),
         page if is_web_or_ftp(page) and len(page) <= LONGEST_URL else None,
         raw.file or None,
+        rights=_line(raw.rights),
     )
 
 

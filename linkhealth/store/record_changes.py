@@ -171,6 +171,7 @@ def _values(record: Record, digest: bytes | None) -> dict[str, object]:
         "publisher": record.publisher,
         "contact": record.contact,
         "landing_page": record.landing_page,
+        "rights": record.rights,
         "file": record.file,
         "digest": digest,
     }
