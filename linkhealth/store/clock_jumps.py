@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, func, select
 
 from linkhealth.settings import Settings
+from linkhealth.store.availability import availability
 from linkhealth.store.copying import all_tables
 from linkhealth.store.database import Database
 from linkhealth.store.dialect import UtcDateTime, database_time, lock
@@ -62,7 +63,8 @@ def _bring_back(connection: Connection, settings: Settings, now: datetime, span:
     was_visited = hosts.update().where(hosts.c.checked_day > today)
     connection.execute(was_visited.values(checked_day=today, trouble=None))
     connection.execute(hosts.update().where(hosts.c.ok_day > today).values(ok_day=today))
-    connection.execute(trend.delete().where(trend.c.day > (now + _DAY).date()))
+    for daily in (trend, availability):
+        connection.execute(daily.delete().where(daily.c.day > (now + _DAY).date()))
     tomorrow = database_time(connection) + _DAY.total_seconds()
     connection.execute(leases.update().where(leases.c.not_before > tomorrow).values(not_before=None))
     connection.execute(runs.update().where(runs.c.heartbeat > tomorrow).values(heartbeat=None))
