@@ -88,6 +88,15 @@ publisher_counts = _aggregate(
     **{health.value: _count(links.c.health == health) for health in Health},
 )
 
+distribution_counts = _aggregate(
+    "distribution_counts",
+    links.c["source_id", "publisher"],
+    _OF_RECORDS,
+    and_(links.c.role.in_(DISTRIBUTION_ROLES), (links.c.health + "").not_in([Health.UNCHECKED, Health.UNVERIFIABLE])),
+    working=_count(links.c.health == Health.HEALTHY),
+    judged=func.count(),
+)
+
 record_counts = _aggregate(
     "record_counts",
     [records.c.source_id],

@@ -12,6 +12,7 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.store.database import CHUNK, Database
 from linkhealth.store.link_view import select_links
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, targets
+from linkhealth.store.scope import EVERYTHING, Scope
 from linkhealth.store.stats import health_totals, record_totals
 
 _EXPORTED = (
@@ -39,20 +40,21 @@ class TargetSummary(NamedTuple):
     records: int
 
 
-def totals(connection: Connection) -> Totals:
-    by_health = select(targets.c.health, targets.c.rank, func.count()).where(IS_ACTIVE)
+def totals(connection: Connection, scope: Scope = EVERYTHING) -> Totals:
+    by_health = select(targets.c.health, targets.c.rank, func.count()).where(IS_ACTIVE, *scope.of_targets())
     counted = connection.execute(by_health.group_by(targets.c.health, targets.c.active, targets.c.rank))
     return Totals(
-        *record_totals(connection),
-        health_totals(connection).total,
+        *(scope.totals(connection) if scope else (*record_totals(connection), health_totals(connection).total)),
         {(ROLES[rank], Health(health)): count for health, rank, count in counted},
     )
 
 
-def some_targets(connection: Connection, health: Health, role: Role, limit: int) -> list[TargetSummary]:
+def some_targets(
+    connection: Connection, health: Health, role: Role, limit: int, scope: Scope = EVERYTHING
+) -> list[TargetSummary]:
     chosen = (
         select(*targets.c["id", "protocol", "layer", "reason", "last_ok_at"])
-        .where(targets.c.health == health, IS_ACTIVE, targets.c.rank == ROLES.index(role))
+        .where(targets.c.health == health, IS_ACTIVE, targets.c.rank == ROLES.index(role), *scope.of_targets())
         .order_by(targets.c.id)
         .limit(limit)
         .subquery()
@@ -60,25 +62,25 @@ def some_targets(connection: Connection, health: Health, role: Role, limit: int)
     rows = connection.execute(
         select(func.min(links.c.url), *chosen.c[1:], func.min(records.c.title), func.count(distinct(records.c.id)))
         .select_from(chosen.join(links, links.c.target_id == chosen.c.id).join(records))
-        .where(IS_CURRENT)
+        .where(IS_CURRENT, *scope.conditions(links))
         .group_by(*chosen.c)
         .order_by(chosen.c.id)
     )
     return [TargetSummary(url, protocol, layer, Reason(reason), *rest) for url, protocol, layer, reason, *rest in rows]
 
 
-def unverifiable_by_reason(connection: Connection) -> list[tuple[Reason, int, str]]:
+def unverifiable_by_reason(connection: Connection, scope: Scope = EVERYTHING) -> list[tuple[Reason, int, str]]:
     """Each reason, with its count of targets and one of their URLs."""
     rows = connection.execute(
         select(targets.c.reason, func.count(), func.min(targets.c.url))
-        .where(targets.c.health == Health.UNVERIFIABLE, IS_ACTIVE)
+        .where(targets.c.health == Health.UNVERIFIABLE, IS_ACTIVE, *scope.of_targets())
         .group_by(targets.c.reason)
         .order_by(func.count().desc(), targets.c.reason)
     )
     return [(Reason(reason), count, url) for reason, count, url in rows]
 
 
-def export_rows(database: Database) -> Iterator[tuple[Any, ...]]:
+def export_rows(database: Database, scope: Scope = EVERYTHING) -> Iterator[tuple[Any, ...]]:
     """Each current link, as EXPORT_COLUMNS. It reads in chunks, so a slow reader holds no transaction open."""
     after = 0
     while True:
@@ -91,6 +93,7 @@ def export_rows(database: Database) -> Iterator[tuple[Any, ...]]:
                 select_links(*_EXPORTED, "record_id")
                 .add_columns(MARKS_RECORD.label("marks"))
                 .where(links.c.record_id.between(after + 1, last), records.c.id.between(after + 1, last), IS_CURRENT)
+                .where(*scope.conditions(links))
                 .order_by(links.c.record_id, links.c.id)
             ).all()
         marked = {row[-2] for row in rows if row[-1]}
