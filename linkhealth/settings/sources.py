@@ -76,6 +76,8 @@ class Source(Account):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        if (self.apply_nightly or self.write_marks) and not self.write:
+            raise ValueError("apply_nightly and write_marks need write = true")
         if self.filter and (self.web_site or not is_web_or_ftp(self.location)):
             raise ValueError("filter is for a catalogue's API, not for files or a web site")
         return self

@@ -18,6 +18,7 @@ class RunKind(StrEnum):
     CONFIRM = "confirm"
     ON_DEMAND = "on_demand"
     NOTIFY = "notify"
+    APPLY = "apply"
 
 
 class RunStatus(StrEnum):
