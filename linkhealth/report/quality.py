@@ -10,9 +10,11 @@ from linkhealth.store.stats import Quality, quality
 _MOST_SOURCES = 10
 
 
-def quality_lines(connection: Connection) -> Iterator[str]:
+def quality_lines(connection: Connection, only_source: str | None = None) -> Iterator[str]:
     """The report's section on record quality, which is empty if no record needs a correction."""
-    flawed = sorted(filter(_flaws, quality(connection)), key=_flaws, reverse=True)
+    flawed = sorted(
+        filter(_flaws, quality(connection, [only_source] if only_source else None)), key=_flaws, reverse=True
+    )
     if flawed:
         yield "Record quality (to mend in the catalogue)"
     for source in flawed[:_MOST_SOURCES]:

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from sqlalchemy import Connection
+
+from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import ROLES, Health, Protocol, Role
+from linkhealth.domain.reasons import Reason
 from linkhealth.domain.text import counted, printable
 from linkhealth.report.quality import quality_lines
 from linkhealth.settings import Settings
 from linkhealth.store import overview
 from linkhealth.store.database import Database
-from linkhealth.store.incidents import Incident, incident_totals, incidents
+from linkhealth.store.incidents import incident_totals, incidents
+from linkhealth.store.scope import Scope
 
 _COLUMNS = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE, Health.HEALTHY, Health.UNCHECKED)
 _HEADINGS = {
@@ -25,30 +30,28 @@ class Report:
     totals: overview.Totals
     text: str
 
-    def count(self, health: Health) -> int:
-        return _count(self.totals, health)
 
-
-def build_report(database: Database, settings: Settings, now: datetime, limit: int = 10) -> Report:
+def build_report(database: Database, settings: Settings, now: datetime, limit: int, scope: Scope) -> Report:
     """Build the report, with at most `limit` entries in each list."""
     with database.read() as connection:
-        totals = overview.totals(connection)
+        totals = overview.totals(connection, scope)
         sections = [
             _headline(totals),
             _table(totals),
-            _incidents(incidents(connection, now, limit), incident_totals(connection, now)[0]),
+            _incidents(connection, scope, now, limit),
         ]
         for health in _HEADINGS:
             for role in (role for role in ROLES if (role, health) in totals.targets):
-                some = overview.some_targets(connection, health, role, limit)
+                some = overview.some_targets(connection, health, role, limit, scope)
                 sections.append(_targets(health, role, some, totals.targets[role, health], settings.calendar.zone))
         if _count(totals, Health.UNVERIFIABLE):
             lines = ["Unverifiable (neither healthy nor broken)"]
-            for reason, count, example in overview.unverifiable_by_reason(connection):
+            for reason, count, example in overview.unverifiable_by_reason(connection, scope):
                 lines += [f"  {count:>6,}  {reason}: {reason.explanation}", f"          such as {printable(example)}"]
             sections.append(iter(lines))
-        sections.append(iter(list(quality_lines(connection))))
-    return Report(totals, "\n\n".join(filter(None, map("\n".join, sections))))
+        if not scope.publisher:  # quality is counted by source
+            sections.append(quality_lines(connection, scope.source))
+        return Report(totals, "\n\n".join(filter(None, map("\n".join, sections))))
 
 
 def _count(totals: overview.Totals, health: Health) -> int:
@@ -77,12 +80,21 @@ def _table(totals: overview.Totals) -> Iterator[str]:
         yield f"{role:<14}" + "".join(cells)
 
 
-def _incidents(found: list[Incident], total: int) -> Iterator[str]:
+def _incidents(connection: Connection, scope: Scope, now: datetime, limit: int) -> Iterator[str]:
+    if scope:
+        theirs = scope.incidents(connection, now)
+        found, total = (
+            [(Cause.parse(cause), "", Reason(reason), *n) for cause, reason, *n in theirs[:limit]],
+            len(theirs),
+        )
+    else:
+        found = [(i.cause, i.where, i.reason, i.records, i.links) for i in incidents(connection, now, limit)]
+        total = incident_totals(connection, now)[0]
     if found:
         yield "Incidents (failing and broken links by cause)"
-    for incident in found:
-        yield f"  {incident.cause.headline}: {printable(incident.where)}"
-        yield f"    {counted(incident.records, 'record')}, {counted(incident.links, 'link')}. {incident.reason.advice}"
+    for cause, where, reason, records, links in found:
+        yield f"  {cause.headline}: {printable(where or cause.subject)}"
+        yield f"    {counted(records, 'record')}, {counted(links, 'link')}. {reason.advice}"
     yield from _more(total - len(found))
 
 

@@ -33,7 +33,7 @@ def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    from linkhealth.store import read_model
+    from linkhealth.store import downtimes, read_model, shares
 
     lock(connection, "migrations")
     if is_up_to_date(connection):  # another process got here first
@@ -42,6 +42,8 @@ def upgrade(connection: Connection) -> None:
     config.set_main_option("script_location", str(files(_SQL)).replace("%", "%%"))
     command.upgrade(config, "head")
     read_model.rebuild(connection)
+    shares.backfill_shares(connection)
+    downtimes.backfill_downtimes(connection)
     for statement in (files(_SQL) / "views.sql").read_text(encoding="utf-8").split(";\n"):
         if statement.strip():
             connection.exec_driver_sql(statement)
