@@ -39,3 +39,4 @@ class Record:
     landing_page: str | None = None
     file: str | None = None  # its path within the source, such as dump.zip/roads.xml; None if an API gave it
     rights: str | None = None  # who may access its data, in its own words. See domain.rights
+    update_days: int | None = None  # how often it says that its data is updated

@@ -12,7 +12,7 @@ from linkhealth.settings.section import Days, beside_config
 
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
-Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher"]
+Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher", "rights"]
 
 
 class Source(Account):

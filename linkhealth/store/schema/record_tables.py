@@ -42,6 +42,7 @@ records = Table(
     Column("contact", Text),
     Column("landing_page", Text),
     Column("rights", Text),  # as it declares them
+    Column("update_days", Integer),  # how often it says that its data is updated
     Column("file", Text),  # within its source
     Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
     Column("withdrawn_at", UtcDateTime),
