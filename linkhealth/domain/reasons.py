@@ -39,6 +39,7 @@ class Reason(StrEnum):
     UNSUPPORTED_SCHEME = "unsupported_scheme"
     PLACEHOLDER = "placeholder"
     POST_ONLY = "post_only"
+    LISTED_FILES_GONE = "listed_files_gone"
 
     @property
     def outcome(self) -> Outcome:
@@ -164,6 +165,11 @@ _MEANINGS = {
         Outcome.FAILED,
         "The service lists this layer, but fails when asked for its data.",
         "Check the file or database table behind the layer.",
+    ),
+    Reason.LISTED_FILES_GONE: _Meaning(
+        Outcome.FAILED,
+        "The feed or index map is served, but the files that it lists are not.",
+        "Restore the files, or put their new addresses in the list.",
     ),
     Reason.THROTTLED: _Meaning(
         Outcome.UNDETERMINED,
