@@ -37,3 +37,8 @@ def translated(text: Text) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def percent(share: float | None) -> str:
+    """A percentage is rounded down, so that 100% means all."""
+    return "–" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%"
