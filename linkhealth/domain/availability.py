@@ -2,11 +2,11 @@
 
 from linkhealth.domain.causes import CauseKind, cause_of
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.reasons import Reason
+from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Verdict
 
-_HOST_FAULTS = (CauseKind.HOST, CauseKind.SERVER, CauseKind.CERTIFICATE)
+_HOST_FAULTS = WITHOUT_ANSWER | {Reason.SERVER_ERROR, Reason.UNAVAILABLE, Reason.TLS}
 
 
 def host_and_service_worked(target: Target, verdict: Verdict) -> tuple[bool | None, bool | None]:
@@ -18,7 +18,6 @@ def host_and_service_worked(target: Target, verdict: Verdict) -> tuple[bool | No
         return True, True
     if verdict.outcome is Outcome.UNVERIFIABLE or verdict.reason is None:
         return None, None
-    kind = cause_of(target, verdict.reason).kind
-    if kind in _HOST_FAULTS:
+    if verdict.reason in _HOST_FAULTS:
         return False, False
-    return None, False if kind is CauseKind.SERVICE else None
+    return None, False if cause_of(target, verdict.reason).kind is CauseKind.SERVICE else None

@@ -27,7 +27,6 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Report:
-    totals: overview.Totals
     text: str
 
 
@@ -51,7 +50,7 @@ def build_report(database: Database, settings: Settings, now: datetime, limit: i
             sections.append(iter(lines))
         if not scope.publisher:  # quality is counted by source
             sections.append(quality_lines(connection, scope.source))
-        return Report(totals, "\n\n".join(filter(None, map("\n".join, sections))))
+        return Report("\n\n".join(filter(None, map("\n".join, sections))))
 
 
 def _count(totals: overview.Totals, health: Health) -> int:

@@ -37,7 +37,7 @@ downtimes = Table(
     Column("ending", Text),  # domain.downtime.Ending
     Column("told", Text),  # once it has ended: the custodians who had been told, with spaces between
     Column("health_since", UtcDateTime),  # the link's, when the row was written; any other value means news
-    Index("downtimes_by_target", "target_id"),
+    Index("downtimes_by_target", "target_id", "link_id"),
     Index("downtimes_by_end", "ended_at"),
 )
 _c = downtimes.c

@@ -43,7 +43,7 @@ def upgrade() -> None:
         sa.Column("told", sa.Text),
         sa.Column("health_since", Instant),
     )
-    op.create_index("downtimes_by_target", "downtimes", ["target_id"])
+    op.create_index("downtimes_by_target", "downtimes", ["target_id", "link_id"])
     op.create_index("downtimes_by_end", "downtimes", ["ended_at"])
     op.create_table(
         "availability",
