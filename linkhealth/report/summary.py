@@ -80,12 +80,11 @@ def _table(totals: overview.Totals) -> Iterator[str]:
 
 
 def _incidents(connection: Connection, scope: Scope, now: datetime, limit: int) -> Iterator[str]:
+    found: list[tuple[Cause, str, Reason, int, int]]
     if scope:
         theirs = scope.incidents(connection, now)
-        found, total = (
-            [(Cause.parse(cause), "", Reason(reason), *n) for cause, reason, *n in theirs[:limit]],
-            len(theirs),
-        )
+        found = [(Cause.parse(row[0]), "", Reason(row[1]), row[2], row[3]) for row in theirs[:limit]]
+        total = len(theirs)
     else:
         found = [(i.cause, i.where, i.reason, i.records, i.links) for i in incidents(connection, now, limit)]
         total = incident_totals(connection, now)[0]

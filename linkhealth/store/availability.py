@@ -70,7 +70,7 @@ def days_checked(connection: Connection, scope: Scope, first: date, last: date) 
 
 
 def first_day_checked(connection: Connection) -> date | None:
-    return connection.scalar(select(func.min(_c.day)))
+    return connection.execute(select(_c.day).order_by(_c.day).limit(1)).scalar_one_or_none()
 
 
 @lru_cache(1000)

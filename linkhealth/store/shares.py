@@ -85,4 +85,5 @@ def changes_between(connection: Connection, scope: Scope, start: datetime, end: 
 
 
 def first_verdict_at(connection: Connection) -> datetime | None:
-    return connection.scalar(select(transitions.c.changed_at).order_by(transitions.c.id).limit(1))
+    first = select(transitions.c.changed_at).order_by(transitions.c.id).limit(1)
+    return connection.execute(first).scalar_one_or_none()
