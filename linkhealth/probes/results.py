@@ -30,6 +30,9 @@ class ProbeInput:
     layer_in_error: bool = False
     layer_was_found: bool = False
     lookups: Lookups = field(default_factory=Lookups)
+    cadence_days: int = 7
+    has_turn: bool = False  # it is this layer's night to be sampled
+    layer_gave_data: bool = False
 
 
 class ProbeResult(NamedTuple):
