@@ -20,7 +20,7 @@ class Edit:
     record: str  # its key
     file: str | None
     locator: str | None
-    role: Role | None  # None stands for any
+    role: Role
     url: str
     layer: str | None
     new_url: str
@@ -44,10 +44,13 @@ declare_messages(
     edit_uploaded="The file was uploaded to the catalogue, so its custodian must upload it again.",
     edit_converted="The catalogue keeps this record in another schema, so writing it back would lose some of it.",
     edit_not_kept="The catalogue took the change, but does not show it.",
+    edit_duplicate="The record already had the new address, and now has it twice.",
+    edit_no_writer="This kind of source cannot be written to.",
     edit_error="It could not be written: {error}.",
     edit_repair_failed="The new address did not work when it was tried again.",
 )
 APPLIED = EditResult(ChangeState.APPLIED)
+APPLIED_AS_DUPLICATE = EditResult(ChangeState.APPLIED, message("edit_duplicate"))
 
 
 def conflict(code: str) -> EditResult:

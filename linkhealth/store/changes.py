@@ -1,17 +1,22 @@
-"""The change list: what curators have decided, and the catalogue has yet to do."""
+"""The change list: what curators have decided, and the catalogue has yet to do, or to take back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cache
+from typing import Any
 
-from sqlalchemy import Connection, and_, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, tuple_
 
 from linkhealth.domain.actions import ActionKind
-from linkhealth.domain.enums import Health
-from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.decisions import DECIDES, LATEST_DECISION, action_links, actions
+from linkhealth.domain.changes import ChangeState
+from linkhealth.domain.enums import Health, Role
+from linkhealth.domain.messages import from_json
+from linkhealth.store.database import CHUNK, AnyRow, Database
+from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
 from linkhealth.store.dialect import prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
+from linkhealth.store.writes import catalogue_writes
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,15 @@ class CatalogueChange:
     note: str
     decided_by: str
     decided_at: datetime
+    state: ChangeState
+    cause: str | None
+    is_undo: bool  # it takes back an applied change, so `url` is what that wrote
+    file: str | None
+    locator: str | None  # the resource's id, a path in the record, or a line
+    role: Role
+    raw_url: str | None  # how the record spelt the link before the change, if that differs
+    written_by: str | None
+    written_at: datetime | None
     action_id: int
     link_id: int
 
@@ -36,28 +50,17 @@ class CatalogueChange:
     def cursor(self) -> str:
         return f"{self.action_id}-{self.link_id}"
 
+    @property
+    def is_to_write(self) -> bool:
+        return self.state not in (ChangeState.APPLIED, ChangeState.MANUAL)
+
 
 def pending_changes(connection: Connection, limit: int, after: tuple[int, int] = (0, 0)) -> list[CatalogueChange]:
     """Each link's latest decision, until a harvest shows that the link is gone. `after` is an action and a link."""
-    is_latest = action_links.c.action_id == LATEST_DECISION.scalar_subquery()
-    others = links.alias()
-    a_link_left = select(others.c.id).where(others.c.record_id == links.c.record_id, others.c.withdrawn_at.is_(None))
-    # A record that has lost all its links is not retired by that.
-    is_bare = and_(actions.c.kind == ActionKind.RETIRE, a_link_left.limit(1).scalar_subquery().is_(None))
     key = action_links.c["action_id", "link_id"]
     prefer_indexes(connection)
-    rows = connection.execute(
-        select(actions.c.kind, sources.c.name, *records.c["key", "title"], *links.c["place", "url", "layer"])
-        .add_columns(*action_links.c["new_url", "new_layer"], targets.c.health)
-        .add_columns(*actions.c["note", "taken_by", "taken_at"], *key)
-        .select_from(action_links.join(actions, DECIDES).join(links).join(records))
-        .join(targets, targets.c.id == links.c.target_id)
-        .join(sources, sources.c.id == links.c.source_id)
-        .where(tuple_(*key) > after, func.coalesce(and_(or_(IS_CURRENT, is_bare), is_latest), False))
-        .order_by(*key)
-        .limit(limit)
-    )
-    return [replace(CatalogueChange(*row), change=ActionKind(row.kind), health=Health(row.health)) for row in rows]
+    query = _changes().where(key[0] >= after[0], tuple_(*key) > after).order_by(*key).limit(limit)
+    return [_change(row) for row in connection.execute(query)]
 
 
 def all_pending_changes(database: Database) -> Iterator[list[CatalogueChange]]:
@@ -69,3 +72,75 @@ def all_pending_changes(database: Database) -> Iterator[list[CatalogueChange]]:
             return
         yield found
         after = found[-1].action_id, found[-1].link_id
+
+
+def undecided_repairs(connection: Connection, source: str) -> list[int]:
+    """The ids of a source's links that have a verified repair, and no decision."""
+    found = select(links.c.id).join(sources).where(sources.c.name == source, links.c.repairable, IS_CURRENT)
+    return list(connection.scalars(found.where(links.c.decision.is_(None))))
+
+
+@cache
+def _changes() -> Select[*tuple[Any, ...]]:
+    last, applied = catalogue_writes, catalogue_writes.alias()  # the last attempt at this entry; what an undo is about
+    is_undo = actions.c.undone_at.is_not(None)
+    is_harvested_since = func.coalesce(sources.c.completed_at > last.c.written_at, False)
+    is_undo_over = or_(
+        last.c.state == ChangeState.APPLIED, and_(last.c.state != ChangeState.FAILED, is_harvested_since)
+    )
+    is_to_undo = and_(is_undo, applied.c.state == ChangeState.APPLIED, ~func.coalesce(is_undo_over, False))
+
+    def is_attempt(table: Any, undoes: ColumnElement[bool] | bool) -> ColumnElement[bool]:
+        same = table.c.action_id == action_links.c.action_id, table.c.link_id == action_links.c.link_id
+        return and_(*same, table.c.is_undo == undoes)
+
+    return (
+        select(actions.c.kind, sources.c.name.label("source"), records.c.key.label("record"))
+        .add_columns(*records.c["title", "file"], targets.c.health)
+        .add_columns(*links.c["place", "url", "layer", "locator", "role", "raw_url"])
+        .add_columns(*action_links.c["new_url", "new_layer", "action_id", "link_id"])
+        .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
+        .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
+        .add_columns(applied.c.cause.label("applied_cause"))
+        .select_from(action_links.join(actions).join(links).join(records))
+        .join(targets, targets.c.id == links.c.target_id)
+        .join(sources, sources.c.id == links.c.source_id)
+        .outerjoin(last, is_attempt(last, is_undo))
+        .outerjoin(applied, is_attempt(applied, False))
+        .where(func.coalesce(or_(_is_to_do(), is_to_undo), False))
+    )
+
+
+def _is_to_do() -> ColumnElement[bool]:
+    others, covered = links.alias(), action_links.alias()
+    siblings = select(others.c.id).where(others.c.record_id == links.c.record_id).limit(1)
+    # A record that has lost all its links is not retired by that.
+    is_bare = siblings.where(others.c.withdrawn_at.is_(None)).scalar_subquery().is_(None)
+    earlier = siblings.join(covered, covered.c.link_id == others.c.id).where(
+        covered.c.action_id == action_links.c.action_id,
+        others.c.id < links.c.id,
+        others.c.decision == ActionKind.RETIRE,
+        or_(others.c.health.is_not(None), ~IS_CURRENT),
+    )
+    is_retirement = actions.c.kind == ActionKind.RETIRE
+    stands_for_record = and_(is_retirement, or_(IS_CURRENT, is_bare), earlier.scalar_subquery().is_(None))
+    is_latest = action_links.c.action_id == LATEST_DECISION.scalar_subquery()
+    return and_(or_(and_(~is_retirement, IS_CURRENT), stands_for_record), is_latest)
+
+
+def _change(row: AnyRow) -> CatalogueChange:
+    old, new = (row.url, row.layer), (row.new_url, row.new_layer)
+    state, cause = ChangeState(row.state or ChangeState.PENDING), row.cause
+    if not row.new_url:
+        state = ChangeState.MANUAL
+    elif row.undone_at and row.applied_cause:  # it made a duplicate, and the two cannot be told apart
+        state, cause = ChangeState.MANUAL, row.applied_cause
+    elif state is ChangeState.APPLIED and row.is_harvested:  # the old value is back, as after a restore
+        state, cause = ChangeState.PENDING, None
+    (url, layer), (new_url, new_layer) = (new, old) if row.undone_at else (old, new)
+    as_stored = {field.name: getattr(row, field.name, None) for field in fields(CatalogueChange)}
+    values: dict[str, Any] = {"url": url, "layer": layer, "new_url": new_url, "new_layer": new_layer}
+    values |= {"change": ActionKind(row.kind), "health": Health(row.health), "role": Role(row.role)}
+    values |= {"decided_by": row.undone_by or row.taken_by, "decided_at": row.undone_at or row.taken_at}
+    values |= {"state": state, "cause": cause and str(from_json(cause)), "is_undo": bool(row.undone_at)}
+    return CatalogueChange(**as_stored | values)

@@ -1,0 +1,247 @@
+"""Writes the change list's new addresses and layers into the sources that allow it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from time import monotonic
+
+from sqlalchemy import Connection
+
+from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
+from linkhealth.domain.text import counted
+from linkhealth.errors import InputError, StoreError, UsageError
+from linkhealth.progress import Progress, no_progress
+from linkhealth.services.context import Context
+from linkhealth.settings.sources import Source
+from linkhealth.sources.writers import writer_for
+from linkhealth.sources.writers.base import NotWrittenError
+from linkhealth.sources.writers.ckan import CkanWriter
+from linkhealth.store import actions, changes, leases, writes
+from linkhealth.store.changes import CatalogueChange
+from linkhealth.store.database import CHUNK
+from linkhealth.store.runs import Run, RunKind, recorded_run
+
+_LEASE = "catalogue writer"
+_SECONDS_BETWEEN_SAVES = 0.5
+_MAX_ID = 2**63 - 1
+
+
+@dataclass
+class ApplySummary:
+    changes: list[CatalogueChange] = field(default_factory=list)  # those that were tried, as they ended or would end
+    patch: bytearray = field(default_factory=bytearray)  # of a dry run, for the sources that are files
+    unwritable: Counter[str] = field(default_factory=Counter)  # changes by source, where that lacks `write`
+    marks: int = 0
+    problems: list[str] = field(default_factory=list)  # with marks
+    dry_run: bool = False
+    total: int = 0  # of a dry run: all the changes that wait, tried or not
+    last_action: int = 0  # likewise: the latest decision among them
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.problems) or any(change.is_to_write for change in self.changes)
+
+    def __str__(self) -> str:
+        states = Counter(change.state for change in self.changes)
+        said = [f"{'Would apply' if self.dry_run else 'Applied'} {counted(states[ChangeState.APPLIED], 'change')}."]
+        labels = {ChangeState.CONFLICT: "In conflict", ChangeState.FAILED: "Failed", ChangeState.MANUAL: "For a person"}
+        said += [f"{label}: {states[state]:,}." for state, label in labels.items() if states[state]]
+        said += [f"Updated {counted(self.marks, 'health mark')}."] if self.marks else []
+        for source, count in self.unwritable.items():
+            said.append(f"The source {source} needs write = true for its {counted(count, 'change')}.")
+        return " ".join(said + self.problems)
+
+
+def preview(
+    context: Context, names: Sequence[str] = (), *, all_verified: bool = False, limit: int = _MAX_ID
+) -> ApplySummary:
+    """What `apply` would do with the first changes, if all the sources had `write`. Nothing is changed."""
+    sources, summary = _sources(context, names), ApplySummary(dry_run=True)
+    with (context.database.write if all_verified else context.database.read)() as connection:
+        if all_verified:
+            _accept_verified(context, connection, sources, "a dry run")
+        wanted = _to_write(connection, sources)
+        connection.rollback()
+    summary.unwritable, summary.total = _unwritable(sources, wanted), sum(map(len, wanted.values()))
+    summary.last_action = max((some[-1].action_id for some in wanted.values() if some), default=0)
+    for source in sorted(sources, key=lambda source: not source.write):
+        for ended, patch in _correct(context, source, wanted[source.name][: limit - len(summary.changes)], True):
+            summary.changes += [_ended(change, result) for change, result in ended]
+            summary.patch += patch
+    return summary
+
+
+def apply(
+    context: Context,
+    who: str,
+    names: Sequence[str] = (),
+    *,
+    all_verified: bool = False,
+    last_action: int = _MAX_ID,
+    progress: Progress = no_progress,
+) -> ApplySummary:
+    """Decisions after `last_action` are left for a later run. One run writes at a time, and another waits for it."""
+    sources, summary = _sources(context, names), ApplySummary()
+    if not (writable := [source for source in sources if source.write]):
+        which = f"the source {sources[0].name}" if len(sources) == 1 else "each source to correct"
+        raise UsageError(
+            f"Nothing is written unless a source allows it. Set write = true on {which}, or try a dry run."
+        )
+    with _writing(context, summary) as run:
+        if all_verified:
+            with context.database.write() as connection:
+                _accept_verified(context, connection, writable, who)
+        with context.database.read() as connection:
+            wanted = _to_write(connection, sources)
+        summary.unwritable = _unwritable(sources, wanted)
+        journal = _Journal(context, run, who, summary)
+        for source in writable:
+            chosen = [change for change in wanted[source.name] if change.action_id <= last_action]
+            dead = _dead_repairs(context, chosen)
+            journal.add([(change, failed("edit_repair_failed")) for change in dead])
+            for is_undo in (True, False):  # a later decision on the same link expects the old value back
+                some = [change for change in chosen if change.is_undo is is_undo and change not in dead]
+                for ended, _ in _correct(context, source, some, False):
+                    journal.add(ended)
+                    progress(f"Writing to {source.name}", len(summary.changes), sum(map(len, wanted.values())))
+            journal.save()
+            _write_marks(context, source, summary)
+    return summary
+
+
+def write_marks(context: Context) -> ApplySummary:
+    """Bring only the health marks up to date."""
+    with _writing(context, summary := ApplySummary()):
+        for source in context.settings.sources:
+            _write_marks(context, source, summary)
+    return summary
+
+
+class _Journal:
+    """Stores results in batches. A change that a crash leaves unrecorded is found to be made by the next run."""
+
+    def __init__(self, context: Context, run: Run, who: str, summary: ApplySummary) -> None:
+        self._context, self._run, self._who, self._summary = context, run, who, summary
+        self._unsaved: dict[writes.WriteKey, EditResult] = {}
+        self._saved_at = 0.0
+
+    def add(self, ended: Sequence[tuple[CatalogueChange, EditResult]]) -> None:
+        self._unsaved |= {(change.action_id, change.link_id, change.is_undo): result for change, result in ended}
+        self._summary.changes += [_ended(change, result) for change, result in ended]
+        if monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        with self._context.database.write() as connection:
+            writes.record_writes(connection, self._unsaved, self._who, self._context.clock())
+            may_go_on = leases.still_holds(connection, self._run.id, _LEASE)
+        self._unsaved, self._saved_at = {}, monotonic()
+        if not may_go_on:
+            raise StoreError("This run stalled, and another has taken over the writing.")
+
+
+@contextmanager
+def _writing(context: Context, summary: ApplySummary) -> Iterator[Run]:
+    with (
+        recorded_run(context.database, RunKind.APPLY, context.clock) as run,
+        leases.holding(context.database, run.id, _LEASE),
+    ):
+        yield run
+        run.summary = {"marks": summary.marks, **Counter(change.state.value for change in summary.changes)}
+        run.problem = str(summary) if summary.is_partial else None
+
+
+def _sources(context: Context, names: Sequence[str]) -> list[Source]:
+    configured = {source.name: source for source in context.settings.sources}
+    if not configured:
+        raise UsageError("No source is configured. Name the catalogue under [[sources]], with write = true.")
+    if unknown := set(names) - set(configured):
+        raise UsageError(f"No source is named {min(unknown)}. The configured ones are: {', '.join(configured)}.")
+    return [source for name, source in configured.items() if name in names or not names]
+
+
+def _accept_verified(context: Context, connection: Connection, sources: Sequence[Source], who: str) -> None:
+    actions.lock_actions(connection)
+    if link_ids := [link for source in sources for link in changes.undecided_repairs(connection, source.name)]:
+        request = actions.ActionRequest(ActionKind.REPAIR)
+        actions.take(connection, request, link_ids, who, context.clock())
+
+
+def _to_write(connection: Connection, sources: Sequence[Source]) -> dict[str, list[CatalogueChange]]:
+    wanted: dict[str, list[CatalogueChange]] = {source.name: [] for source in sources}
+    after = (0, 0)
+    while found := changes.pending_changes(connection, 10 * CHUNK, after):
+        for change in found:
+            if change.is_to_write and change.source in wanted:
+                wanted[change.source].append(change)
+        after = found[-1].action_id, found[-1].link_id
+    return wanted
+
+
+def _unwritable(sources: Sequence[Source], wanted: dict[str, list[CatalogueChange]]) -> Counter[str]:
+    return Counter(change.source for source in sources if not source.write for change in wanted[source.name])
+
+
+def _dead_repairs(context: Context, chosen: Sequence[CatalogueChange]) -> set[CatalogueChange]:
+    return set()
+
+
+def _correct(
+    context: Context, source: Source, chosen: Sequence[CatalogueChange], dry_run: bool
+) -> Iterator[tuple[list[tuple[CatalogueChange, EditResult]], bytes]]:
+    """Yields the results of one document at a time, with its patch."""
+    if not chosen:
+        return
+    try:
+        with writer_for(source, context.settings) as writer:
+            documents: dict[str, dict[CatalogueChange, Edit]] = defaultdict(dict)
+            for change in chosen:
+                edit = _edit(change)
+                documents[writer.document_of(edit)][change] = edit
+            for name, edits in documents.items():
+                corrected = writer.correct(name, edits.values(), dry_run)
+                yield [(change, corrected.results[edit]) for change, edit in edits.items()], corrected.patch
+    except NotWrittenError as error:
+        yield [(change, error.result) for change in chosen], b""
+    except InputError as error:
+        yield [(change, failed("edit_error", error=str(error))) for change in chosen], b""
+
+
+def _edit(change: CatalogueChange) -> Edit:
+    place = change.record, change.file, change.locator, change.role
+    spelling = change.raw_url if change.is_undo else None
+    return Edit(*place, change.url, change.layer, change.new_url or change.url, change.new_layer, spelling)
+
+
+def _ended(change: CatalogueChange, result: EditResult) -> CatalogueChange:
+    return replace(change, state=result.state, cause=str(result.cause) if result.cause else None)
+
+
+def _write_marks(context: Context, source: Source, summary: ApplySummary) -> None:
+    if not source.write_marks:
+        return
+    with context.database.read() as connection:
+        if not (outdated := writes.outdated_marks(connection, source.name)):
+            return
+    refusals = []
+    try:
+        with writer_for(source, context.settings) as writer:
+            if not isinstance(writer, CkanWriter):
+                raise InputError("write_marks is only for CKAN")
+            for (record_id, key), marks in outdated.items():
+                try:
+                    writer.mark(key, marks)
+                except NotWrittenError:
+                    continue  # the dataset is gone
+                except InputError as error:
+                    refusals.append(writer.describe(error))
+                    continue
+                with context.database.write() as connection:
+                    writes.record_marks(connection, record_id, marks)
+                summary.marks += len(marks)
+    except (InputError, NotWrittenError) as error:
+        refusals.append(str(error))
+    if refusals:
+        summary.problems.append(f"Not all the marks of {source.name} were written: {refusals[0].rstrip('.')}.")

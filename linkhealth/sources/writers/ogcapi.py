@@ -1,0 +1,90 @@
+"""Writes to OGC API Records by PUT. PATCH would replace all of a record's links just the same."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from urllib.parse import quote
+
+from linkhealth.domain.changes import conflict
+from linkhealth.domain.urls import path_of, without_query
+from linkhealth.errors import InputError
+from linkhealth.records.json_fields import objects, text
+from linkhealth.records.parsing import parse_json
+from linkhealth.records.raw import RawRecord
+from linkhealth.records.readers import records_in_json
+from linkhealth.sources.client import Fetched, FetchError, Request
+from linkhealth.sources.writers.base import NotWrittenError
+from linkhealth.sources.writers.remote import RemoteWriter, WritingClient
+
+_GEOJSON = "application/geo+json"
+_ACCEPT = f"{_GEOJSON}, application/json"
+_ITEMS = re.compile(r"(.*/collections)/([^/]+)/items/?")
+_NAVIGATION = ("self", "alternate", "collection", "root", "parent", "prev", "next")
+
+
+class OgcApiWriter(RemoteWriter):
+    def __init__(self, client: WritingClient, url: str, collection: str) -> None:
+        super().__init__(client, url)
+        self._collection = collection  # the first that a harvest reads
+        self._item: Fetched  # the one last loaded
+
+    def load(self, name: str) -> bytes:
+        self._item = self._find(name)
+        if not isinstance(record := self._item.json, dict):
+            raise InputError("its answer is not a record")
+        if "links" in record:  # the server adds these to each answer, so writing them back would pile them up
+            api = path_of(self.url).removesuffix("/collections")
+            generated = re.compile(rf"{re.escape(api)}(?:/|/collections/[^/]+(?:/items(?:/.*)?)?)?")
+            origin = self.url.removesuffix(path_of(self.url))
+            record["links"] = [
+                link
+                for link in objects(record["links"])
+                if text(link, "rel") not in _NAVIGATION
+                or not generated.fullmatch(without_query(text(link, "href")).removeprefix(origin))
+            ]
+        return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace")
+
+    def records(self, name: str, data: bytes) -> Iterable[RawRecord]:
+        for record in records_in_json(parse_json(data), self._item.url):
+            self.client.credentials.take_from_record(record)
+            yield record
+
+    def save(self, name: str, before: bytes, after: bytes) -> None:
+        headers = {"Content-Type": _GEOJSON}
+        if (tag := self._item.headers.get("etag", "")).startswith('"'):  # a weak one never matches
+            headers["If-Match"] = tag
+        else:
+            self.insist_unchanged(name, before)
+        try:
+            self.client.send("PUT", Request(self._item.url, _ACCEPT, after, headers))
+        except FetchError as error:
+            if error.status == 412:
+                raise NotWrittenError(conflict("edit_raced")) from None
+            raise
+
+    def _find(self, key: str) -> Fetched:
+        """A record's key names its collection only if the record does."""
+        prefix, _, rest = key.partition("/")
+        places = [(prefix, rest)] if rest and prefix in self._collections else []
+        for collection, item in places + [(collection, key) for collection in self._collections]:
+            try:
+                return self.get_record(f"{self.url}/{collection}/items/{quote(item, safe='')}", _ACCEPT)
+            except NotWrittenError:
+                continue
+        raise NotWrittenError(conflict("edit_record_gone"))
+
+    @cached_property
+    def _collections(self) -> list[str]:
+        if "/collections/" in self.source.location:
+            return [self._collection]
+        if wanted := self.source.filter.get("collections"):
+            return [quote(name.strip(), safe=":") for name in wanted.split(",")]
+        listed = objects(next(iter(objects(self.get_record(self.url, _ACCEPT).json)), {}).get("collections"))
+        of_records = [each for each in listed if text(each, "itemType") == "record" or "stac_version" in each]
+        return list(dict.fromkeys([self._collection, *(quote(text(each, "id"), safe=":") for each in of_records)]))
+
+
+def ogcapi_writer(client: WritingClient, page: Fetched) -> OgcApiWriter | None:
+    found = _ITEMS.fullmatch(without_query(page.url))
+    return OgcApiWriter(client, found[1], found[2]) if found else None

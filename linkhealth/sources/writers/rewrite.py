@@ -1,0 +1,181 @@
+"""Corrects links in a document of any format that we can read, and changes no other byte.
+
+The old value may also be an identifier, or stand in prose. So each occurrence gets a numbered marker, and the real
+reader shows which markers land in the link. Those are replaced, and the result is kept only if it reads as intended.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+
+from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
+from linkhealth.domain.records import Link
+from linkhealth.domain.urls import pairs_of, with_pairs
+from linkhealth.errors import InputError
+from linkhealth.records.classify import record_key, typed_record
+from linkhealth.records.raw import RawLink, RawRecord
+from linkhealth.records.syntax import Syntax
+from linkhealth.sources.writers.text import DocumentText, Occurrence, Splice
+
+Reader = Callable[[bytes], Iterable[RawRecord]]
+
+_MARKER = re.compile(r"xlh(\d+)hlx")
+_MOST_SINGLE_PROBES = 12
+# Edits that do not read as intended are tried in smaller groups, within this many readings and bytes.
+_MOST_READINGS, _MOST_BYTES_REREAD = 24, 5_000_000
+
+_Address = tuple[str, str, str | None]  # a record's key, a URL and a layer
+_Facts = set[tuple[object, ...]]  # each starts with a record's key
+
+
+class Rewrite:
+    """Raises InputError if the document cannot be read as it is."""
+
+    def __init__(self, data: bytes, read: Reader, edits: Collection[Edit], strip_params: Sequence[str]) -> None:
+        self.data = data  # with the edits that could be made
+        self.results: dict[Edit, EditResult] = {}
+        self.made: list[Edit] = []  # as opposed to those that were found to be made already
+        self._read, self._strip_params, self._text = read, strip_params, DocumentText(data)
+        self._readings_left = _MOST_READINGS + _MOST_BYTES_REREAD // (len(data) + 1000)
+        self._keys: dict[str, str] = {}
+        if self._text.syntax is Syntax.TEXT:  # in a bare list, a record is named by its URL, and so is renamed with it
+            named = [edit for edit in edits if edit.record in (edit.url, edit.new_url)]
+            self._keys = {url: edit.record for edit in named for url in (edit.url, edit.new_url)}
+        self._records, self._links = self._contents(data)
+        self._edit_of: dict[tuple[str, Link], Edit] = {}
+        self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
+        self._splices: list[Splice] = []
+        self._compare(edits)
+        if wanted := list(dict.fromkeys(self._edit_of.values())):
+            self._locate(wanted)
+            self._settle([edit for edit in wanted if self._spots[edit]])
+            self.results |= dict.fromkeys(set(wanted) - set(self.made), manual("edit_not_isolated"))
+
+    def _compare(self, edits: Iterable[Edit]) -> None:
+        """Find each edit's link, or else why there is nothing to write."""
+        keys = {fact[0] for fact in self._records}
+        for edit in edits:
+            old = self._links.get((edit.record, edit.url, edit.layer), [])
+            new = self._links.get((edit.record, edit.new_url, edit.new_layer), [])
+            old = [link for link in old if link.role == edit.role] or ([] if new else old)
+            is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
+            if new and (is_in_place or not old):
+                self.results[edit] = APPLIED
+            elif old:
+                self._edit_of |= {(edit.record, link): edit for link in old}
+                self.results[edit] = APPLIED_AS_DUPLICATE if edit.role in {link.role for link in new} else APPLIED
+            else:
+                self.results[edit] = conflict("edit_value_changed" if edit.record in keys else "edit_record_gone")
+
+    def _locate(self, edits: Sequence[Edit]) -> None:
+        changed = [(link, edit) for (_, link), edit in self._edit_of.items()]
+        urls = {link.raw_url or link.url for link, edit in changed if edit.new_url != edit.url}
+        layers = {link.layer for link, edit in changed if link.layer and link.layer != edit.new_layer}
+        found = [*self._text.find(urls), *filter(self._text.is_whole, self._text.find(layers - urls))]
+        seen = self._probe(found)
+        # Marking an identifier can unjoin a graph and hide its links. Then mark one occurrence of a value at a time.
+        rounds: dict[int, list[Occurrence]] = defaultdict(list)
+        counts: Counter[str] = Counter()
+        for occurrence in found:
+            if occurrence not in seen:
+                rounds[counts[occurrence.value]].append(occurrence)
+                counts[occurrence.value] += 1
+        for number in range(min(len(rounds), _MOST_SINGLE_PROBES)):
+            if not all(self._spots[edit] for edit in edits):
+                self._probe(rounds[number])
+
+    def _probe(self, marked: Sequence[Occurrence]) -> set[Occurrence]:
+        """Note where the edits' links stand. Returns the occurrences that are part of any link."""
+        by_number, seen = {str(number): occurrence for number, occurrence in enumerate(marked)}, set[Occurrence]()
+        data = self._text.spliced(self._text.insertion(spot, f"xlh{number}hlx") for number, spot in by_number.items())
+
+        def spots_in(text: str) -> list[Occurrence]:
+            return [by_number[number] for number in _MARKER.findall(text) if number in by_number]
+
+        try:
+            for record in self._read(data):
+                key = self._key(replace(record, key=_MARKER.sub("", record.key)))
+                for raw in record.links:
+                    in_url, in_layer = spots_in(raw.raw_url or raw.url), spots_in(raw.layer or raw.name)
+                    if in_url or in_layer:
+                        seen.update(in_url)
+                        for link in typed_record(RawRecord(key, links=[_unmarked(raw)]), self._strip_params).links:
+                            self._note_spots(key, link, in_url, in_layer)
+        except InputError:
+            return set()
+        return seen
+
+    def _note_spots(self, key: str, link: Link, in_url: list[Occurrence], in_layer: list[Occurrence]) -> None:
+        # A reader drops a repeat of a URL, which the markers bring out. It changes with the link that stood for it.
+        known = self._links.get((key, link.url, link.layer), [])
+        for stored in [other for other in known if other.role == link.role] or known:
+            if edit := self._edit_of.get((key, stored)):
+                spelling, new_url = link.raw_url or link.url, _new_spelling(link, edit)
+                self._spots[edit] |= {spot: new_url for spot in in_url if spot.value == spelling != new_url}
+                if edit.new_layer and edit.new_layer != link.layer:
+                    self._spots[edit] |= {spot: edit.new_layer for spot in in_layer if spot.value == link.layer}
+
+    def _settle(self, edits: list[Edit]) -> None:
+        """Make as many of the edits as read as intended."""
+        for is_second_try in (False, True):
+            if not edits or self._readings_left <= 0:
+                return None
+            self._readings_left -= 1
+            spots = [spot for edit in edits for spot in self._spots[edit].items()]
+            splices = self._splices + [self._text.replacement(*spot, is_second_try) for spot in spots]
+            try:
+                data = self._text.spliced(splices)
+                wrong = {fact[0] for fact in self._facts(data) ^ self._intended({*self.made, *edits})}
+            except (InputError, UnicodeEncodeError):
+                continue
+            if not wrong:
+                self.data, self._splices, self.made = data, splices, self.made + edits
+                return None
+            if 0 < len(right := [edit for edit in edits if edit.record not in wrong]) < len(edits):
+                self._settle(right)
+                self._settle([edit for edit in edits if edit.record in wrong])
+                return
+        if len(edits) > 1:
+            self._settle(edits[::2])
+            self._settle(edits[1::2])
+
+    def _intended(self, edits: set[Edit]) -> _Facts:
+        facts = set(self._records)
+        for address, links in self._links.items():
+            for link in links:
+                edit = self._edit_of.get((address[0], link))
+                facts.add((edit.record, edit.new_url, edit.new_layer) if edit and edit in edits else address)
+        return facts
+
+    def _facts(self, data: bytes) -> _Facts:
+        records, links = self._contents(data)
+        return records.union(links)
+
+    def _contents(self, data: bytes) -> tuple[_Facts, dict[_Address, list[Link]]]:
+        records: _Facts = set()
+        links: dict[_Address, list[Link]] = {}
+        for raw in self._read(data):
+            record, key = typed_record(raw, self._strip_params), self._key(raw)
+            records.add((key, record.title, record.publisher, record.contact))
+            for link in record.links:
+                links.setdefault((key, link.url, link.layer), []).append(link)
+        return records, links
+
+    def _key(self, record: RawRecord) -> str:
+        key = record_key(record)
+        return self._keys.get(key, key)
+
+
+def _unmarked(link: RawLink) -> RawLink:
+    values: Iterator[tuple[str, object]] = ((field.name, getattr(link, field.name)) for field in fields(link))
+    return replace(link, **{name: _MARKER.sub("", text) for name, text in values if type(text) is str})  # type: ignore[arg-type]
+
+
+def _new_spelling(link: Link, edit: Edit) -> str:
+    """The parameters that `strip_params` hid from us stay in the record."""
+    if edit.new_url == link.url:
+        return link.raw_url or link.url
+    is_stripped = link.raw_url and link.raw_url.partition("?")[0] == link.url.partition("?")[0].partition("#")[0]
+    hidden = [pair for pair in pairs_of(link.raw_url or "") if pair not in pairs_of(link.url)] if is_stripped else []
+    return edit.new_spelling or (with_pairs(edit.new_url, pairs_of(edit.new_url) + hidden) if hidden else edit.new_url)
