@@ -11,6 +11,7 @@ from prefect.states import Cancelled
 from linkhealth.errors import UsageError
 from linkhealth.services.schedule import (
     StepResult,
+    apply_changes,
     confirm_failures,
     count_the_night,
     crawl_due,
@@ -20,6 +21,7 @@ from linkhealth.services.schedule import (
     night_ends,
     send_mail,
     unattended_settings,
+    write_health_marks,
 )
 from linkhealth.settings import Settings, load_settings
 
@@ -36,8 +38,12 @@ def night() -> State[None]:
     def work(steps: Steps, settings: Settings) -> None:
         shards = Shards(settings, str(flow_run.id), night_ends(settings, flow_run.scheduled_start_time))
         steps.run("Plan", shards.book)
+        if any(source.apply_nightly for source in settings.sources):
+            steps.run("Apply", lambda: apply_changes(settings))
         steps.run("Ingest", lambda: ingest_sources(settings, until=shards.closing))
         steps.run("Crawl", shards.start_and_wait)
+        if any(source.write_marks for source in settings.sources):
+            steps.run("Marks", lambda: write_health_marks(settings))
         steps.run("In all", lambda: count_the_night(settings))
 
     return _run("night", work, unattended_settings, night_ends)

@@ -8,7 +8,7 @@ from linkhealth import __version__
 from linkhealth.cli.common import Commands, config_option
 
 # In the order of use, which is the order of the help.
-_COMMANDS = "run ingest crawl check plan report export notify serve schedule withdraw copy demo".split()
+_COMMANDS = "run ingest crawl apply check plan report export notify serve schedule withdraw copy demo".split()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -13,6 +13,7 @@ from linkhealth.crawl.writer import DATABASE_RETRY_SECONDS
 from linkhealth.domain.text import counted
 from linkhealth.errors import InputError, StoreUnavailable, UsageError
 from linkhealth.logs import RequestLog
+from linkhealth.services.apply import apply, write_marks
 from linkhealth.services.context import Context
 from linkhealth.services.crawl import crawl, select_work
 from linkhealth.services.ingest import ingest, unconfigured_source_warnings
@@ -129,6 +130,18 @@ def ingest_sources(settings: Settings, until: datetime | None = None) -> StepRes
         if done.problems:
             lines[-1] += f" Not complete ({counted(len(done.problems), 'problem')}): {done.problems[0]}"
     return StepResult("\n".join(lines + reminders), failed=any(done.problems for done in harvests))
+
+
+def apply_changes(settings: Settings) -> StepResult:
+    with await_database(settings) as context:
+        summary = apply(context, "the night's run", [each.name for each in settings.sources if each.apply_nightly])
+    return StepResult(str(summary), failed=summary.is_partial)
+
+
+def write_health_marks(settings: Settings) -> StepResult:
+    with await_database(settings) as context:
+        summary = write_marks(context)
+    return StepResult(str(summary), failed=summary.is_partial)
 
 
 def _crawl(settings: Settings, scope: Scope) -> StepResult:
