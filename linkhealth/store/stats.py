@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from linkhealth.domain.enums import ROLES, Health
 from linkhealth.settings import Settings
@@ -86,6 +86,11 @@ def publisher_tally(connection: Connection, name: str) -> Tally:
     return Tally(name, dict(zip(Health, connection.execute(theirs).first() or [0] * len(Health), strict=True)))
 
 
+def publisher_names(connection: Connection) -> list[str]:
+    c = publisher_counts.c
+    return sorted(connection.scalars(select(c.publisher).where(or_(*(c[health] > 0 for health in Health)))))
+
+
 def view_totals(connection: Connection, settings: Settings, now: datetime) -> dict[str, int]:
     """How many links each view has."""
     sums = [func.sum(link_counts.c.links).filter(view_condition(link_counts, view, now)) for view in View]
@@ -100,7 +105,8 @@ def quality(connection: Connection, names: Collection[str] | None = None) -> lis
     c = link_counts.c
     of_links = select(c.source_id, _sum(c.links), _sum(c.untyped), _sum(c.not_urls)).group_by(c.source_id)
     counts = {source_id: numbers for source_id, *numbers in connection.execute(of_links)}
-    of_records = select(sources.c.id, sources.c.name, *record_counts.c["records", "with_distribution"])
+    of_records = select(sources.c.id, sources.c.name, *map(_sum, record_counts.c["records", "with_distribution"]))
+    of_records = of_records.group_by(sources.c.id, sources.c.name)
     rows = connection.execute(of_records.where(sources.c.id == record_counts.c.source_id).order_by(sources.c.name))
     return [
         Quality(name, total, total - served, *counts.get(source_id, (0, 0, 0)))

@@ -39,6 +39,15 @@ def upgrade() -> None:
     op.create_index("incident_notes_by_cause", "incident_notes", ["cause", "id"])
     for name in ("held", "was_down"):
         op.add_column("check_requests", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("record_counts", sa.Column("block", _ID))
+    untyped = sa.and_(
+        ~sa.column("role_declared", sa.Boolean),
+        ~sa.column("protocol_declared", sa.Boolean),
+        sa.column("format").is_(None),
+    )
+    op.create_index(
+        "links_untyped", "links", ["source_id", "health", "rank", "id"], sqlite_where=untyped, postgresql_where=untyped
+    )
     # More letters are folded in search terms, so every record is indexed again.
     op.execute("DELETE FROM search_queue")
     op.execute("INSERT INTO search_queue (record_id) SELECT id FROM records ORDER BY id")
