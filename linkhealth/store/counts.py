@@ -23,13 +23,15 @@ from sqlalchemy import (
     and_,
     exists,
     func,
+    literal_column,
     or_,
     select,
 )
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Protocol
-from linkhealth.store.dialect import among, upsert
+from linkhealth.store.dialect import Id, among, upsert
 from linkhealth.store.schema import MARKS_RECORD, links, metadata, records
+from linkhealth.store.schema.link_table import IS_UNTYPED
 
 Totals = defaultdict[tuple[Any, ...], Counter[str]]  # each group's measures
 
@@ -66,6 +68,10 @@ def _has_link(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 _OF_RECORDS = among(links.c.record_id, "records")
 _IS_LISTED = (links.c.health + "").is_not(None)  # the sum keeps planners on the index of records
 _IS_NO_URL = and_(links.c.url.not_like("%_://%"), links.c.url.not_ilike("mailto:%"))
+FLAWS = {"untyped": (IS_UNTYPED,), "not_urls": (links.c.protocol == Protocol.OTHER, _IS_NO_URL)}
+IS_MARKED = _has_link(MARKS_RECORD)
+HAS_DISTRIBUTION = _has_link(links.c.role.in_(DISTRIBUTION_ROLES), links.c.withdrawn_at.is_(None))
+RECORDS_PER_BLOCK = 512  # records are counted by blocks of ids, so that a list can skip those where none matches
 
 link_counts = _aggregate(
     "link_counts",
@@ -76,8 +82,7 @@ link_counts = _aggregate(
     _OF_RECORDS,
     _IS_LISTED,
     links=func.count(),
-    untyped=_count(~links.c.role_declared, ~links.c.protocol_declared, links.c.format.is_(None)),
-    not_urls=_count(links.c.protocol == Protocol.OTHER, _IS_NO_URL),
+    **{name: _count(*conditions) for name, conditions in FLAWS.items()},
 )  # fmt: skip
 
 publisher_counts = _aggregate(
@@ -99,12 +104,12 @@ distribution_counts = _aggregate(
 
 record_counts = _aggregate(
     "record_counts",
-    [records.c.source_id],
+    [records.c.source_id, records.c.id.op("/", return_type=Id)(literal_column(str(RECORDS_PER_BLOCK))).label("block")],
     among(records.c.id, "records"),
     records.c.withdrawn_at.is_(None),
     records=func.count(),
-    marked=_count(_has_link(MARKS_RECORD)),
-    with_distribution=_count(_has_link(links.c.role.in_(DISTRIBUTION_ROLES), links.c.withdrawn_at.is_(None))),
+    marked=_count(IS_MARKED),
+    with_distribution=_count(HAS_DISTRIBUTION),
 )
 
 # A record counts once in an incident, with the first of its links to come out of a snooze.

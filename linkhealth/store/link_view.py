@@ -76,6 +76,8 @@ class RecordView:
     landing_page: str | None
     withdrawn_at: datetime | None
     marked: bool
+    contact: str | None
+    file: str | None  # within its source
 
 
 _NOW = bindparam("now", type_=UtcDateTime)
@@ -130,7 +132,7 @@ def read_record(connection: Connection, record_id: int) -> RecordView | None:
     marked = select(links.c.id).where(links.c.record_id == record_id, MARKS_RECORD).exists()
     row = connection.execute(
         select(records.c.id, sources.c.name, *records.c["key", "title", "publisher", "landing_page", "withdrawn_at"])
-        .add_columns(marked)
+        .add_columns(marked, *records.c["contact", "file"])
         .join_from(records, sources)
         .where(records.c.id == record_id)
     ).first()

@@ -72,6 +72,7 @@ IS_CURRENT = and_(links.c.withdrawn_at.is_(None), links.c.excluded == false())
 MARKS_RECORD = and_(links.c.role.in_(DISTRIBUTION_ROLES), links.c.health + "" == Health.BROKEN, links.c.own == false())
 IS_NOT_HTTP = links.c.protocol != literal_column("'http'")
 IS_UNDECIDED_BROKEN = and_(links.c.health == literal_column("'broken'"), links.c.decided == false())
+IS_UNTYPED = and_(~links.c.role_declared, ~links.c.protocol_declared, links.c.format.is_(None))
 LONGEST_INDEXED = 500  # characters; PostgreSQL refuses to index long values
 # A list reads one health at a time, along one of these. Most are partial, so that a new link costs them nothing.
 for _name, _columns, _where in (
@@ -85,6 +86,7 @@ for _name, _columns, _where in (
     ("links_by_incident", "incident health rank id", links.c.incident.is_not(None)),
     ("links_by_incident_start", "incident failing_since", links.c.incident.is_not(None)),
     ("links_by_incident_url", "incident target_url", links.c.incident.is_not(None)),
+    ("links_untyped", "source_id health rank id", IS_UNTYPED),
     ("links_own", "health rank id", links.c.own == true()),
     ("links_snoozed", "health rank id", links.c.snoozed_until.is_not(None)),
     ("links_repairable", "health host rank id", links.c.repairable == true()),
