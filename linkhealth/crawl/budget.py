@@ -2,15 +2,15 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from linkhealth.crawl.host_queue import HostQueue
+from linkhealth.crawl.host_queue import HostQueue, Jobs
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import StoreUnavailable
 from linkhealth.store.budget import claim_checks, open_budget
 from linkhealth.store.database import Database
-from linkhealth.store.queue import DueTarget, Selection
+from linkhealth.store.queue import DueTarget, Part, Selection
 
 _BLOCKS = 1000  # a night's budget is claimed in this many parts, so a worker that dies takes little of it along
 
@@ -72,11 +72,12 @@ class BudgetedQueue(HostQueue):
     async def sample(self) -> list[list[DueTarget]]:
         return [job[:granted] for job in await super().sample() if (granted := await self._budget.take(len(job)))]
 
-    async def out_of_turn(self, target_id: int) -> list[DueTarget]:
-        return await super().out_of_turn(target_id) if await self._budget.take(1) else []
+    async def out_of_turn(self, target_ids: Sequence[int]) -> list[DueTarget]:
+        granted = await self._budget.take(len(target_ids))
+        return await super().out_of_turn(target_ids[:granted]) if granted else []
 
-    async def jobs(self) -> AsyncIterator[list[DueTarget]]:
-        async for job in super().jobs():
+    async def jobs(self, part: Part | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
+        async for job in super().jobs(part, wanted):
             if not (granted := await self._budget.take(len(job))):
                 return
             yield job[:granted]

@@ -3,17 +3,22 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from linkhealth.crawl.host_queue import HostQueue
+from linkhealth.crawl.host_queue import HostQueue, Jobs, each
+from linkhealth.crawl.listed_files import ListedFiles
 from linkhealth.crawl.lookups import StoredLookups
+from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.repairs import find_repairs, needs_repair_search
 from linkhealth.crawl.troubled_hosts import TroubledHost
+from linkhealth.crawl.widening import NOT_BROKEN, Widening
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.enums import Outcome
-from linkhealth.domain.host_trouble import HostTrouble
+from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.groups import Group
+from linkhealth.domain.host_trouble import ROOT, HostTrouble
 from linkhealth.domain.urls import mask
 from linkhealth.errors import StoreError
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, LocalNetworkError
@@ -42,17 +47,18 @@ class Checker:
         writer: CrawlWriter,
         clock: Clock,
         deadline: float,
-        found: Callable[[Result, ProbeResult], None],
+        guard: MassFailureGuard,
         room: Callable[[str], Awaitable[None]],
     ) -> None:
         self.local_network_error: str | None = None
         self.moves: list[tuple[str, str]] | None = None  # read when needed; the crawler clears it to have it read again
-        self._network, self._writer, self._clock, self._found = network, writer, clock, found
+        self._network, self._writer, self._clock, self._guard = network, writer, clock, guard
         self._deadline, self._room = deadline, room
         self._jobs = 0  # under way, on all hosts
+        self._listeners: dict[str, tuple[Widening, ListedFiles]] = {}  # by host
 
     async def confirm_host(self, host: str, queue: HostQueue) -> None:
-        if await self._run(host, queue, _each(await queue.sample())):
+        if await self._run(host, queue, each(await queue.sample())):
             await self._run_all(host, queue, queue.jobs())
 
     async def check_host(self, host: str, queue: HostQueue, trouble: HostTrouble | None) -> None:
@@ -60,19 +66,35 @@ class Checker:
         troubled = trouble and TroubledHost(trouble, today)
         if troubled and await troubled.sample(network, host, queue, self._check):
             self._writer.set_trouble(host, trouble)
-            await self._run_all(host, queue, self._sharing_outcomes(host, queue, troubled))
+            await self._run_all(host, queue, self._sharing_outcomes(host, queue, troubled, queue.jobs()))
+            if troubled.shares_outcomes and queue.goes_by_cadence:  # the links that are not due share them too
+                for folder in troubled.trouble.unserved.keys() - {ROOT}:
+                    members = await queue.unchecked(Group(troubled.trouble.origin + folder), NOT_BROKEN)
+                    async for _ in self._sharing_outcomes(host, queue, troubled, queue.jobs_for(members)):
+                        pass
             return
         if trouble:
             self._writer.set_trouble(host, None)
-        await self._run_all(host, queue, queue.jobs())
+        await (self._check_due(host, queue) if queue.goes_by_cadence else self._run_all(host, queue, queue.jobs()))
         if not trouble and (origin := network.stopped_at.get(host)):
             self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
 
-    async def _sharing_outcomes(
-        self, host: str, queue: HostQueue, troubled: TroubledHost
-    ) -> AsyncIterator[list[DueTarget]]:
+    async def _check_due(self, host: str, queue: HostQueue) -> None:
+        run = partial(self._run_all, host, queue)
+        widening = Widening(self._network, queue, run, partial(self._guard.is_credible, host))
+        listed = ListedFiles(self._network, self._writer, self._clock, host, queue)
+        self._listeners[host] = widening, listed
+        try:
+            if await listed.read():
+                await widening.run(listed.to_fetch())
+                await widening.run(listed.vouch(self._report, run))
+            await widening.run(queue.jobs_by_role())
+        finally:
+            del self._listeners[host]
+
+    async def _sharing_outcomes(self, host: str, queue: HostQueue, troubled: TroubledHost, jobs: Jobs) -> Jobs:
         """The jobs outside the folders that are not served. Those inside get their folder's outcome, or stay due."""
-        async for job in queue.jobs():
+        async for job in jobs:
             if self._network.stopping:
                 return
             if troubled.covers(job[0]):
@@ -84,17 +106,17 @@ class Checker:
             elif host not in self._network.paused_hosts:
                 yield job
 
-    async def _run_all(self, host: str, queue: HostQueue, jobs: AsyncIterator[list[DueTarget]]) -> None:
+    async def _run_all(self, host: str, queue: HostQueue, jobs: Jobs) -> None:
         """Links that redirect to a busy host go last, so that they do not keep the others waiting."""
         postponed: list[list[DueTarget]] = []
         await self._run(host, queue, _gathered(jobs), postponed)
-        await self._run(host, queue, _each(postponed))
+        await self._run(host, queue, each(postponed))
 
     async def _run(
         self,
         host: str,
         queue: HostQueue,
-        jobs: AsyncIterator[list[DueTarget]],
+        jobs: Jobs,
         postponed: list[list[DueTarget]] | None = None,
     ) -> bool:
         """Start a job whenever nobody is waiting for the host. Returns whether any target was ok."""
@@ -137,12 +159,16 @@ class Checker:
     ) -> list[ProbeResult]:
         results: dict[int, ProbeResult] = {}
         to_repair = []
+        today = self._network.settings.calendar.day(self._clock())
         probe_inputs = [
             ProbeInput(
                 due.target,
                 due.sampled_at,
                 due.layer_in_error,
                 due.layer_was_found,
+                cadence_days=due.cadence_days,
+                has_turn=due.health == Health.HEALTHY and due.reason is None and due.place[0] <= today,
+                layer_gave_data=due.layer_gave_data,
                 lookups=StoredLookups(self._writer, due),
             )
             for due in job
@@ -176,7 +202,9 @@ class Checker:
                 self._report(due, result.amended(repair=repair), repairs_tried=repairs is not None)
 
     def _report(self, due: DueTarget, result: ProbeResult, repairs_tried: bool = False) -> None:
-        self._found(Result(due.id, due.target, Check(self._clock(), result.verdict), repairs_tried), result)
+        self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict), repairs_tried), result)
+        for listener in self._listeners.get(due.target.host, ()):
+            listener.note(due, result)
 
     @contextmanager
     def _leaving_due(self, job: Sequence[DueTarget]) -> Iterator[None]:
@@ -193,7 +221,7 @@ class Checker:
             log.exception("A bug in the probe of %s has left it due. Please report this.", mask(job[0].target.url))
 
 
-async def _gathered(jobs: AsyncIterator[list[DueTarget]]) -> AsyncIterator[list[DueTarget]]:
+async def _gathered(jobs: Jobs) -> Jobs:
     """The queue groups the layers of a service. This also groups the single links that a probe checks together."""
     gatherer: JobGatherer[DueTarget] = JobGatherer()
     async for job in jobs:
@@ -201,9 +229,4 @@ async def _gathered(jobs: AsyncIterator[list[DueTarget]]) -> AsyncIterator[list[
         if ready := job if len(job) > 1 or due.job or due.requested else gatherer.add(due.target, due):
             yield ready
     for job in gatherer.rest():
-        yield job
-
-
-async def _each(jobs: list[list[DueTarget]]) -> AsyncIterator[list[DueTarget]]:
-    for job in jobs:
         yield job

@@ -65,7 +65,7 @@ class Crawler(Observer):
         worked = [host for host in options.worked & options.counts.keys() if not self._is_own(host)]
         self._mass_failures = MassFailureGuard([] if options.network_is_fine else worked, self._found)
         self._checker = Checker(
-            self._network, writer, options.selection.clock, options.deadline, self._mass_failures.add, self._room
+            self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
         self._waiting = _starting_order(options)
         self._share_until = time.monotonic() + settings.schedule.takeover_seconds
@@ -108,7 +108,7 @@ class Crawler(Observer):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._host_done.wait(), _TICK_SECONDS)
             self._host_done.clear()
-            self._options.progress("Checking links", self._summary.checked, total)
+            self._options.progress("Checking links", self._summary.checked, max(total, self._summary.checked))
         if settling and not self._network.stopping:
             await settling
         elif settling:

@@ -1,12 +1,17 @@
 """The order in which one host's jobs are done."""
 
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 
 from linkhealth.crawl.writer import CrawlWriter, requests_in
+from linkhealth.domain.enums import Health
+from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import Samples
 from linkhealth.store import queue
-from linkhealth.store.queue import DueTarget, Selection
+from linkhealth.store.database import chunked
+from linkhealth.store.queue import DueTarget, Part, Selection
+
+Jobs = AsyncIterator[list[DueTarget]]
 
 CONFIRMING_SAMPLE = 3
 _FIRST_PAGE, _LARGEST_PAGE = 32, 256  # most hosts have few links, and a thousand queues are open at once
@@ -22,6 +27,11 @@ class HostQueue:
         self._out_of_turn: set[int] = set()
         self.in_progress: set[int] = set()  # being checked, or checked and not yet stored
 
+    @property
+    def goes_by_cadence(self) -> bool:
+        """Whether the crawl checks what is due. Any other kind fetches each of its targets, and no others."""
+        return self._selection.due_by is not None and self._selection.ids is None
+
     async def sample(self) -> list[list[DueTarget]]:
         """A few targets at random, so that the same dead ones do not stand for the host every day."""
         page = await self._writer.read(queue.next_page, self._selection, self._host, None, _LARGEST_PAGE)
@@ -32,30 +42,63 @@ class HostQueue:
     async def folder_samples(self, origin: str) -> Samples:
         return await self._writer.read(queue.folder_samples, self._host, origin)
 
-    async def out_of_turn(self, target_id: int) -> list[DueTarget]:
-        """A job for this target, due or not, which `jobs` then leaves out."""
-        self._out_of_turn.add(target_id)
-        return await self._writer.read(queue.one_target, target_id)
+    async def out_of_turn(self, target_ids: Sequence[int]) -> list[DueTarget]:
+        """These targets, due or not, which `jobs` then leaves out."""
+        self._out_of_turn.update(target_ids)
+        return await self._writer.read(queue.by_ids, target_ids)
 
-    async def jobs(self) -> AsyncIterator[list[DueTarget]]:
+    async def unchecked(self, group: Group, healths: Collection[Health]) -> list[int]:
+        """The group's members that this crawl has not yet taken up."""
+        busy = set(self.in_progress)  # they may be stored while the query runs
+        members = await self._writer.read(queue.members_of, self._selection, self._host, group, healths)
+        return [member for member in members if member not in busy and not self._is_taken(member)]
+
+    async def jobs_for(self, target_ids: Sequence[int], make_due: bool = False) -> Jobs:
+        """Jobs out of turn. With `make_due`, a crawl that ends too soon leaves them to the next."""
+        target_ids = [target_id for target_id in target_ids if not self._is_taken(target_id)]
+        if make_due and (today := self._selection.due_by) is not None:
+            for some in chunked(target_ids):
+                await self._writer.write(queue.bring_forward, some, today)
+        layers = []
+        for start in range(0, len(target_ids), _LARGEST_PAGE):
+            for due in await self.out_of_turn(target_ids[start : start + _LARGEST_PAGE]):
+                if due.job:
+                    layers.append(due)
+                else:
+                    yield [due]
+        for job in _by_job(layers):
+            yield job
+
+    async def jobs(self, part: Part | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
         after, size = None, _FIRST_PAGE
         while True:
-            page = await self._writer.read(queue.next_page, self._selection, self._host, after, size)
+            busy = set(self.in_progress)  # they may be stored while the page is read
+            page = await self._writer.read(queue.next_page, self._selection, self._host, after, size, part)
             for due in page:
                 for job in await self.requests():
                     yield job
-                if due.job in self._services or due.id in self._out_of_turn:
+                if due.job in self._services or due.id in busy or self._is_taken(due.id):
                     continue
                 if due.job is None:
-                    yield [due]
+                    if not wanted or wanted(due):
+                        yield [due]
                     continue
                 self._services.add(due.job)
                 layers = await self._writer.read(queue.whole_job, self._selection, due.job)
-                if layers := [layer for layer in layers if layer.id not in self._out_of_turn]:
+                if layers := [layer for layer in layers if not self._is_taken(layer.id)]:
                     yield layers
             if len(page) < size:
                 return
             after, size = page[-1].place, min(size * 2, _LARGEST_PAGE)
+
+    async def jobs_by_role(self) -> Jobs:
+        """Downloads and services first, so that a host that does not fit its night stretches the other roles."""
+        for part in (Part.DISTRIBUTIONS, Part.OTHER_ROLES):
+            async for job in self.jobs(part):
+                yield job
+
+    def _is_taken(self, target_id: int) -> bool:
+        return target_id in self._out_of_turn or target_id in self.in_progress
 
     async def requests(self) -> list[list[DueTarget]]:
         if not self.has_requests:
@@ -72,3 +115,8 @@ def _by_job(targets: list[DueTarget]) -> list[list[DueTarget]]:
     for due in targets:
         jobs.setdefault(due.job or due.id, []).append(due)
     return list(jobs.values())
+
+
+async def each(jobs: list[list[DueTarget]]) -> Jobs:
+    for job in jobs:
+        yield job

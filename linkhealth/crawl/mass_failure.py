@@ -3,6 +3,7 @@
 Some hosts may still answer then, such as those inside our network, and a web filter answers for all of them.
 """
 
+import asyncio
 import re
 import time
 from collections import defaultdict
@@ -18,6 +19,7 @@ FAILING_DOMAINS_FOR_OUTAGE = 5
 _WORKING_DOMAINS_FOR_ALL_CLEAR = 50
 _MOST_HELD = 10_000
 _FULL_WAIT_SECONDS = 90  # for slow hosts to show how they fare, once no more results can be held
+_DOUBT_SECONDS = 10
 _WORD = re.compile(r"(?<!\S)[^\W\d]+(?=[.,:;!]?(?:\s|$))")  # not the URL or the number that a notice may quote
 _WORDS_COMPARED = 10
 
@@ -50,6 +52,15 @@ class MassFailureGuard:
 
     def must_wait(self, host: str) -> bool:
         return self._full_since is not None and host in self._held
+
+    async def is_credible(self, host: str) -> bool:
+        """Whether the host's failures seem to be its own. If they are held, other hosts get a moment to be heard."""
+        for _ in range(_DOUBT_SECONDS * 10):
+            if host not in self._held or not self._unheard:
+                break
+            await asyncio.sleep(0.1)
+        looks_like_outage = host in self._held and _is_outage(self._most_failing()[0], self._total - len(self._unheard))
+        return not (self.problem or looks_like_outage)
 
     def responded(self, host: str, status: int) -> None:
         """A host that gives different statuses does not meet every request in one way."""
@@ -84,8 +95,7 @@ class MassFailureGuard:
         """Pass on what is held once no majority is possible. If `final`, go by the hosts that have been heard."""
         if self._is_clear or self.problem:
             return
-        counts = ((len(domains - self._working), what) for (what, _), domains in self._failing.items())
-        failing, what = max(counts, default=(0, ""))
+        failing, what = self._most_failing()
         is_possible = _is_outage(failing + len(self._unheard), self._total)
         self._is_clear = not is_possible or len(self._working) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
         if self._full_since:
@@ -102,6 +112,10 @@ class MassFailureGuard:
         for host in list(self._held):
             self._release(host)
         self._full_since = None
+
+    def _most_failing(self) -> tuple[int, str]:
+        counts = ((len(domains - self._working), what) for (what, _), domains in self._failing.items())
+        return max(counts, default=(0, ""))
 
     def _release(self, host: str) -> None:
         for held in self._held.pop(host, ()):

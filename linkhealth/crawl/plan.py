@@ -4,14 +4,18 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
+from linkhealth.domain.cadence import nightly_samples, nights_of_service
 from linkhealth.domain.enums import Protocol
 from linkhealth.domain.urls import host_of
 from linkhealth.net.robots import Robots
-from linkhealth.probes.results import SAMPLES_PER_RUN
+from linkhealth.probes.ogc_samples import HAS_DATA_SAMPLED
 from linkhealth.settings import Settings
 from linkhealth.store import origins, queue
 from linkhealth.store.database import Database
 from linkhealth.store.hosts import paused_hosts
+from linkhealth.store.listings import pages_by_host
+
+_SAMPLED = (*HAS_DATA_SAMPLED, Protocol.ARCGIS)
 
 
 @dataclass
@@ -23,6 +27,8 @@ class HostPlan:
     due: int = 0
     requests: int = 0  # tonight, if all goes well
     requests_per_night: float = 0  # on average, to keep its cadence
+    other_roles_per_night: float = 0  # those of them that are for documentation, publishers and thumbnails
+    saved_per_night: float = 0  # by listings, less the requests for the listings
 
     @property
     def seconds(self) -> float:
@@ -31,6 +37,12 @@ class HostPlan:
     @property
     def seconds_per_night(self) -> float:
         return self.requests_per_night * self.delay
+
+    def stretch(self, seconds_allowed: float) -> float | None:
+        """How many cadences its other roles take, as downloads and services go first. None if those fill the night."""
+        others = self.other_roles_per_night * self.delay
+        left = seconds_allowed - (self.seconds_per_night - others)
+        return max(others / left, 1) if left > 0 else None
 
 
 @dataclass(frozen=True)
@@ -48,9 +60,10 @@ def make_plan(database: Database, settings: Settings, now: datetime) -> Plan:
     their_delays: dict[str, float] = defaultdict(float)
     with database.read() as connection:
         loads = queue.loads(connection, day, now)
+        pages = pages_by_host(connection)
         paused = paused_hosts(connection, max(now, calendar.opening(day)))
         for origin, text in origins.robots_with_delay(connection):
-            if not settings.host_rule(host := host_of(origin)).ignore_robots:
+            if not (settings.host_rule(host := host_of(origin)).ignore_robots or settings.is_own_host(host)):
                 their_delays[host] = max(their_delays[host], Robots(text).crawl_delay)
     hosts: dict[str, HostPlan] = {}
     for load in loads:
@@ -59,16 +72,28 @@ def make_plan(database: Database, settings: Settings, now: datetime) -> Plan:
             hosts[load.host] = HostPlan(load.host, max(ours, theirs), theirs > ours, load.host in paused)
         plan = hosts[load.host]
         if load.host and load.due:
-            plan.requests += _requests(load.protocol, load.due) + (not plan.due)  # the first also reads robots.txt
+            plan.requests += _tonight(load) + (not plan.due)  # the first also reads robots.txt
         if load.host:
-            plan.requests_per_night += _requests(load.protocol, load.targets) * load.per_night / load.targets
+            plan.requests_per_night += _per_night(load)
+            plan.other_roles_per_night += 0 if load.protocol else load.other_roles_per_night
+        if not load.protocol and load.host in pages and settings.host_rule(load.host).listings:
+            plan.saved_per_night = load.listed_per_night - pages[load.host]
+            plan.requests_per_night -= plan.saved_per_night
+            plan.requests += pages[load.host] - load.due_listed
         plan.due += load.due
     allowed = min((calendar.length(day).total_seconds(), "window"), (settings.crawl.max_minutes * 60, "max_minutes"))
     busiest = sorted(hosts.values(), key=lambda plan: (-plan.seconds, -plan.requests, plan.host))
     return Plan(calendar.opening(day).astimezone(calendar.zone), *allowed, busiest, sum(n.per_night for n in loads))
 
 
-def _requests(protocol: Protocol | None, targets: int) -> int:
-    if protocol is None:
-        return targets
-    return 1 + (min(targets, SAMPLES_PER_RUN) if protocol in (Protocol.WMS, Protocol.WFS, Protocol.ARCGIS) else 0)
+def _tonight(load: queue.Load) -> int:
+    if load.protocol not in _SAMPLED:
+        return 1 if load.protocol else load.due
+    return 1 + min(load.due, max(load.due - load.due_unsampled, nightly_samples(load.due, load.cadence_days)))
+
+
+def _per_night(load: queue.Load) -> float:
+    if not load.protocol:
+        return load.per_night
+    capabilities = min(nights_of_service(load.targets, load.cadence_days) * load.per_night / load.targets, 1)
+    return capabilities + load.per_night * (load.protocol in _SAMPLED)

@@ -43,7 +43,7 @@ class TroubledHost:
                         return False
                     continue
                 for target_id in samples[folder]:
-                    if host in network.paused_hosts or not (job := await queue.out_of_turn(target_id)):
+                    if host in network.paused_hosts or not (job := await queue.out_of_turn([target_id])):
                         break
                     if any(self._note(folder, result) for result in await check(job)):
                         break
@@ -56,9 +56,13 @@ class TroubledHost:
         is_here = due.target.url.startswith(self.trouble.origin + "/")
         return is_here and not due.requested and folder_of(due.target.url, self._depth) in self.trouble.unserved
 
+    @property
+    def shares_outcomes(self) -> bool:
+        return bool(self._failures) and self.trouble.is_conclusive(self._folders)
+
     def shared_result(self, due: DueTarget) -> ProbeResult | None:
         """The outcome that a covered target shares, or None while it is too early to say."""
-        if not (self._failures and self.trouble.is_conclusive(self._folders)):
+        if not self.shares_outcomes:
             return None
         failure = self._failures.get(folder_of(due.target.url, self._depth)) or next(iter(self._failures.values()))
         detail = message("host_serves_nothing", origin=self.trouble.origin, nights=self.trouble.nights)

@@ -104,12 +104,17 @@ class CrawlWriter:
 
         return await self._retrying(self._reader, work)
 
-    async def claim(self, hosts: list[str]) -> dict[str, float]:
-        def work() -> dict[str, float]:
+    async def write(self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Make a change at once. It may be repeated, if its commit is in doubt."""
+
+        def work() -> T:
             with self._database.write() as connection:
-                return leases.claim(connection, self._run_id, hosts)
+                return change(connection, *args, **kwargs)
 
         return await self._retrying(self._writer, work)
+
+    async def claim(self, hosts: list[str]) -> dict[str, float]:
+        return await self.write(leases.claim, self._run_id, hosts)
 
     async def sync(self, selection: queue.Selection) -> SyncResult:
         """Write all that is waiting, and renew the leases."""

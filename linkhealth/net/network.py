@@ -31,6 +31,7 @@ from linkhealth.settings import Settings
 
 LONGEST_WAIT_SECONDS = 60  # a longer Retry-After leaves the host's links for a later run
 UNANSWERED_BEFORE_PING = 3
+SERVER_ERRORS_BEFORE_PING = 24  # retries included, so those of about six links
 MOST_WAITING_REDIRECTS = 200  # for one host
 _MOST_ROBOTS_REDIRECTS = 5
 
@@ -54,7 +55,14 @@ class _Origin:
     is_sampled: bool = False  # every request is sent, however many went unanswered
     reuses_robots: bool = False
     unanswered: int = 0  # consecutive requests that got no response
-    pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once `unanswered` is high
+    server_errors: int = 0  # consecutive 5xx responses
+    honours_range: bool = False
+    pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once either count is high
+
+    @property
+    def needs_ping(self) -> bool:
+        is_failing = self.server_errors >= SERVER_ERRORS_BEFORE_PING and not self.is_sampled
+        return is_failing or self.unanswered >= UNANSWERED_BEFORE_PING
 
 
 class Network:
@@ -64,7 +72,7 @@ class Network:
         self.settings = settings
         self.paused_hosts: set[str] = set()  # hosts that asked for a long pause
         self.stopping = False  # once set, requests that have not started never do
-        self.stopped_at: dict[str, str] = {}  # by host, the origin that asked for a long pause or stopped answering
+        self.stopped_at: dict[str, str] = {}  # by host, the origin that asked for a long pause or stopped serving
         self.proxy_has_served = False
         self._observer = observer or Observer()
         self.resolver = Resolver(settings.crawl.retry_wait, self._observer.known_names)
@@ -109,7 +117,26 @@ class Network:
             yield
         finally:
             origin.is_sampled = origin.reuses_robots = False
-            origin.unanswered = 0
+            origin.unanswered = origin.server_errors = 0
+
+    def honours_range(self, url: ParsedUrl) -> bool:
+        """Whether the origin has answered a Range in this run, so that its errors are not about the Range."""
+        return self._origins[url.origin].honours_range
+
+    def is_worth_retrying(self, url: ParsedUrl) -> bool:
+        origin = self._origins[url.origin]
+        return url.host not in self.paused_hosts and not (origin.is_sampled and origin.server_errors > 2)
+
+    async def is_silent(self, location: str) -> bool:
+        """Whether the origin has answered nothing in this run, a ping included. Its links then fail unrequested."""
+        try:
+            origin = self._origins[(url := ParsedUrl.parse(location)).origin]
+            if not origin.has_answered:
+                origin.unanswered = max(origin.unanswered, UNANSWERED_BEFORE_PING)
+                await self._ping_if_troubled(url, origin)
+        except (CheckError, Deferred) as error:
+            return isinstance(error, HostUnreachable)
+        return False
 
     async def hang_up_idle(self, only: str | None = None) -> None:
         """Close the connections of hosts that we have not used for a while, or of one that we are done with."""
@@ -131,12 +158,12 @@ class Network:
         if rate_limiter.waiting >= MOST_WAITING_REDIRECTS and postponable_for.get() not in (None, url.host):
             raise HostBusy(f"many requests are waiting for {url.host}")
         while True:
-            await self._ping_if_silent(url, origin)
+            await self._ping_if_troubled(url, origin)
             self._check_not_paused(url)
             await self._resolve(url)
             async with rate_limiter.turn(alone):
                 self._check_not_paused(url)
-                if origin.unanswered < UNANSWERED_BEFORE_PING:  # the count may have grown while this request waited
+                if not origin.needs_ping:  # a count may have grown while this request waited
                     return await self._send(request, exchanges)
 
     async def robots(self, url: ParsedUrl) -> Robots:
@@ -145,7 +172,7 @@ class Network:
         origin = self._origins[url.origin]
         if origin.reuses_robots and not origin.robots:
             rules = Robots(await self._observer.last_robots(url))
-            self.rate_limiter(url.host).at_least(rules.crawl_delay)
+            self._keep_crawl_delay(url, rules)
             return rules
         origin.robots = origin.robots or asyncio.create_task(self._read_robots(url))
         return origin.robots.result() if origin.robots.done() else await asyncio.shield(origin.robots)
@@ -172,6 +199,10 @@ class Network:
         if not (literal_ip(url.hostname) or self._transport.proxy_for(url)):
             await self.resolver.prepare(url.hostname)
 
+    def _keep_crawl_delay(self, url: ParsedUrl, rules: Robots) -> None:
+        if rules.crawl_delay and not self.settings.is_own_host(url.host):  # the operator sets an own host's pace
+            self.rate_limiter(url.host).at_least(rules.crawl_delay)
+
     def _check_permitted(self, url: ParsedUrl) -> None:
         self.guard.check_literal(url.hostname, url.port)
         if self.settings.hosts and self.settings.host_rule(url.host).exclude:
@@ -183,20 +214,20 @@ class Network:
         if url.host in self.paused_hosts:
             raise HostPaused(f"{url.host} has asked for a long pause")
 
-    async def _ping_if_silent(self, url: ParsedUrl, origin: _Origin) -> None:
-        """A few slow links must not condemn a host, and a dead host must not cost a timeout for each link."""
-        if origin.unanswered < UNANSWERED_BEFORE_PING:
+    async def _ping_if_troubled(self, url: ParsedUrl, origin: _Origin) -> None:
+        """A few bad links must not condemn a host, and a dead host must not be asked for each link."""
+        if not origin.needs_ping:
             origin.pinging = None
             return
         pinging = origin.pinging = origin.pinging or asyncio.create_task(self.ping(url))
         failure = await asyncio.shield(pinging)
-        if failure is None:
+        if failure is None and (origin.server_errors < SERVER_ERRORS_BEFORE_PING or origin.is_sampled):
             if origin.pinging is pinging:
                 origin.unanswered, origin.pinging = 0, None
             return
-        if origin.has_answered:
+        if failure is None or origin.has_answered:
             self.stopped_at[url.host] = url.origin
-            raise HostPaused(f"{url.host} has stopped answering, and may be blocking us")
+            raise HostPaused(f"{url.host} has stopped serving, and may be in trouble or blocking us")
         silent = HostUnreachable(failure.reason, message("origin_silent", origin=url.origin))
         silent.no_response = failure.no_response
         raise silent
@@ -225,6 +256,8 @@ class Network:
             # The host's view of a start is when the request leaves, after any handshake.
             response = await http.send(self._transport, request, timeout, rate_limiter.note_start, on_response)
             status = response.status_code
+            origin.server_errors = origin.server_errors + 1 if 500 <= status < 600 else 0
+            origin.honours_range |= status == 206
             self._adapt(rate_limiter, response)
             if wall := find_wall(response):
                 raise CheckError(*wall)
@@ -270,7 +303,7 @@ class Network:
         else:
             self._observer.read_robots(url, text)
         rules = Robots(text)
-        self.rate_limiter(url.host).at_least(rules.crawl_delay)
+        self._keep_crawl_delay(url, rules)
         return rules
 
     async def _fetch_robots(self, url: ParsedUrl) -> str | None:
@@ -297,6 +330,6 @@ class Network:
         if url.path == "/robots.txt" and not (origin := self._origins[url.origin]).robots:
             origin.robots = asyncio.get_running_loop().create_future()
             origin.robots.set_result(Robots(text))
-            self.rate_limiter(url.host).at_least(origin.robots.result().crawl_delay)
+            self._keep_crawl_delay(url, origin.robots.result())
             self._observer.read_robots(url, text)
         return text

@@ -45,7 +45,7 @@ async def probe_service(visit: Visit, job: Job) -> Results:
         for index in range(len(job)):
             yield index, failed
         return
-    service = _Service(visit, first.url, first.protocol, document)
+    service = _Service(visit, first.url, first.protocol, document, SampleBudget(job))
     for index in least_recently_sampled(job):
         layer = layers[index]
         yield index, await service.judge(layer, job[index]) if layer else service.works()
@@ -58,13 +58,15 @@ def _given_url(job: Job) -> str | None:
 
 
 class _Service:
-    def __init__(self, visit: Visit, endpoint: str, protocol: Protocol, document: ServiceDocument) -> None:
+    def __init__(
+        self, visit: Visit, endpoint: str, protocol: Protocol, document: ServiceDocument, budget: SampleBudget
+    ) -> None:
         assert visit.response
         self._visit, self._endpoint, self._protocol, self._document = visit, endpoint, protocol, document
         self._evidence = visit.evidence()
         self._notes = visit.response.notes + advertising_notes(visit, document)
         self._repair = _permanent_move(visit, endpoint)
-        self._budget = SampleBudget()
+        self._budget = budget
         self._tried: dict[str, _Tried] = {}
         self._by_short_name: dict[str, list[Layer]] = defaultdict(list)
         self._by_title: dict[str, Layer] = {}

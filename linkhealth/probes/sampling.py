@@ -2,19 +2,21 @@
 
 from datetime import UTC, datetime
 
+from linkhealth.domain.cadence import nightly_samples
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.messages import message
+from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.net.errors import NoResponse
 from linkhealth.probes.base import Job
-from linkhealth.probes.results import SAMPLES_PER_RUN
 
-ONLY_LISTED = message("layer_only_listed")
+ONLY_LISTED = LAYER_ONLY_LISTED
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class SampleBudget:
-    def __init__(self) -> None:
-        self.total = self.left = SAMPLES_PER_RUN
+    def __init__(self, job: Job = ()) -> None:
+        """Enough for the layers whose night it is, or for one night's share of a service that is checked whole."""
+        share = nightly_samples(len(job), min((layer.cadence_days for layer in job), default=1))
+        self.total = self.left = max(share, sum(layer.has_turn for layer in job))
 
     def take(self) -> bool:
         """Spend one sample, if any is left."""
@@ -32,8 +34,9 @@ class SampleBudget:
 def least_recently_sampled(job: Job) -> list[int]:
     """The job's indexes, in the order in which its layers should be sampled."""
 
-    def turn(index: int) -> tuple[datetime, str]:
+    def turn(index: int) -> tuple[bool, datetime, str]:
         layer = job[index].target.layer or ""
-        return job[index].sampled_at or _NEVER, layer.zfill(9) if layer.isdecimal() else layer  # ArcGIS numbers them
+        name = layer.zfill(9) if layer.isdecimal() else layer  # ArcGIS numbers them
+        return not job[index].has_turn, job[index].sampled_at or _NEVER, name
 
     return sorted(range(len(job)), key=turn)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from linkhealth.domain.listed import ok_evidence
 from linkhealth.domain.records import Link
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import mask
@@ -16,6 +17,7 @@ def explanation_lines(link: Link, verdict: Verdict) -> Iterator[str]:
     for exchange in evidence.exchanges:
         came = " ".join(filter(None, [str(exchange.status or ""), exchange.error])) or "ok"
         facts.append(("request", f"{exchange.method} {exchange.url} -> {came} in {exchange.seconds:.2f} s"))
+    facts.append(("evidence", ok_evidence(verdict) or ""))
     facts.append(("answer", evidence.excerpt))
     facts += [("note", str(note)) for note in verdict.notes]
     if reason:
@@ -35,6 +37,7 @@ def explanation_data(link: Link, verdict: Verdict) -> dict[str, object]:
         "protocol": link.protocol,
         "layer": link.layer,
         "outcome": verdict.outcome,
+        "evidence": ok_evidence(verdict),
         "reason": reason,
         "explanation": reason and reason.explanation,
         "advice": reason and reason.advice,

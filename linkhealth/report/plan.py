@@ -24,6 +24,9 @@ def plan_lines(plan: Plan, settings: Settings, limit: int) -> Iterator[str]:
             yield f"{printable(host.host):<{width}} {figures}{_remark(host, plan)}"
         if len(busy) > limit:
             yield f"and {counted(len(busy) - limit, 'more host')}"
+    if (saved := round(sum(host.saved_per_night for host in plan.hosts))) > 0:
+        listed = counted(sum(host.saved_per_night > 0 for host in plan.hosts), "host")
+        yield f"\nListings save about {counted(saved, 'request')} a night, on {listed}."
     for host in plan.hosts:
         if host.seconds_per_night > plan.seconds_allowed:
             yield "\n" + _too_busy(host, plan)
@@ -41,10 +44,16 @@ def _too_busy(host: HostPlan, plan: Plan) -> str:
     excess = host.seconds_per_night / plan.seconds_allowed
     delay = floor(host.delay / excess * 1000) / 1000
     rule = "ignore_robots = true and " if host.delay_is_theirs else ""
+    stretched = "\n  Its downloads and services go first, and leave no time for its other links."
+    if stretch := host.stretch(plan.seconds_allowed):
+        stretched = (
+            "\n  Its downloads and services go first, and keep their cadence. Its documentation, publisher and "
+            f"thumbnail links take {ceil(stretch * 10) / 10:g} times as long."
+        )
     return (
         f"Warning: {printable(host.host)} cannot be covered within its cadence. It needs "
         f"{_hours(host.seconds_per_night)} hours a night, and {plan.limited_by} allows {_hours(plan.seconds_allowed)}."
-        f"\n  Make its source's cadence_days {ceil(excess * 10) / 10:g} times as long or, if its owner agrees, "
+        f"{stretched}\n  Make its source's cadence_days {ceil(excess * 10) / 10:g} times as long or, if its owner agrees, "
         f"set {rule}host_delay = {delay:g} for it under [[hosts]]."
     )
 

@@ -25,6 +25,7 @@ from linkhealth.store.clock_jumps import check_clock
 from linkhealth.store.database import Database
 from linkhealth.store.hosts import paused_hosts, troubled_hosts, worked_at_last_visit
 from linkhealth.store.leases import live_crawls
+from linkhealth.store.listings import pages_by_host
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import source_id
@@ -87,6 +88,8 @@ def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[s
     selection = _selection(context, scope)
     with context.database.read() as connection:
         counts = queue.count_by_host(connection, selection)
+        if scope.kind is CrawlKind.DUE and not (scope.source or scope.target_ids):  # listings are read every night
+            counts = dict.fromkeys(pages_by_host(connection, selection.due_by), 0) | counts
     _require_contact(context.settings, sum(counts.values()))
     return selection, counts
 

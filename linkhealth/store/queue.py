@@ -1,21 +1,23 @@
 """What a crawl has to check, read a page at a time along an index."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, tuple_
 
-from linkhealth.domain.cadence import LONG_BROKEN, days_between_checks
+from linkhealth.domain.cadence import CADENCES_BETWEEN_FETCHES, LONG_BROKEN, PRIORITY, days_between_checks
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.enums import Health, Protocol
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Outcome, Protocol
+from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import Samples, choose_samples
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
 from linkhealth.store.checks import target_from
 from linkhealth.store.database import chunked
-from linkhealth.store.dialect import among
+from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.links import has_url
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, IS_REQUESTED, links, targets
 from linkhealth.store.targets import update_targets
@@ -23,7 +25,7 @@ from linkhealth.store.targets import update_targets
 _ORDER = targets.c["due_day", "rank", "id"]  # the overdue first; then downloads and services before the rest
 _HISTORY = (
     "consecutive_failures", "requested", "sampled_at", "layer_in_error", "layer_was_found", "reason",
-    "repairs_tried_at",
+    "repairs_tried_at", "health", "cadence_days", "fetch_due_day", "layer_gave_data",
 )  # fmt: skip
 _CLOCKS_MAY_DIFFER = timedelta(minutes=5)
 
@@ -40,6 +42,24 @@ class DueTarget(NamedTuple):
     layer_was_found: bool
     reason: Reason | None
     repairs_tried_at: datetime | None
+    health: Health
+    cadence_days: int
+    fetch_due_day: int | None
+    layer_gave_data: bool
+    is_listed: bool
+
+
+class Part(Enum):
+    """A part of a host's queue."""
+
+    LISTED = auto()
+    DISTRIBUTIONS = auto()  # downloads and services
+    OTHER_ROLES = auto()
+
+
+_IS_DISTRIBUTION = targets.c.rank < len(DISTRIBUTION_ROLES)
+_IS_LISTED = targets.c.listed_stamp.is_not(None)
+_IN_PART = {Part.LISTED: _IS_LISTED, Part.DISTRIBUTIONS: _IS_DISTRIBUTION, Part.OTHER_ROLES: ~_IS_DISTRIBUTION}
 
 
 @dataclass(frozen=True)
@@ -81,9 +101,15 @@ def count_by_host(connection: Connection, selection: Selection) -> dict[str, int
 
 
 def next_page(
-    connection: Connection, selection: Selection, host: str, after: tuple[int, int, int] | None, size: int
+    connection: Connection,
+    selection: Selection,
+    host: str,
+    after: tuple[int, int, int] | None,
+    size: int,
+    part: Part | None = None,
 ) -> list[DueTarget]:
     query = _targets(selection.conditions()).where(targets.c.host == host).order_by(*_ORDER).limit(size)
+    query = query.where(_IN_PART[part]) if part else query
     return _due(connection, query.where(tuple_(*_ORDER) > after) if after else query)
 
 
@@ -94,6 +120,20 @@ def whole_job(connection: Connection, selection: Selection, job: bytes) -> list[
     return [due for some in chunked(ids) for due in _due(connection, query.where(targets.c.id.in_(some)))]
 
 
+def members_of(
+    connection: Connection, selection: Selection, host: str, group: Group, healths: Collection[Health]
+) -> Sequence[int]:
+    """The group's targets, due or not, that have one of these healths and have not been checked in this crawl."""
+    name = func.coalesce(targets.c.layer, "") if group.job else targets.c.url
+    query = select(targets.c.id).where(
+        *replace(selection, due_by=None).conditions(),
+        targets.c.host == host,
+        (targets.c.health + "").in_(healths),  # not by the index of healths, which spans all hosts
+        func.substr(name, 1, len(group.prefix)) == group.prefix,
+    )
+    return connection.scalars(query.where(targets.c.job == group.job) if group.job else query).all()
+
+
 def folder_samples(connection: Connection, host: str, origin: str) -> Samples:
     """Targets, due or not, that stand for the folders of one of the host's origins."""
     query = select(*targets.c["id", "url", "last_ok_at"]).where(targets.c.host == host, IS_ACTIVE)
@@ -101,9 +141,10 @@ def folder_samples(connection: Connection, host: str, origin: str) -> Samples:
     return choose_samples(connection.execute(query.execution_options(yield_per=1000)))
 
 
-def one_target(connection: Connection, target_id: int) -> list[DueTarget]:
-    """The target, due or not, unless it is no longer active."""
-    return _due(connection, _targets([IS_ACTIVE, targets.c.id == target_id]))
+def by_ids(connection: Connection, target_ids: Collection[int]) -> list[DueTarget]:
+    """The targets, due or not, that are still active."""
+    prefer_indexes(connection)
+    return _due(connection, _targets([IS_ACTIVE, among(targets.c.id, target_ids)]))
 
 
 def targets_of_url(connection: Connection, url: str) -> dict[int, bool]:
@@ -121,21 +162,36 @@ class Load:
     targets: int = 0
     due: int = 0
     per_night: float = 0  # how many fall due in a night, on average
+    due_unsampled: int = 0  # of those due, the ones that were not ok, or were never checked
+    due_listed: int = 0  # of those due, the files for which a listing can stand in
+    listed_per_night: float = 0
+    other_roles_per_night: float = 0  # the fetches of documentation, publishers and thumbnails
+    cadence_days: int = 1  # the longest
 
 
 def loads(connection: Connection, day: int, now: datetime) -> Iterable[Load]:
-    is_long_broken = and_(targets.c.health == Health.BROKEN, targets.c.health_since <= now - LONG_BROKEN).label("long")
-    groups = (*targets.c["job", "host", "cadence_days", "outcome"], is_long_broken)
-    counts = func.count(), func.count().filter(targets.c.due_day <= day)
+    rests = and_(targets.c.health == Health.BROKEN, targets.c.watched | (targets.c.health_since <= now - LONG_BROKEN))
+    kinds = rests.label("rests"), _IS_LISTED.label("listed"), _IS_DISTRIBUTION.label("distribution")
+    groups = (*targets.c["job", "host", "cadence_days", "outcome"], *kinds)
+    is_due = targets.c.due_day <= day
+    counts = func.count(), func.count().filter(is_due), func.count().filter(is_due, targets.c.fetch_due_day <= day)
     rows: Any = connection.execute(
         select(*groups, func.min(targets.c.protocol), *counts).where(IS_ACTIVE).group_by(*groups)
     )
     found: dict[object, Load] = {}
-    for job, host, cadence_days, outcome, long_broken, protocol, count, due in rows:
+    for job, host, cadence_days, outcome, resting, listed, is_distribution, protocol, count, due, to_fetch in rows:
         load = found.get((job, host)) or found.setdefault((job, host), Load(host, job and Protocol(protocol)))
+        per_night = count / days_between_checks(cadence_days, outcome, resting)
         load.targets += count
         load.due += due
-        load.per_night += count / days_between_checks(cadence_days, outcome, long_broken)
+        load.due_unsampled += due * (outcome != Outcome.OK)
+        load.per_night += per_night
+        load.cadence_days = max(load.cadence_days, cadence_days)
+        if listed and outcome in (None, Outcome.OK) and cadence_days != PRIORITY:
+            load.due_listed += due - to_fetch
+            load.listed_per_night += per_night - per_night / CADENCES_BETWEEN_FETCHES
+            per_night /= CADENCES_BETWEEN_FETCHES
+        load.other_roles_per_night += 0 if is_distribution else per_night
     return found.values()
 
 
@@ -147,12 +203,12 @@ def bring_forward(connection: Connection, target_ids: Collection[int], day: int)
 def _targets(conditions: list[ColumnElement[bool]]) -> Select[*tuple[Any, ...]]:
     question = targets.c["url", "protocol", "expectation", "layer", "capabilities_url", "job"]
     history = targets.c[_HISTORY]
-    return select(*_ORDER, *question, *history).where(*conditions)
+    return select(*_ORDER, *question, *history, _IS_LISTED).where(*conditions)
 
 
 def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[DueTarget]:
     rows = connection.execute(query)
     return [
-        DueTarget(row.id, target_from(row), row.job, (row.due_day, row.rank, row.id), *row[-len(_HISTORY) :])
+        DueTarget(row.id, target_from(row), row.job, (row.due_day, row.rank, row.id), *row[-len(_HISTORY) - 1 :])
         for row in rows
     ]

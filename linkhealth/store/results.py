@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from linkhealth.domain.cadence import next_due
+from linkhealth.domain.cadence import next_due, next_fetch
 from linkhealth.domain.causes import cause_of
 from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
 from linkhealth.domain.health import HealthRule, HealthState
+from linkhealth.domain.listed import FILE_ONLY_LISTED, OkEvidence, ok_evidence
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.targets import Target
@@ -19,12 +20,15 @@ from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many, prefer_indexes
 from linkhealth.store.read_model import refresh_targets
-from linkhealth.store.schema import checks, first_change_since_ok, targets, transitions
+from linkhealth.store.schema import IS_ACTIVE, checks, first_change_since_ok, targets, transitions
 
 _STATE_FIELDS = tuple(field.name for field in fields(HealthState))
 _state_values = attrgetter(*_STATE_FIELDS)
 _REPAIR = ("repair_kind", "repair_old", "repair_new")
-_CARRIED = ("health_since", "sampled_at", "layer_was_found", "layer_in_error", "repairs_tried_at", *_REPAIR)
+_CARRIED = (
+    "health_since", "sampled_at", "layer_was_found", "layer_in_error", "layer_gave_data", "repairs_tried_at", *_REPAIR,
+    "evidence", "last_fetched_at", "fetch_due_day", "watched",
+)  # fmt: skip
 _IN_READ_MODEL = ("health", "reason", "cause", "repair_kind")
 
 
@@ -38,15 +42,18 @@ class Result(NamedTuple):
 def store_results(connection: Connection, results: Sequence[Result], rule: HealthRule) -> None:
     """Each target may be named once. Storing a result again changes nothing, so a doubtful commit can be retried."""
     prefer_indexes(connection)
-    before = select(*targets.c["id", "cadence_days", *_STATE_FIELDS, *_CARRIED, "reason", "cause"])
+    before = select(
+        *targets.c[*_STATE_FIELDS, *_CARRIED, "id", "cadence_days", "job", "listed_stamp", "reason", "cause"]
+    )
     before = before.where(among(targets.c.id, [result.target_id for result in results])).order_by(targets.c.id)
     rows = {row.id: row for row in connection.execute(before.with_for_update(key_share=True))}
+    layers = _layers_by_job(connection, {row.job for row in rows.values() if row.job})
     updates, new_checks, changes, shown_differently = [], [], [], []
     for result in results:
         row, (now, verdict) = rows[result.target_id], result.check
         if row.last_checked_at == now:
             continue
-        update = _update(row, result, rule)
+        update = _update(row, result, rule, layers.get(row.job, 1))
         updates.append(update)
         new_checks.append(check_row(result.target_id, result.check))
         if update["health"] != row.health:
@@ -71,15 +78,46 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
         refresh_targets(connection, shown_differently)
 
 
-def _update(row: AnyRow, result: Result, rule: HealthRule) -> dict[str, Any]:
+def _layers_by_job(connection: Connection, jobs: set[bytes]) -> dict[bytes, int]:
+    counts = select(targets.c.job, func.count().filter(IS_ACTIVE)).where(targets.c.job.in_(jobs))
+    return dict(connection.execute(counts.group_by(targets.c.job)).all()) if jobs else {}
+
+
+def _evidence(row: AnyRow, check: Check, url: str, today: int) -> dict[str, Any]:
+    """What the last ok rests on. A listing's word is taken back when the thing that it still lists does not work."""
+    now, verdict = check
+    evidence = ok_evidence(verdict)
+    if evidence is OkEvidence.FETCHED:
+        return {"evidence": evidence, "last_fetched_at": now, "fetch_due_day": next_fetch(today, url, row.cadence_days)}
+    if evidence:
+        return {"evidence": evidence, "fetch_due_day": row.fetch_due_day or next_fetch(today, url, row.cadence_days)}
+    is_still_listed = (
+        row.listed_stamp is not None or (row.job and verdict.layer_found) or verdict.reason is Reason.LAYER_ERROR
+    )
+    if row.evidence == OkEvidence.LISTED and is_still_listed and verdict.outcome is not Outcome.UNDETERMINED:
+        return {"last_ok_at": row.last_fetched_at, "evidence": row.last_fetched_at and OkEvidence.FETCHED}
+    return {}
+
+
+def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[str, Any]:
     now, verdict = result.check
-    _, cadence_days, health, *rest = row[:-2]
-    before = HealthState(Health(health), *rest[: len(_STATE_FIELDS) - 1])
+    before = HealthState(Health(row[0]), *row[1 : len(_STATE_FIELDS)])
     after = rule.advance(before, verdict.outcome, verdict.reason, now)
-    update = dict(zip(_STATE_FIELDS + _CARRIED, (*_state_values(after), *rest[len(_STATE_FIELDS) - 1 :]), strict=True))
+    update = dict(zip(_STATE_FIELDS + _CARRIED, (*_state_values(after), *row[len(_STATE_FIELDS) :]), strict=False))
 
     still_broken = before.health is after.health is Health.BROKEN
     broken_for = now - row.health_since if still_broken else timedelta()
+    today, url, is_watched = rule.calendar.day(now), result.target.url, still_broken and row.watched
+    due_day = next_due(
+        today,
+        url,
+        row.cadence_days,
+        verdict.outcome,
+        broken_for,
+        is_watched=is_watched,
+        layer=result.target.layer,
+        layers=layers,
+    )
     in_doubt = after.health is Health.SUSPECT or after.health in IN_TROUBLE
     update.update(
         target=result.target_id,
@@ -87,9 +125,13 @@ def _update(row: AnyRow, result: Result, rule: HealthRule) -> dict[str, Any]:
         reason=verdict.reason,
         http_status=verdict.evidence.status,
         cause=str(cause_of(result.target, verdict.reason)) if in_doubt and verdict.reason else None,
-        due_day=next_due(rule.calendar.day(now), result.target.url, cadence_days, verdict.outcome, broken_for),
+        due_day=due_day,
+        watched=is_watched,
         requested=False,
+        **_evidence(row, result.check, url, today),
     )
+    if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
+        return update
     update["layer_was_found"] |= verdict.layer_found
     if verdict.sampled:
         update["sampled_at"] = now

@@ -21,7 +21,7 @@ def links_of(connection: Connection, target_id: int) -> list[Link]:
 
 
 def was_served(connection: Connection, target_id: int) -> bool:
-    return connection.scalar(select(targets.c.last_ok_at).where(targets.c.id == target_id)) is not None
+    return connection.scalar(select(targets.c.last_fetched_at).where(targets.c.id == target_id)) is not None
 
 
 def last_conclusive(connection: Connection, target_id: int) -> Verdict | None:

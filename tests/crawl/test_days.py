@@ -63,13 +63,15 @@ def test_working_links_are_checked_weekly_and_others_nightly(web, portal):
     assert [checks.count(f"/{name}.zip") for name in ("good", "dead", "lost", "key", "often")] == [2, 2, 14, 14, 7]
 
 
-def test_the_overdue_go_first_and_downloads_before_pages(web, portal):
+def test_downloads_go_before_pages_however_overdue(web, portal):
     origin = web.host(otherwise=static())
     portal.configure(crawl={"host_concurrency": 1, "max_checks": 2})
     portal.load([{"url": f"{origin}/a.pdf", "role": "documentation"}, f"{origin}/b.zip", f"{origin}/c.zip"])
     assert "max_checks" in portal.run("crawl").stderr
     portal.run("crawl", "--simulate-day", 8)
-    assert [seen.path for seen in web.seen_by(origin)][:3] == ["/b.zip", "/c.zip", "/a.pdf"]
+    assert sorted(seen.path for seen in web.seen_by(origin)) == ["/b.zip", "/b.zip", "/c.zip", "/c.zip"]
+    portal.run("crawl", "--simulate-day", 8)
+    assert web.seen_by(origin)[-1].path == "/a.pdf"
 
 
 def test_a_crawl_can_be_kept_to_one_source(web, portal):

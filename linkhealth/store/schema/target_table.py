@@ -1,6 +1,7 @@
 """Targets: what is probed, and its health."""
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     Index,
@@ -51,6 +52,13 @@ targets = Table(
     Column("sampled_at", UtcDateTime),
     Column("layer_was_found", Boolean, nullable=False, server_default=false()),
     Column("layer_in_error", Boolean, nullable=False, server_default=false()),
+    Column("layer_gave_data", Boolean, nullable=False, server_default=false()),  # in a sample that was not blank
+    Column("evidence", Text),  # domain.listed.OkEvidence, of the check at last_ok_at
+    Column("last_fetched_at", UtcDateTime),  # the last ok that was not only listed
+    # What its folder's listing last said.
+    Column("listed_stamp", Text),  # changes with the file; null if the file is not listed
+    Column("listed_size", BigInteger),  # if it is exact
+    Column("listed_checksum", Text),  # MD5, in hex
     # domain.repairs.Repair, if one has been seen to work.
     Column("repair_kind", Text),
     Column("repair_old", Text),
@@ -58,6 +66,8 @@ targets = Table(
     Column("repairs_tried_at", UtcDateTime),
     # What is to happen next.
     Column("due_day", Integer, nullable=False, server_default="0"),  # a day of domain.calendar
+    Column("fetch_due_day", Integer),  # from when its listing no longer stands in for it
+    Column("watched", Boolean, nullable=False, server_default=false()),  # it is one of a broken group
     Column("requested", Boolean, nullable=False, server_default=false()),  # someone is waiting for a check
     Column("snoozed_until", UtcDateTime),
 )
