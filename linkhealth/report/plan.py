@@ -53,7 +53,8 @@ def _too_busy(host: HostPlan, plan: Plan) -> str:
     return (
         f"Warning: {printable(host.host)} cannot be covered within its cadence. It needs "
         f"{_hours(host.seconds_per_night)} hours a night, and {plan.limited_by} allows {_hours(plan.seconds_allowed)}."
-        f"{stretched}\n  Make its source's cadence_days {ceil(excess * 10) / 10:g} times as long or, if its owner agrees, "
+        f"{stretched}"
+        f"\n  Make its source's cadence_days {ceil(excess * 10) / 10:g} times as long or, if its owner agrees, "
         f"set {rule}host_delay = {delay:g} for it under [[hosts]]."
     )
 

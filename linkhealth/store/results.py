@@ -16,6 +16,7 @@ from linkhealth.domain.listed import FILE_ONLY_LISTED, OkEvidence, ok_evidence
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.targets import Target
+from linkhealth.store.availability import record_availability
 from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many, prefer_indexes
@@ -76,6 +77,7 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
         )
     if shown_differently:
         refresh_targets(connection, shown_differently)
+    record_availability(connection, ((result.target, result.check) for result in results), rule.calendar.zone)
 
 
 def _layers_by_job(connection: Connection, jobs: set[bytes]) -> dict[bytes, int]:
