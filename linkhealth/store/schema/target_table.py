@@ -49,6 +49,7 @@ targets = Table(
     Column("reason", Text),
     Column("http_status", Integer),
     Column("cause", Text),  # domain.causes.Cause, while it is suspect, failing or broken
+    Column("restricted", Boolean, nullable=False, server_default=false()),  # it last worked only with credentials
     Column("sampled_at", UtcDateTime),
     Column("layer_was_found", Boolean, nullable=False, server_default=false()),
     Column("layer_in_error", Boolean, nullable=False, server_default=false()),
