@@ -1,7 +1,7 @@
 """Which link succeeds which. A corrected link is a new link, and this keeps the old one's history within reach."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import Column, Connection, ForeignKey, Index, Table, and_, or_, select
@@ -21,7 +21,7 @@ link_successors = Table(
     Index("link_successors_by_successor", "successor_id"),
     Index("link_successors_by_time", "corrected_at"),
 )
-_LINKS = select(*links.c["id", "record_id", "url", "layer", "place", "locator"])
+_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "place", "locator"])
 
 
 def record_successors(connection: Connection, withdrawn_ids: Collection[int], last_old_id: int, now: datetime) -> None:
@@ -33,10 +33,10 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     siblings = _LINKS.where(among(links.c.record_id, {link.record_id for link in gone}), links.c.withdrawn_at.is_(None))
     current = connection.execute(siblings).all()
     by_address = {(link.record_id, link.url, link.layer): link.id for link in current}
-    by_place: dict[object, list[int]] = defaultdict(list)
-    for link in current:
-        if link.id > last_old_id and link.locator:
-            by_place[link.record_id, link.place, link.locator].append(link.id)
+    known = {(link.record_id, link.url, link.layer) for link in gone}
+    new = [link for link in current if link.id > last_old_id and (link.record_id, link.url, link.layer) not in known]
+    # A line's number changes when a row is added above it, so the only link of its role to come and go counts too.
+    paired = _pairs(gone, new, "role") | _pairs(gone, new, "locator")
     theirs = among(action_links.c.link_id, withdrawn_ids)
     decisions = select(action_links).where(theirs, DECIDES).order_by(action_links.c.action_id)
     decided = {row.link_id: (row.new_url, row.new_layer) for row in connection.execute(decisions)}
@@ -44,20 +44,28 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     def successor(link: AnyRow) -> int | None:
         if (link.record_id, link.url, link.layer) in by_address:  # only its role or protocol has changed
             return None
-        in_place = by_place[link.record_id, link.place, link.locator]
         as_decided = by_address.get((link.record_id, *decided.get(link.id, (None, None))))
-        return as_decided or (in_place[0] if len(in_place) == 1 else None)
+        return as_decided or paired.get(link.id)
 
     found = {link.id: successor_id for link in gone if (successor_id := successor(link))}
     # A link that has come back, as after an undo, is succeeded no longer.
     outdated = among(link_successors.c.link_id, [*withdrawn_ids, *(link.id for link in current)])
     connection.execute(link_successors.delete().where(outdated))
-    rows = [{"link_id": old, "successor_id": new, "corrected_at": now} for old, new in found.items()]
+    rows = [{"link_id": old, "successor_id": to, "corrected_at": now} for old, to in found.items()]
     insert_many(connection, link_successors, rows)
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     is_corrected = and_(among(action_links.c.link_id, found), action_links.c.new_url.is_not(None))
     finished = theirs, action_links.c.ended_at.is_(None), or_(kind == ActionKind.REMOVE, is_corrected)
     connection.execute(action_links.update().where(*finished).values(ended_at=now))
+
+
+def _pairs(gone: Sequence[AnyRow], new: Sequence[AnyRow], column: str) -> dict[int, int]:
+    """Pair each link that alone has left a place of its record with the one that alone has come there."""
+    sides: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, some in enumerate((gone, new)):
+        for link in some:
+            sides[link.record_id, link.place, getattr(link, column)][side].append(link.id)
+    return {left[0]: came[0] for left, came in sides.values() if len(left) == len(came) == 1}
 
 
 def lineage(connection: Connection, link_id: int) -> tuple[list[int], int | None]:

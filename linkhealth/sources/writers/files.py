@@ -29,7 +29,8 @@ class FileWriter(Writer):
                 head = file.read(1024)
                 if is_archive(head) or head.startswith(_OLD_WORKBOOK):
                     raise NotWrittenError(manual("edit_in_archive"))
-                return read_whole(file, head)
+                file.seek(0)
+                return read_whole(file)
         except NotADirectoryError:
             raise NotWrittenError(manual("edit_in_archive")) from None
         except FileNotFoundError:
