@@ -27,7 +27,8 @@ def reasons():
 
 
 def settings(model=Settings, heading="Top level"):
-    body = ast.parse(textwrap.dedent(inspect.getsource(model))).body[0].body
+    classes = [kind for kind in model.__mro__ if kind.__module__.startswith("linkhealth")]
+    body = [node for kind in classes for node in ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0].body]
     helps = {a.target.id: b.value.value for a, b in pairwise(body) if (type(a), type(b)) == (ast.AnnAssign, ast.Expr)}
     yield from (f"### {heading}", "", *([model.__doc__, ""] if model.__doc__ else []))
     yield from ("| key | default | meaning |", "|---|---|---|")

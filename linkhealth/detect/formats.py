@@ -27,6 +27,14 @@ _XML_ERROR = re.compile(
 )
 # THREDDS puts a dataset's file name after each of its services, of which only fileServer sends the file.
 _VIEW_OF_DATASET = re.compile(r"/thredds/(?:iso|ncml|uddc|ncss|dodsC|dap4|cdmremote|catalog)/")
+_POINTER = re.compile(
+    rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n|(?:(?:\.\./)*\.git)?/annex/objects/"
+)
+_JSON_FORMATS = ("json", "geojson", "topojson", "jsonld")
+_XML_FORMATS = ("xml", "gml", "kml", "gpx", "xsd", "sld")
+_JSON_SCALAR = re.compile(rb'(?:".*|-?[\d.eE+-]+|true|false|null)\s*', re.S)
+_DELIMITER = re.compile(r"[\t|]|[,;]\S|[,;].*[,;]")  # of a table's header, as opposed to a sentence's comma
+_MOST_LINES = 3
 _LONGEST_MESSAGE = 200
 
 
@@ -69,6 +77,10 @@ def error_message(response: SniffedResponse) -> Text | None:
         return " ".join(re.sub(r"<[^<>]*>", " ", response.text[:2000]).split())[:_LONGEST_MESSAGE] or message(
             "error_report"
         )
+    if _POINTER.match(head):
+        return message("lfs_pointer")
+    if phrases.SCRIPT_CRASH.start(start := head[:_LONGEST_MESSAGE].decode(errors="replace").lstrip()):
+        return " ".join(start.split())
     if not response.is_whole or not is_text(head):
         return None
     text = response.text.lstrip("\ufeff").strip()
@@ -79,7 +91,24 @@ def error_message(response: SniffedResponse) -> Text | None:
     if len(text) > _LONGEST_MESSAGE or is_table or text.startswith(("[", "<")):
         return None
     is_message = states_gone(first) or phrases.GONE_HEADLINE.are_all_of(first) or re.match(r"(?i)error:|404$", first)
-    return " ".join(text.split()) if is_message else None
+    is_sentence = not _DELIMITER.search(first) and len(more) < _MOST_LINES
+    return " ".join(text.split()) if is_message or (is_sentence and _tells_of_error(first)) else None
+
+
+def _tells_of_error(line: str) -> bool:
+    return phrases.ERROR_SENTENCE.found_in(line) or phrases.BAD_MOMENT.found_in(line)
+
+
+def starts_as(extension: str | None, response: SniffedResponse) -> bool:
+    """Whether text starts as its format must. Formats that may start with anything always do."""
+    start = response.content.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not start or not is_text(start):
+        return True
+    if extension in _XML_FORMATS:
+        return start.startswith(b"<")
+    if extension in _JSON_FORMATS:
+        return start.startswith((b"{", b"[")) or (extension == "json" and bool(_JSON_SCALAR.fullmatch(start)))
+    return True
 
 
 def json_object(response: SniffedResponse) -> dict[str, object] | None:

@@ -31,8 +31,8 @@ _APPLICATION = (
     "#app, #root, #__next, #__nuxt, #q-app, #___gatsby, app-root, [ng-app], [data-ng-app], [ng-view], [ui-view]"
 )
 _TYPED_IN = "input:not([type=hidden i], [type=submit i], [type=button i], [type=checkbox i], [type=search i])"
+_DEEP_URL = re.compile(r"https?://[^/]+/[^#]*[\d-]")
 _REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
-_INSTANT_SECONDS = 1
 
 
 def looks_like_html(head: bytes, content_type: str) -> bool:
@@ -55,10 +55,10 @@ def looks_like_html(head: bytes, content_type: str) -> bool:
     return rest[:1] not in b"[{" and b"\0" not in rest and bool(_HTML_ROOT.search(rest[:1024]))
 
 
-def instant_refresh(content: str) -> str | None:
-    """Where a Refresh header or meta element leads at once."""
+def refresh_within(seconds: int, content: str) -> str | None:
+    """Where a Refresh header or meta element leads, if it does so within that time."""
     found = _REFRESH.match(content)
-    return found[2].strip() if found and int(found[1]) <= _INSTANT_SECONDS else None
+    return found[2].strip() if found and int(found[1]) <= seconds else None
 
 
 class HtmlPage:
@@ -67,6 +67,10 @@ class HtmlPage:
         self.title = _words(tree.css_first("title"))
         self.has_script = bool(tree.css_first("script"))
         self.is_application = self.has_script and bool(tree.css_first(_APPLICATION))  # a script fills it in
+        graph = {node.attrs.get("property"): node.attrs.get("content") or "" for node in tree.css("meta[property]")}
+        # Open Graph shows that the server knows this one page, however little of its content we can read.
+        has_own_summary = graph.get("og:description") and _DEEP_URL.match(graph.get("og:url", ""))
+        self.is_article = bool(graph.get("og:type") == "article" or has_own_summary)
         self.refreshes = [
             node.attrs.get("content") or "" for node in tree.css("meta[http-equiv=refresh i]:not(noscript meta)")
         ]
@@ -85,6 +89,7 @@ class HtmlPage:
         rest = _words(tree.body)
         own = main if main and _words(main) else tree.body or tree.root
         assert own
+        self._own = own
 
         # From here on, all is of its own content: without menus.
         self.text = _words(own) if own is main else rest
@@ -102,9 +107,18 @@ class HtmlPage:
         self.is_blank = not (shows_something or (rest if main else self.all_text))
 
     @property
+    def labels(self) -> list[str]:
+        """Each run of its own text between two tags."""
+        return [" ".join(run.split()) for run in self._own.text(separator="\0").split("\0")]
+
+    @property
     def headlines(self) -> list[str]:
         """The heading, and each part of a title such as "Not found | The site"."""
-        return [part for part in (self.heading, *re.split(r"\s+[-|–—·•»«›‹:/]+\s+|:\s+", self.title)) if part]
+        return [part for part in (self.heading, *self.title_parts) if part]
+
+    @property
+    def title_parts(self) -> list[str]:
+        return re.split(r"\s+[-|–—·•»«›‹:/]+\s+|:\s+", self.title)
 
 
 def _words(node: LexborNode | None) -> str:

@@ -13,6 +13,9 @@ class Phrases:
     def found_in(self, text: str) -> bool:
         return bool(self._pattern.search(text))
 
+    def start(self, text: str) -> bool:
+        return bool(self._pattern.match(text))
+
     def are_all_of(self, text: str) -> bool:
         return bool(self._pattern.fullmatch(text))
 
@@ -69,6 +72,61 @@ GONE_HEADLINE = Phrases(r"""
     \W*(?:4(?:04|10)\W*)?(?:not found|gone|nothing found|nicht gefunden|introuvable|non trouvé)\W*
     \W*(?:4(?:04|10)\W*)?(?:no encontrado|não encontrado|niet gevonden|non trovato|не найдено)\W*
 """)
+# The notices of file-sharing services, such as Dropbox, OneDrive, SharePoint, Google Drive, Nextcloud and WeTransfer.
+_SHARE = r"(?:(?:shared?|sharing|download|public) )?(?:link|share|transfer)"
+SHARE_GONE = Phrases(rf"""
+    \b(?:this|the|that|your) {_SHARE} (?:has |is |was |has been )?(?:expired|removed|deleted|disabled|revoked)\b
+    \b(?:this|the|that) {_SHARE} (?:does(?: not|n't) (?:exist|work anymore)|(?:is )?no longer (?:available|valid|works))
+    \bthis (?:item|file|folder) (?:might not exist or is no longer|is in (?:the|its) owner's (?:trash|bin))
+    \bthis folder (?:was|has been) (?:deleted|removed)
+    (?:link|freigabe|transfer)(?: ist)?(?: leider)? (?:abgelaufen|nicht mehr (?:verfügbar|gültig))
+    (?:element|datei|link|ordner|freigabe) wurde (?:gelöscht|entfernt); freigabe existiert nicht
+    (?:lien|partage|transfert) (?:a expiré|a été supprimé|n'existe p[al]|n'est plus (?:disponible|valide))
+    (?:élément|fichier|dossier) a été supprimé
+    (?:enlace|vínculo|transferencia) (?:ha (?:caducado|expirado)|ya no está disponible|se ha (?:eliminado|quitado))
+    se (?:ha eliminado|eliminó) este (?:elemento|archivo|vínculo|enlace)
+    (?:link|collegamento|trasferimento) è scaduto; (?:elemento|file) è stato eliminato
+    (?:link|koppeling|transfer) is (?:verlopen|verwijderd|niet meer beschikbaar); (?:item|bestand) is verwijderd
+    (?:link|ligação|transferência) expirou; link wygasł; länken har (?:upphört|gått ut); срок действия ссылки ист[её]к
+""")
+SHARE_GONE_HEADLINE = Phrases(rf"""
+    (?:{_SHARE}|file|folder|item) (?:deleted|expired|removed|disabled|not found)
+    (?:datei|ordner|link|freigabe|transfer) (?:gelöscht|abgelaufen|nicht gefunden)
+    (?:fichier|dossier|lien|partage|transfert) (?:supprimé|expiré|introuvable|non trouvé)
+    (?:archivo|carpeta|enlace|vínculo|transferencia) (?:eliminad|caducad)[ao]
+    (?:file|link|trasferimento) (?:eliminato|scaduto); (?:bestand|link|transfer) (?:verwijderd|verlopen)
+""")
+# A tombstone keeps a dataset's title and citation. Each sign of one must be a whole label or sentence on the page.
+TOMBSTONES = (
+    (Phrases(r"deaccessioned"), Phrases(r"deaccession reason:?")),  # Dataverse
+    (Phrases(r"retiré"), Phrases(r"raison du retrait ?:?")),
+    (  # DSpace, Invenio and Zenodo, Figshare, EPrints
+        Phrases(r"""
+            this (?:item|dataset|record|resource|deposit) (?:has been|was|is) (?:withdrawn|deaccessioned)\b.{0,200}
+            this (?:item|dataset|record|deposit) (?:has been|was) (?:removed|deleted)(?:\.| (?:from|by|at|on) ).{0,200}
+            the (?:record|item|dataset) you are trying to access (?:was|has been) (?:removed|withdrawn).{0,200}
+            diese[rs] (?:datensatz|dokument|item|eintrag) wurde zurückgezogen.{0,200}
+            (?:cet item|cet élément|ce document|ce jeu de données) a été retiré.{0,200}
+            este (?:ítem|item|registro|conjunto de datos) (?:ha sido|fue|foi) retirado.{0,200}
+        """),
+    ),
+)
+TOMBSTONE_WORD = Phrases(r"deaccession; withdrawn; removed; deleted; zurückgezogen; retir[éa]")  # a quick first test
+# What a script prints in place of its data. A table may tell of errors too, so these must start the response.
+SCRIPT_CRASH = Phrases(r"""
+    (?:PHP )?(?:fatal|parse) error: ; traceback \(most recent call last\); SQLSTATE\[; ORA-\d{5}:
+    (?:java|javax|org|System)\.[\w.]+(?:Exception|Error)[:\r\n]
+""")
+ERROR_SENTENCE = Phrases(r"""
+    \b(?:database|connection|internal|server|unexpected|unknown|query|sql) (?:error|failed|failure)\b
+    \ban? (?:\w+ )?(?:error|exception|problem) (?:has )?occurr?ed; something went wrong; \berror (?:while|establishing)
+    \b(?:could not|couldn't|cannot|can't|unable to|failed to) (?:connect|open|read|load|generate|retrieve|export)
+    \binvalid (?:request|id|parameter|token|api key); \baccess (?:is )?denied; try again later; too many connections
+    ein fehler ist aufgetreten; ist ein fehler aufgetreten; verbindung\b.{0,40}fehlgeschlagen; keine verbindung zu
+    une erreur (?:est survenue|s'est produite); erreur de connexion; impossible de se connecter
+    (?:se ha producido|se produjo|ha ocurrido|ocurrió) un error; error de conexión; ocorreu um erro
+    si è verificato un errore; errore di connessione; er is een fout opgetreden; wystąpił błąd; произошла ошибка
+""")
 ERROR_WORD = Phrases(r"\W*(?:error|fehler|erreur|errore|erro|fout)\W*")
 CONDITION = Phrases(r"\b(?:if|in case|wenn|falls|si)\s")
 # The address of a site's own error page.
@@ -111,6 +169,14 @@ WANTS_LOGIN = Phrases(r"""
     permission denied(?! for); you (?:are not allowed|(?:do not|don't) have (?:the )?(?:permission|access))
     zugriff verweigert; keine berechtigung; accès (?:refusé|interdit); acceso denegado; accesso negato; geen toegang
     AccessDenied; AuthenticationFailed; AuthorizationFailed; NotAuthorized
+""")
+WANTS_SPARQL = Phrases(r"sparql; (?:no|missing) (?:\W?query\W? )(?:string|param)")
+# A SOAP, XML-RPC or GraphQL service's answer to a GET.
+WANTS_POST = Phrases(r"""
+    (?:only|must (?:be|use)(?: an?)?) (?:accepts |supports )?(?:HTTP )?\W?POST\b
+    \bPOST (?:requests? )?(?:only|is required)
+    \bGET\W? (?:method |requests? )?(?:is |are )?not (?:supported|allowed); HTTP verb was not POST; invalid HTTP method
+    must provide (?:a )?query string; GET query missing; no binding operation info
 """)
 TOO_FAST = Phrases(r"too many requests; rate limit; \bSlowDown\b; reduce your request rate")
 BAD_MOMENT = Phrases(r"""

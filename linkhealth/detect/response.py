@@ -5,7 +5,11 @@ from functools import cached_property
 
 import httpx
 
-from linkhealth.detect.html_page import HtmlPage, instant_refresh
+from linkhealth.detect.html_page import HtmlPage, refresh_within
+
+_INSTANT_SECONDS = 1
+_FEW_SECONDS = 30  # a longer wait is a session's timeout, or a reload
+_SHORT_NOTICE = 600  # characters of a page's own text
 
 
 class SniffedResponse(httpx.Response):
@@ -40,8 +44,17 @@ class SniffedResponse(httpx.Response):
 
     @property
     def refreshes_to(self) -> str | None:
+        return self._refresh_within(_INSTANT_SECONDS)
+
+    @property
+    def soon_refreshes_to(self) -> str | None:
+        """Where a short notice, such as "we have moved", sends the browser."""
+        is_notice = self.is_html and self.is_whole and self.page.prose_length <= _SHORT_NOTICE
+        return self._refresh_within(_FEW_SECONDS) if is_notice else None
+
+    def _refresh_within(self, seconds: int) -> str | None:
         refreshes = [*self.headers.get_list("refresh"), *self.page.refreshes] if self.is_html else []
-        return next(filter(None, map(instant_refresh, refreshes)), None)
+        return next(filter(None, (refresh_within(seconds, refresh) for refresh in refreshes)), None)
 
     @property
     def _charset(self) -> str | None:

@@ -34,9 +34,7 @@ def find_wall(response: SniffedResponse) -> tuple[Reason, Message] | None:
     if maker := _bot_wall(response):
         return _blocked(maker)
     # An error page may have the site's login box, and a missing page any wall's scripts.
-    if _is_sign_in(page, is_error_page=response.status_code >= 400 and response.status_code != 403) and not says_gone(
-        page
-    ):
+    if _is_sign_in(response) and not says_gone(page):
         return (Reason.NEEDS_LOGIN, message("sign_in_page"))
     return None
 
@@ -60,17 +58,27 @@ def says_gone(page: HtmlPage) -> bool:
     if any(phrases.GONE.are_all_of(line.strip("!.")) for line in page.headlines):
         return True
     is_short = page.prose_length <= _SHORT
+    if is_short and any(phrases.SHARE_GONE_HEADLINE.are_all_of(line.strip("!.")) for line in page.headlines):
+        return True
     if is_short and {"404", "410"} & set(page.headlines[:2]):
         return True
     said = [page.title, page.heading] if page.prose_length <= _LITTLE_ELSE else []
     return any(map(states_gone, [*said, page.text[: 2 * _SHORT]] if is_short else said))
 
 
+def is_tombstone(page: HtmlPage) -> bool:
+    """Whether a repository keeps the page only to say that its dataset was withdrawn."""
+    if page.prose_length > _A_FEW_PARAGRAPHS or not phrases.TOMBSTONE_WORD.found_in(page.text):
+        return False
+    labels = page.labels
+    return any(all(any(map(sign.are_all_of, labels)) for sign in signs) for signs in phrases.TOMBSTONES)
+
+
 def states_gone(text: str) -> bool:
     """A question or a condition states nothing: "If the file does not exist, write to us"."""
     sentences = re.split(r"(?<=[.!?])\s+", text)
     stated = " ".join(s for s in sentences if not (s.endswith("?") or phrases.CONDITION.found_in(s)))
-    return phrases.GONE.found_in(stated) or phrases.PARKED.found_in(stated)
+    return any(said.found_in(stated) for said in (phrases.GONE, phrases.SHARE_GONE, phrases.PARKED))
 
 
 def _bot_wall(response: SniffedResponse) -> str | None:
@@ -87,18 +95,26 @@ def _bot_wall(response: SniffedResponse) -> str | None:
     if maker := next((name for name, script in scripts if script.found_in(response.text)), None):
         return maker
     asks_nothing_else = all("captcha" in name.lower() for name in page.typed_fields)
-    if page.prose_length <= _A_FORM_AND_ITS_HELP and asks_nothing_else:
+    if page.prose_length <= _A_FORM_AND_ITS_HELP and asks_nothing_else and not _has_more_to_it(response):
         return "a captcha" if page.typed_fields or phrases.CAPTCHA_WIDGET.found_in(response.text) else None
     return None
 
 
-def _is_sign_in(page: HtmlPage, is_error_page: bool) -> bool:
+def _has_more_to_it(response: SniffedResponse) -> bool:
+    """Whether a page is served as an article, or is too long for us to have seen its content."""
+    return response.status_code < 400 and (response.page.is_article or not response.is_whole)
+
+
+def _is_sign_in(response: SniffedResponse) -> bool:
+    page, is_error_page = response.page, response.status_code >= 400 and response.status_code != 403
     if "SAMLRequest" in page.fields:
         return True
     is_short = page.prose_length <= _A_FORM_AND_ITS_HELP and not is_error_page
-    if any(map(phrases.SIGN_IN_HEADLINE.are_all_of, page.headlines)):
+    # A login box has a heading of its own, so on a page with other content only the title counts.
+    has_content = _has_more_to_it(response) or page.prose_length > _LITTLE_ELSE
+    if any(map(phrases.SIGN_IN_HEADLINE.are_all_of, page.title_parts if has_content else page.headlines)):
         return page.asks_password or (is_short and bool(page.typed_fields or page.has_script or not page.text))
-    return page.asks_password and is_short and not page.has_login_box
+    return page.asks_password and is_short and not (page.has_login_box or has_content)
 
 
 def _blocked(name: str) -> tuple[Reason, Message]:

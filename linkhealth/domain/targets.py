@@ -14,6 +14,8 @@ _EXPECTED = {
     Role.PUBLISHER: Expectation.PAGE,
     Role.THUMBNAIL: Expectation.PICTURE,
 }
+# The groups are the catalogue's node and the record's identifier.
+GEONETWORK_RECORD = re.compile(r"(https?://[^?#]+)/\w{2,3}/catalog\.search(?:[;?][^#]*)?#/metadata/([^/?#]+)(?:$|\?)")
 _OGCAPI_COLLECTION = re.compile(r"(.*/collections/[^/]+)(?:/.*)?")
 _LIKE_A_TITLE = re.compile(r"(?!.*:).*(?:[A-Z]|servi[cz]|dienst|download|view)|W(?:MT?|F|C)S:|(?:19|20)\d\d$")
 _ACCESS_PARAMETER = re.compile(r"(?:[\w-]*(?:token|key)|map)=", re.I)
@@ -50,13 +52,15 @@ class Guesses:
 
     other_protocols: tuple[Protocol, ...] = ()  # to try if the inferred protocol fails, the likeliest first
     layer_may_be_title: bool = False
+    declared: str = ""  # the links' formats and places in their records, in lower case, such as "application/vnd+zarr"
 
 
 def target_of(url: str, role: Role, protocol: Protocol, layer: str | None, may_be_title: bool = False) -> Target:
     """The target of a link. A link to an export or a map targets its layer, so that no export is ever run."""
     if protocol is Protocol.OTHER:
         return Target(url, protocol, Expectation.DOWNLOAD)
-    url = without_fragment(url)
+    if "#" in url and not (protocol is Protocol.HTTP and GEONETWORK_RECORD.match(url)):
+        url = without_fragment(url)
     may_be_title = may_be_title and looks_like_title(layer or "")  # a plain word is likelier to be a layer
     if protocol is Protocol.HTTP:
         return Target(url, protocol, _EXPECTED.get(role, Expectation.DOWNLOAD))

@@ -14,7 +14,7 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Evidence, Exchange
-from linkhealth.net.credentials import may_send_credentials
+from linkhealth.net.credentials import HostAccount, may_send_credentials
 from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
 from linkhealth.net.evidence import curl_command, excerpt
 from linkhealth.net.network import Network
@@ -29,8 +29,9 @@ _PERMANENT = (301, 308)
 
 
 class Visit:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, account: HostAccount | None = None) -> None:
         self.network = network
+        self.account = account
         self.response: Response | None = None  # the last response that `get` returned
         self.chain: list[ParsedUrl] = []  # the URL that the last `get` requested, and each that it was redirected to
         self.moved_permanently = False  # whether `response` came after redirects, all of them permanent
@@ -40,7 +41,7 @@ class Visit:
 
     def branch(self) -> "Visit":
         """A visit that continues this one, for one of several targets that share the requests so far."""
-        other = Visit(self.network)
+        other = Visit(self.network, self.account)
         other._exchanges, other._cookies = list(self._exchanges), self._cookies
         return other
 
@@ -92,19 +93,26 @@ class Visit:
         headers: dict[str, str],
         content: bytes | None,
     ) -> Response:
-        seen, permanent = set(), True
+        seen, permanent, has_waited = set(), True, False
         for hops in range(MOST_REDIRECTS + 1):
             cookie = self._cookie_header(url)
             if (state := (str(url), cookie.get("Cookie"))) in seen:
                 break
             seen.add(state)
             self.chain.append(url)
-            request = build_request(method, url, options, self.network.user_agent, headers | cookie, content)
+            signed_in = self.account.headers_for(url) if self.account else {}
+            request = build_request(
+                method, url, options, self.network.user_agent, headers | cookie | signed_in, content
+            )
             if not hops:
                 self._first_request = request
             response = await self._send(request, retry)
             self._keep_cookies(response)
-            if (next_url := _redirect_target(response)) is None:
+            next_url = _redirect_target(response)
+            if not (next_url or has_waited):  # only once, as pages that take turns on a screen go round for ever
+                next_url = _moved_notice_target(response)
+                has_waited = bool(next_url)
+            if next_url is None:
                 self.response, self.moved_permanently = response, permanent and hops > 0
                 return response
             if leads_to_sign_in(_place(next_url)):
@@ -185,6 +193,17 @@ def _redirect_target(response: Response) -> ParsedUrl | None:
         next_url = ParsedUrl.parse(refresh, response.parsed_url)
         return next_url if next_url.url != str(response.parsed_url) else None
     return None
+
+
+def _moved_notice_target(response: Response) -> ParsedUrl | None:
+    """Where a short page sends the browser after a few seconds. A page that only reloads itself stays."""
+    if response.reason or not (refresh := response.soon_refreshes_to):
+        return None
+    try:
+        here, there = response.parsed_url, ParsedUrl.parse(refresh, response.parsed_url)
+    except CheckError:
+        return None
+    return there if (there.origin, there.path) != (here.origin, here.path) else None
 
 
 def _for_cookies(url: ParsedUrl) -> httpx.Request:

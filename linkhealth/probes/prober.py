@@ -1,14 +1,20 @@
 """Groups targets into jobs, and hands each job to the probes that take it."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
+from linkhealth.net.credentials import HostAccount
 from linkhealth.net.network import Network
 from linkhealth.net.visit import Visit
-from linkhealth.probes.base import Job, Probe, Results
+from linkhealth.probes.accounts import with_account
+from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
+from linkhealth.probes.follow_ups import follow_up
 from linkhealth.probes.guesses import with_other_readings
+from linkhealth.probes.results import ProbeInput, ProbeResult
 from linkhealth.registry import Registry
 
 T = TypeVar("T")
@@ -18,10 +24,14 @@ PROBES = Registry(Probe, "linkhealth.probes", "linkhealth.probes")
 
 def check_job(network: Network, job: Job) -> Results:
     """Yield a result for each target. Deferred leaves the rest unchecked."""
-    return with_other_readings(partial(_run_probes, network), job)
+
+    def check(account: HostAccount | None, job: Job) -> Results:
+        return with_other_readings(partial(_run_probes, network, account), job)
+
+    return with_account(network.settings, check, job)
 
 
-async def _run_probes(network: Network, job: Job) -> Results:
+async def _run_probes(network: Network, account: HostAccount | None, job: Job) -> Results:
     """Yield each target's result from the first probe that gives one."""
     pending = dict(enumerate(job))
     for probe in PROBES:
@@ -31,11 +41,29 @@ async def _run_probes(network: Network, job: Job) -> Results:
                 key = probe.job_key(probe_input.target)
                 groups.setdefault(index if key is None else (key,), []).append(index)
         for indexes in groups.values():
-            async for position, result in probe.check(Visit(network), [job[index] for index in indexes]):
-                del pending[indexes[position]]
+            visit = Visit(network, account)
+            async for position, result in probe.check(visit, [job[index] for index in indexes]):
+                probe_input = pending.pop(indexes[position])
+                if probe.priority <= PLAIN_PAGE:
+                    result = await _behind_shell(visit, probe_input, result) or await follow_up(
+                        visit, probe_input, result
+                    )
                 yield indexes[position], result
         if not pending:
             return
+
+
+async def _behind_shell(visit: Visit, probe_input: ProbeInput, result: ProbeResult) -> ProbeResult | None:
+    """A DOI or a short link may lead to a platform's script shell, which that platform's probe can see behind."""
+    if result.verdict.reason is not Reason.NEEDS_BROWSER or len(visit.chain) < 2:
+        return None
+    fragment = next((url.fragment for url in reversed(visit.chain) if url.fragment), "")  # it outlives redirects
+    arrived = replace(probe_input.target, url=visit.chain[-1].url + fragment)
+    for probe in PROBES:
+        if probe.priority >= 0 and probe.takes(arrived):
+            async for _, found in probe.check(visit.branch(), [replace(probe_input, target=arrived)]):
+                return found
+    return None
 
 
 class JobGatherer(Generic[T]):

@@ -14,6 +14,7 @@ from linkhealth.net.errors import CheckError
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
+from linkhealth.probes import listed_files
 from linkhealth.probes.base import PROTOCOL, URL_PATTERN, Probe, one_by_one
 from linkhealth.probes.ogc_document import ServiceDocument
 from linkhealth.probes.results import error_from_text, require_success
@@ -71,6 +72,7 @@ async def probe_atom(visit: Visit, target: Target) -> Notes:
         return (message("data_instead_of_feed"),)  # records give a feed's downloads its protocol
     if response.is_whole and not document.is_whole():
         raise CheckError(Reason.SERVICE_ERROR, message("feed_cut"))
+    await listed_files.require_any(visit, response, listed_files.of_feed)
     return ()
 
 

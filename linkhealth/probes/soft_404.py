@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from linkhealth.detect import formats, phrases
 from linkhealth.detect.html_page import HtmlPage
-from linkhealth.detect.walls import says_gone
+from linkhealth.detect.walls import is_tombstone, says_gone
 from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, HostPaused
@@ -30,6 +30,7 @@ _HOME_PATH = re.compile(
 )
 _IDLE_PARAMETER = re.compile(r"(?:lang\w*|locale|hl|l|lng|utm_\w+|ref|source|fbclid|gclid)(?:=.*)?|", re.I)
 _RESOLVERS = ("doi.org", "handle.net", "purl.org", "w3id.org", "n2t.net", "identifiers.org")
+_PLAIN_NAME = re.compile(r"[^\d.]+")  # not an identifier, nor the file of an application that reads its fragment
 _WORD = re.compile(r"\w+")
 _SHELL_TEXT = 200  # characters that a script shell may show while it loads
 _LOADING_TEXT = 30
@@ -62,6 +63,8 @@ class Soft404Detector:
         page, requested, arrived = response.page, chain[0], response.parsed_url
         if says_gone(page):
             raise CheckError(Reason.SOFT_404, message("page_says_gone"))
+        if is_tombstone(page):
+            raise CheckError(Reason.SOFT_404, message("tombstone"))
         if arrived.path != requested.path and phrases.GONE_PATH.are_all_of(arrived.path):
             raise CheckError(Reason.SOFT_404, message("error_page_redirect", url=str(arrived)))
         if response.is_whole and page.is_blank:
@@ -87,10 +90,19 @@ class Soft404Detector:
             or baseline.ends_at == requested.url
             or not await self._is_same(response, requested, baseline)
         ):
+            if response.is_whole and _is_bare_shell(page) and not await self._knows_its_pages(arrived):
+                raise CheckError(Reason.NEEDS_BROWSER)
             return self._doubts(arrived)
         if _is_shell(page) and not _was_moved(requested, arrived, baseline):
             raise CheckError(Reason.NEEDS_BROWSER)
         raise CheckError(Reason.SOFT_404, message("same_as_made_up_url"))
+
+    async def _knows_its_pages(self, url: ParsedUrl) -> bool:
+        """Whether the URL is a plain name, in a folder that serves no page for a made-up one."""
+        folder, _, name = url.path.rpartition("/")
+        if url.query or url.fragment or not _PLAIN_NAME.fullmatch(name):
+            return False
+        return await self._baseline(url, folder=folder) is None
 
     def _doubts(self, url: ParsedUrl) -> Notes:
         return (NOT_COMPARED,) if url.origin in self._troubled else ()
@@ -116,17 +128,17 @@ class Soft404Detector:
         pairs = (headline, baseline.headline, second.headline), (words, baseline.words, second.words)
         return all(_varies_alike(*counts, echoes) for counts in pairs)
 
-    async def _baseline(self, url: ParsedUrl, number: int = 0) -> _Baseline | None:
-        key = url.origin, number
+    async def _baseline(self, url: ParsedUrl, number: int = 0, folder: str = "") -> _Baseline | None:
+        key = url.origin + folder, number
         if key not in self._baselines:
             async with self._locks.setdefault(key, asyncio.Lock()):
                 if key not in self._baselines:
-                    self._baselines[key] = await self._fetch_baseline(url.origin)
+                    self._baselines[key] = await self._fetch_baseline(url.origin, folder)
             self._locks.pop(key, None)
         return self._baselines[key]
 
-    async def _fetch_baseline(self, origin: str) -> _Baseline | None:
-        path = f"/linkhealth-check-{secrets.token_hex(6)}"
+    async def _fetch_baseline(self, origin: str, folder: str) -> _Baseline | None:
+        path = f"{folder}/linkhealth-check-{secrets.token_hex(6)}"
         try:
             response = await Visit(self._network).get(origin + path, PAGE, retry=False)
         except (CheckError, HostPaused) as trouble:
@@ -152,6 +164,12 @@ def _is_shell(page: HtmlPage) -> bool:
     """Whether a script makes the page's content, so the same source may show anything."""
     has_room_for_it = len(page.text) <= _SHELL_TEXT and not page.heading and page.has_empty_slot
     return page.is_application or (page.has_script and (has_room_for_it or len(page.text) <= _LOADING_TEXT))
+
+
+def _is_bare_shell(page: HtmlPage) -> bool:
+    """Whether a shell shows nothing of its own, so that the server need not know what the URL names."""
+    shows_something = page.is_article or page.heading or page.typed_fields or (page.embeds and not page.is_application)
+    return _is_shell(page) and len(page.text) <= _SHELL_TEXT and not shows_something
 
 
 def _is_home(url: ParsedUrl) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from linkhealth.domain import file_types, ogc
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, OGC_PROTOCOLS, Protocol, Role
 from linkhealth.domain.file_types import extension_of
+from linkhealth.domain.placeholders import has_placeholder
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Guesses
 from linkhealth.domain.urls import (
@@ -100,7 +101,7 @@ def protocol_of(link: RawLink, address: UrlParts) -> tuple[Protocol, bool]:
     says_transport = _names_transport(link.protocol)
     if address.url[:4].lower() == "ftp:":
         return Protocol.FTP, says_transport
-    if not starts_like_web_address(address.url):
+    if not starts_like_web_address(address.url) or has_placeholder(address.url):
         return Protocol.OTHER, says_transport
     declared = service_named(link.protocol)
     if link.by_curator and (declared or link.protocol.lower() in ("http", "https")):
@@ -129,7 +130,8 @@ def guesses_behind(links: Sequence[Link]) -> Guesses:
         return Guesses()
     first, *rest = (_other_protocols(link) for link in links)
     protocols = tuple(protocol for protocol in first if all(protocol in others for others in rest))
-    return Guesses(protocols, all(link.layer_may_be_title for link in links))
+    declared = " ".join(sorted({f"{link.format or ''} {link.place}".lower() for link in links}))
+    return Guesses(protocols, all(link.layer_may_be_title for link in links), declared)
 
 
 def _other_protocols(link: Link) -> tuple[Protocol, ...]:

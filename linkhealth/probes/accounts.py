@@ -1,0 +1,70 @@
+"""Checks a link again with its host's credentials, if the public is refused it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from linkhealth.domain.enums import Outcome
+from linkhealth.domain.messages import Text, message
+from linkhealth.domain.reasons import Reason
+from linkhealth.errors import InputError
+from linkhealth.net.credentials import HostAccount
+from linkhealth.net.errors import CheckError
+from linkhealth.net.url import ParsedUrl
+from linkhealth.probes.base import Job, Results
+from linkhealth.probes.results import ProbeResult, error_result
+from linkhealth.settings import Settings
+
+# Many servers hide what is private, behind a 404, an error, or a list that leaves it out.
+_MAY_BE_PRIVATE = (
+    Reason.NEEDS_LOGIN, Reason.BLOCKED, Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SOFT_404, Reason.WRONG_CONTENT,
+    Reason.WITHDRAWN_ACCESS, Reason.SERVICE_ERROR, Reason.LAYER_MISSING, Reason.LISTED_FILES_GONE, Reason.NO_SAMPLE,
+)  # fmt: skip
+
+
+async def with_account(settings: Settings, check: Callable[[HostAccount | None, Job], Results], job: Job) -> Results:
+    """Every link is first checked as the public sees it, so what needs the account is known to be restricted."""
+    rule = settings.host_rule(job[0].target.host) if settings.hosts and job else None
+    refused: dict[str, dict[int, ProbeResult]] = {}  # by origin
+    async for index, result in check(None, job):
+        if rule and rule.has_account and result.verdict.reason in _MAY_BE_PRIVATE:
+            refused.setdefault(ParsedUrl.parse(job[index].target.url).origin, {})[index] = result
+        else:
+            yield index, result
+    for origin, public in refused.items():
+        assert rule
+        try:
+            account = HostAccount(rule, ParsedUrl.parse(origin), settings.crawl.allow_networks)
+        except InputError as error:
+            unusable = CheckError(Reason.NEEDS_LOGIN, message("account_unusable", problem=str(error)))
+            for index, result in public.items():
+                yield index, error_result(unusable, result.verdict.evidence)
+            continue
+        indexes = list(public)
+        async for position, result in check(account, [job[index] for index in indexes]):
+            yield indexes[position], _explained(_without_secrets(result, account), account)
+
+
+def _explained(signed_in: ProbeResult, account: HostAccount) -> ProbeResult:
+    verdict = signed_in.verdict
+    if verdict.outcome is Outcome.OK:
+        return signed_in.amended(restricted=True, notes=(message("works_with_account"), *verdict.notes))
+    if verdict.reason is Reason.NEEDS_LOGIN:
+        detail = message("account_refused") if account.was_sent else message("account_needs_https")
+        return signed_in.amended(detail=detail)
+    return signed_in
+
+
+def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
+    """What only the account may see is not kept, and a server may repeat what it was sent."""
+
+    def hidden(text: Text) -> Text:
+        if isinstance(text, str):
+            return account.hidden_in(text)
+        params = ((name, hidden(value) if isinstance(value, Text) else value) for name, value in text.params)
+        return replace(text, params=tuple(params))
+
+    verdict = result.verdict
+    exchanges = tuple(replace(each, url=account.hidden_in(each.url)) for each in verdict.evidence.exchanges)
+    evidence = replace(verdict.evidence, excerpt="", exchanges=exchanges)
+    notes = tuple(map(hidden, verdict.notes))
+    return result.amended(evidence=evidence, detail=hidden(verdict.detail), notes=notes, repair=None)
