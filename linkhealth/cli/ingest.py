@@ -59,6 +59,8 @@ def ingest_and_print(context: "Context", locations: Sequence[str], force: bool) 
         warn(str(done))
         for skipped in done.skipped[:_MOST_PROBLEMS_SHOWN]:
             warn(f"  Passed over {skipped}")
+        if (more := len(done.skipped) - _MOST_PROBLEMS_SHOWN) > 0:
+            warn(f"  Passed over {more:,} more.")
         for problem in done.problems[:_MOST_PROBLEMS_SHOWN]:
             warn(f"  {problem}")
         if done.problems:

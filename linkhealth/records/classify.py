@@ -10,6 +10,7 @@ from unicodedata import normalize
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.records import Link, Record
 from linkhealth.domain.urls import is_web_or_ftp, without_parameters
+from linkhealth.records.frequencies import update_days
 from linkhealth.records.layers import layer_of
 from linkhealth.records.protocols import UrlParts, protocol_of
 from linkhealth.records.raw import RawLink, RawRecord
@@ -57,6 +58,7 @@ def typed_record(raw: RawRecord, strip_params: Sequence[str] = (), roles: RoleRu
         page if is_web_or_ftp(page) and len(page) <= LONGEST_URL else None,
         raw.file or None,
         rights=_line(raw.rights),
+        update_days=update_days(raw.frequency[:200]) if raw.frequency else None,
     )
 
 

@@ -41,6 +41,7 @@ class RawRecord:
     landing_page: str = ""
     file: str = ""  # its path within the source
     rights: str = ""  # who may access its data, in its own words or codes
+    frequency: str = ""  # how often its data is updated, likewise
     search_total: int = field(default=0, repr=False, compare=False)  # how many its saved search or list says there are
     # Two signs that its file may be cut short. Only a comparison with the last harvest can tell.
     open_end: str | None = field(default=None, repr=False, compare=False)  # the URL that ends the file, with no newline

@@ -18,6 +18,7 @@ from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
 from linkhealth.services.context import Context
+from linkhealth.services.harvest_memory import StoredMemory
 from linkhealth.services.withdrawal_guard import Doubts, cut_urls, reasons_to_hold
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
@@ -25,6 +26,7 @@ from linkhealth.sources import harvest
 from linkhealth.sources.events import Document, HarvestError, HarvestWarning, RecordTotal, SkippedFile, SkippedFileError
 from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
+from linkhealth.store.file_cache import prune_cache
 from linkhealth.store.policy import apply_policy
 from linkhealth.store.record_changes import IngestCounts, PendingRecord
 from linkhealth.store.retention import after_run
@@ -92,6 +94,7 @@ def withdraw_source(context: Context, name: str) -> int:
     writer, now = CatalogueWriter(database, settings, Source.model_construct(name=name, location="")), context.clock()
     writer.withdraw(writer.losses().record_ids, now)
     writer.close(now, None)
+    prune_cache(database, writer.source_id)
     after_run(database, settings, now)
     return writer.counts.withdrawn
 
@@ -163,7 +166,8 @@ class _Harvest:
         return HarvestResult(self._source.name, writer.counts, problems, links_withdrawn, skipped)
 
     def _read(self) -> None:
-        for event in harvest(self._source, self._context.settings):
+        memory = StoredMemory(self._context, self._writer.source_id)
+        for event in harvest(self._source, self._context.settings, memory):
             match event:
                 case RecordTotal():
                     self._total = event.records
@@ -202,9 +206,9 @@ class _Harvest:
             self._add(raw)
             if count % 1000 == 0:
                 self._show_progress()
-        self._matched = max(self._matched, first.search_total)
 
     def _add(self, raw: RawRecord, digest: bytes | None = None) -> None:
+        self._matched = max(self._matched, raw.search_total if raw.file else 0)
         if raw.is_partial:
             self._doubts.partial_keys.add(record_key(raw))
         if raw.open_end is None:

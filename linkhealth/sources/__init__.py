@@ -9,12 +9,13 @@ from linkhealth.settings.sources import Source
 from linkhealth.sources.events import HarvestEvent
 from linkhealth.sources.files import harvest_files
 from linkhealth.sources.ignore import FileFilter
+from linkhealth.sources.memory import HarvestMemory
 
 
-def harvest(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
+def harvest(source: Source, settings: Settings, memory: HarvestMemory | None = None) -> Iterator[HarvestEvent]:
     """Read a source. The harvest is complete only if it yields no HarvestError and raises no InputError."""
     if is_web_or_ftp(source.location):
         from linkhealth.sources.live import harvest_url  # files need no network stack
 
-        return harvest_url(source, settings)
+        return harvest_url(source, settings, memory or HarvestMemory())
     return harvest_files(Path(source.location), FileFilter(source.include, source.ignore))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from linkhealth.domain.urls import below, path_of, query_of, with_query, without_query
 from linkhealth.errors import InputError
-from linkhealth.records.json_fields import inner, objects, text
+from linkhealth.records.json_fields import inner, objects, text, texts
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.sources.client import Client, FetchError, Request, parsed
@@ -17,6 +18,8 @@ from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.offset_paginator import OffsetPage, OffsetPaginator, PageEntry, RefusedError
 
 _JSON = "application/json"
+_ROWS = 1000  # the most that CKAN gives by default. Its robots.txt asks for 10 s between requests
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OWN_PARAMETERS = ("q", "fq", "include_private", "include_drafts", "ext_bbox")
 _FACETS = ("organization", "groups", "tags", "res_format", "license_id")
 _PAGE_FIELDS = {"organization": "organization", "group": "groups", "dataset": "name"}
@@ -27,16 +30,50 @@ _API = re.compile(r"/api(?:/3)?(/action(?:/(?:package_search|package_list|curren
 def _by_url(client: Client, url: str) -> Harvest | None:
     if not (api := _API.search(without_query(url))):
         return None
+    if api[1] and "package_list" in api[1]:
+        return _search_or_list(client, url[: api.start()])
     return (harvest_ckan if api[1] else _try)(client, url[: api.start()])
+
+
+def _search_or_list(client: Client, root: str) -> Harvest:
+    """DKAN 1 has no search. It lists its datasets' names, and the datasets themselves in one answer."""
+    if (harvest := _try(client, root)) or client.source.filter:
+        yield from harvest or harvest_ckan(client, root)
+        return
+    names = _action(client, root, "package_list", {})
+    if not isinstance(names, list):
+        raise InputError("it has no search, and its package_list is not a list")
+    yield RecordTotal(len(names))
+    try:
+        listed = _action(client, root, "current_package_list_with_resources", {})
+    except FetchError:  # a large portal times out
+        listed = []
+    packages = {
+        text(package, "name"): package
+        for part in (listed if isinstance(listed, list) else ())
+        for package in objects(part)
+    }
+    for name in texts(names):
+        found = packages.pop(name, None) or _action(client, root, "package_show", {"id": name})
+        yield from records_in_json(found, root)
+
+
+def _action(client: Client, root: str, action: str, query: dict[str, str]) -> Any:
+    fetched = client.fetch(Request(with_query(below(root, f"api/3/action/{action}"), query), _JSON))
+    client.insist_on_credentials(fetched.url)
+    return next(iter(objects(fetched.json)), {}).get("result")
 
 
 def _by_page(client: Client, page: HomePage) -> Harvest | None:
     if not page.tree.css_first("meta[name=generator i][content^=ckan i]"):
         return None
     root = page.root
-    if stated := page.tree.css_first("[data-site-root]"):
+    if stated := page.tree.css_first("[data-site-root], meta[name=site-root]"):
         with suppress(FetchError):
-            root = parsed(page.url).origin + parsed(stated.attrs["data-site-root"] or "").path
+            root = (
+                parsed(page.url).origin
+                + parsed(stated.attrs.get("data-site-root") or stated.attrs.get("content") or "").path
+            )
     return harvest_ckan(client, root.rstrip("/"))
 
 
@@ -55,13 +92,13 @@ def _search_url(root: str, rows: int) -> str:
 
 def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
     client.credentials.send_token_bare()
-    search = with_query(_search_url(root, 0), _query(client))
+    search = with_query(_search_url(root, 0), _query(client, root))
     try:
         total = _page(client, root, search, 0, 0, False).total
     except RefusedError as error:
         raise InputError(f"CKAN's search failed: {error}") from None
     yield RecordTotal(total)
-    paginator = OffsetPaginator(partial(_page, client, root, search), total)
+    paginator = OffsetPaginator(partial(_page, client, root, search), total, _ROWS)
     yield from paginator.records()
     if paginator.shortfall:
         yield HarvestError(paginator.shortfall)
@@ -77,7 +114,7 @@ def _is_member(client: Client, root: str) -> bool:
     return any(answer.get("result") for answer in objects(client.fetch(Request(url, _JSON)).json))
 
 
-def _query(client: Client) -> dict[str, str]:
+def _query(client: Client, root: str) -> dict[str, str]:
     """The source's filter, and the search or page that its location names."""
     given = parse_qsl(query_of(client.location))
     wanted = [(name, value) for name, value in given if name in _OWN_PARAMETERS + _FACETS]
@@ -87,12 +124,21 @@ def _query(client: Client) -> dict[str, str]:
     terms = []
     for name, value in [*wanted, *client.source.filter.items()]:
         if name == "fq":
-            terms.append(f"+({value})" if not value.startswith(("-", "+")) else value)
+            terms.append(_clause(value))
         elif name in _OWN_PARAMETERS:
             query[name] = value
         else:
+            if name in ("organization", "groups") and _UUID.fullmatch(value):  # the index has only their names
+                show = "group_show" if name == "groups" else "organization_show"
+                value = "".join(text(found, "name") for found in objects(_action(client, root, show, {"id": value})))
             terms.append('+{}:"{}"'.format(name, re.sub(r'(["\\])', r"\\\1", value)))
     return query | ({"fq": " ".join(terms)} if terms else {})
+
+
+def _clause(fq: str) -> str:
+    """CKAN joins clauses to its own. Within brackets, one that only excludes matches nothing, so it starts from all."""
+    fq = re.sub(r"^[\s(]*+(?=[-!]|NOT\s)", r"\g<0>*:* AND ", fq)
+    return f"+({fq})"
 
 
 def _page(client: Client, root: str, search: str, offset: int, size: int, backwards: bool) -> OffsetPage:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from httpx import Headers
 
@@ -24,8 +24,10 @@ from linkhealth.records.parsing import parse_json
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.credentials import Credentials
+from linkhealth.sources.memory import HarvestMemory
 
 LARGEST_PAGE = 100_000_000
+LARGEST_DOWNLOAD = 4_000_000_000
 ANY_RECORDS = "application/json, application/ld+json;q=0.9, application/rdf+xml;q=0.9, text/turtle;q=0.9, */*;q=0.8"
 
 _PATIENCE = 20  # how many times its `timeout` an answer may take while bytes keep coming
@@ -67,6 +69,7 @@ class FetchError(InputError):
         self.reason = reason
         self.status = response.status_code if response else None
         self.body = response.content if response else b""
+        self.headers = response.headers if response else Headers()
 
     @property
     def is_lasting(self) -> bool:
@@ -79,9 +82,16 @@ class FetchError(InputError):
         return self.reason in (Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SERVER_ERROR)
 
 
-class _RobotsWatch(Observer):
-    def __init__(self) -> None:
-        self.unread: set[str] = set()
+class _HarvestObserver(Observer):
+    def __init__(self, memory: HarvestMemory) -> None:
+        self.unread: set[str] = set()  # the origins whose robots.txt could not be read
+        self._memory = memory
+
+    def read_robots(self, url: ParsedUrl, text: str) -> None:
+        self._memory.read_robots(url.origin, url.scheme_port, text)
+
+    def sharers(self, host: str) -> int:
+        return 1 + self._memory.is_being_crawled(host)
 
     async def last_robots(self, url: ParsedUrl) -> str:
         self.unread.add(url.origin)
@@ -89,15 +99,16 @@ class _RobotsWatch(Observer):
 
 
 class Client:
-    def __init__(self, source: Source, settings: Settings) -> None:
+    def __init__(self, source: Source, settings: Settings, memory: HarvestMemory | None = None) -> None:
         home = parsed(source.location)
         if home.scheme == "ftp":
             raise InputError("records are not read over FTP; download them, and give the file")
         self.source = source
+        self.memory = memory or HarvestMemory()
         self.credentials = Credentials(source, home)
         self.location = self.credentials.taken_from(home.url)
         patient = settings.model_copy(update={"crawl": settings.crawl.model_copy(update={"timeout": source.timeout})})
-        self._robots = _RobotsWatch()
+        self._robots = _HarvestObserver(self.memory)
         self._rules_by_origin: dict[str, Robots] = {}
         self._runner = asyncio.Runner()
         self._network = Network(patient, self._robots, trusted=home)
@@ -115,6 +126,21 @@ class Client:
         response = self.get(request.url, options, request.headers, request.content)
         body = response.sink.getvalue() if isinstance(response.sink, BytesIO) else response.content
         return Fetched(self.credentials.taken_from(str(response.parsed_url)), body, response.headers, response.is_html)
+
+    def download(self, request: Request, file: IO[bytes]) -> Fetched:
+        """Fetch what may be a dump of any size into a file."""
+
+        def emptied_file() -> IO[bytes]:
+            file.seek(0)
+            file.truncate()
+            return file
+
+        try:
+            fetched = self.fetch(request, emptied_file, LARGEST_DOWNLOAD)
+            file.flush()
+        except OSError as error:
+            raise InputError(f"its download cannot be kept in the temporary folder: {error.strerror}") from None
+        return fetched
 
     def get(
         self, url: str, options: RequestOptions, headers: Mapping[str, str] | None = None, content: bytes | None = None

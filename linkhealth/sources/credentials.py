@@ -93,6 +93,9 @@ class Credentials:
         """A URL loses the parameters that hold a secret. In any other text, such as JSON, the secret is masked."""
         return self.taken_from(text) if starts_like_url(text) else self._as_value.sub(MASK, self.taken_from(text))
 
+    def appear_in(self, text: str) -> bool:
+        return bool(self._anywhere.search(text))
+
     def hidden_in(self, message: str) -> str:
         """Mask our secrets in a message, as a server's error may quote what we sent."""
         return mask(self._anywhere.sub(MASK, message))

@@ -3,10 +3,10 @@
 from linkhealth.domain.urls import below, with_query
 from linkhealth.errors import InputError
 from linkhealth.records.syntax import Syntax, syntax_of, xml_root_name
-from linkhealth.sources.client import Client, Fetched, Request
+from linkhealth.sources.client import Client, Fetched, FetchError, Request
 from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.link_paginator import LinkPaginator
-from linkhealth.sources.recognise import harvest_by_answer
+from linkhealth.sources.recognise import LARGEST_FIRST_PAGE, harvest_by_answer
 from linkhealth.sources.record_pages import read_page
 
 
@@ -29,7 +29,12 @@ def _by_answer(client: Client, fetched: Fetched) -> Harvest | None:
 
 
 def _beside_page(client: Client, page: HomePage) -> Harvest | None:
-    if not (listing := try_fetch(client, Request(below(page.root, "data.json")))):
+    url = below(page.root, "data.json")
+    try:
+        listing = try_fetch(client, Request(url), limit=LARGEST_FIRST_PAGE)
+    except FetchError:  # it is too large to hold, and is streamed
+        return harvest_by_answer(client, url)
+    if not listing:
         return None
     page.answers_anything |= listing.is_html
     if listing.is_html or syntax_of(listing.body) is not Syntax.JSON or b'"dataset"' not in listing.body:

@@ -16,7 +16,14 @@ from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
 from linkhealth.records.readers.workbook import is_packed_workbook
 from linkhealth.sources.archives import Unpacker, is_archive
-from linkhealth.sources.events import Document, HarvestError, HarvestEvent, SkippedFile, SkippedFileError
+from linkhealth.sources.events import (
+    Document,
+    HarvestError,
+    HarvestEvent,
+    HarvestWarning,
+    SkippedFile,
+    SkippedFileError,
+)
 from linkhealth.sources.ignore import (
     FileFilter,
     is_hidden,
@@ -39,6 +46,31 @@ def harvest_files(location: Path, wanted: FileFilter) -> Iterator[HarvestEvent]:
     return _file(str(location), location.name, wanted, alone=True)
 
 
+def harvest_stream(file: IO[bytes], path: str, wanted: FileFilter) -> Iterator[HarvestEvent]:
+    """Read an open file as one of a folder's, in which it has this path."""
+    return _contents(file, path, path, wanted, False, Unpacker(file), 0)
+
+
+def read_documents(events: Iterator[HarvestEvent]) -> Iterator[HarvestEvent]:
+    """Put each document's records in its place, for a live source, which counts and cleans every record."""
+    for event in events:
+        if not isinstance(event, Document):
+            yield event
+            continue
+        try:
+            yield from event.read()
+        except SkippedFileError as error:
+            yield error.skipped
+        except EmptyError as error:
+            yield HarvestWarning(f"{event.name}: {error}")
+        except InputError as error:
+            yield HarvestError(f"{event.name}: {error}")
+
+
+def passed_over_by_name(path: str) -> SkippedFile | None:
+    return SkippedFile(_shown(path), _WORKBOOK, is_notable=True) if is_unread_workbook(path) else None
+
+
 def _folder(path: str, prefix: str, wanted: FileFilter, visited: set[str]) -> Iterator[HarvestEvent]:
     if (real := os.path.realpath(path)) in visited:  # by way of a symbolic link
         return
@@ -55,8 +87,8 @@ def _folder(path: str, prefix: str, wanted: FileFilter, visited: set[str]) -> It
         if kind == "folder" and not is_hidden(name) and wanted.enters(prefix + name):
             yield from _folder(f"{path}/{name}", f"{prefix}{name}/", wanted, visited)
         elif kind == "file" and wanted.takes(prefix + name):
-            if is_unread_workbook(name):
-                yield SkippedFile(_shown(prefix + name), _WORKBOOK, is_notable=True)
+            if skipped := passed_over_by_name(prefix + name):
+                yield skipped
             elif not is_ignored(name):
                 yield from _file(f"{path}/{name}", prefix + name, wanted, alone=False)
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from httpx import Headers
 from selectolax.lexbor import LexborHTMLParser
 
+from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
 from linkhealth.registry import Registry
-from linkhealth.sources.client import Client, Fetched, FetchError, Request
+from linkhealth.sources.client import LARGEST_PAGE, Client, Fetched, FetchError, Request
 from linkhealth.sources.events import HarvestEvent
 
 Harvest = Iterator[HarvestEvent]
@@ -50,16 +51,20 @@ class CatalogueKind:
 KINDS = Registry(CatalogueKind, "linkhealth.sources", "linkhealth.sources")
 
 
-def try_fetch(client: Client, request: Request, is_api_error: Callable[[bytes], bool] | None = None) -> Fetched | None:
+def try_fetch(
+    client: Client, request: Request, is_api_error: Callable[[bytes], bool] | None = None, limit: int = LARGEST_PAGE
+) -> Fetched | None:
     """Fetch a guessed URL. None means that nothing is there; a passing failure leaves that open, so it is raised.
 
     An error that `is_api_error` knows by its body shows that the API is there, and is returned like an answer.
     """
     try:
-        return client.fetch(request)
+        return client.fetch(request, limit=limit)
     except FetchError as error:
         if is_api_error and is_api_error(error.body):
             return Fetched(request.url, error.body, Headers(), is_html=False)
+        if error.reason is Reason.TOO_LARGE:
+            raise
         if error.is_lasting or error.status == 403:
             return None
         raise InputError(f"{error}. That may be its catalogue; if it is only a web site, set web_site = true") from None

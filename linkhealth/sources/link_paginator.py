@@ -7,6 +7,7 @@ from linkhealth.domain import ogc
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import last_segment, with_query, without_query
 from linkhealth.errors import InputError
+from linkhealth.records.parsing import count_in
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
@@ -75,7 +76,7 @@ class LinkPaginator:
         return ""
 
     def _pass(self, fetched: Fetched) -> Iterator[HarvestEvent]:
-        request, idle_pages, numbered = self._start, 0, False
+        request, idle_pages, numbered, by_index = self._start, 0, False, False
         asked: set[int] = {hash((request.url, None, ()))}
         passed: set[int] = set()
         while True:
@@ -86,13 +87,16 @@ class LinkPaginator:
                 return
             digests = {hash(record.key) for record in page.records}
             has_new = not passed.issuperset(digests)
-            if numbered and not has_new:
+            if (numbered or by_index) and not has_new:
                 return
             passed |= digests
             yield from self._take(page, fetched.url)
             idle_pages = 0 if has_new else idle_pages + 1
             numbered |= len(asked) == 1 and not page.next and self._total is None
-            if not (following := page.next or (_next_by_number(fetched.url) if numbered else None)):
+            following = page.next or (_next_by_number(fetched.url) if numbered else None)
+            if not following and has_new and self._is_short:
+                following, by_index = _next_by_index(request, len(page.records)), True
+            if not following:
                 return
             if not has_new and self._total is not None and not self._is_short:
                 return  # some servers always offer another page
@@ -124,6 +128,14 @@ class LinkPaginator:
                 yield record
             elif record.links and all(link.place != "endpointURL" for link in record.links):
                 self._overlaps = True  # unlike a mention, or a service that many pages describe
+
+
+def _next_by_index(last: Request, count: int) -> Request | None:
+    """GeoNetwork's OGC API Records gives a total but no links, and pages by `startindex`, which counts from 0."""
+    start = count_in(ogc.parameters(last.url).get("startindex", "0"))
+    if start is None or not without_query(last.url).rstrip("/").endswith("/items"):
+        return None
+    return replace(last, url=with_query(last.url, {"startindex": start + count}))
 
 
 def _next_by_number(url: str) -> Request | None:

@@ -9,15 +9,16 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.client import Client
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, SkippedFile
+from linkhealth.sources.memory import HarvestMemory
 from linkhealth.sources.recognise import harvest_location
 
 _MAX_ERRORS = 100
 _LONGEST_PROBLEM = 500
 
 
-def harvest_url(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
+def harvest_url(source: Source, settings: Settings, memory: HarvestMemory) -> Iterator[HarvestEvent]:
     records = errors = 0
-    with Client(source, settings) as client:
+    with Client(source, settings, memory) as client:
         try:
             for event in harvest_location(client):
                 if isinstance(event, HarvestError):
@@ -27,7 +28,7 @@ def harvest_url(source: Source, settings: Settings) -> Iterator[HarvestEvent]:
                 elif isinstance(event, HarvestWarning):
                     event = HarvestWarning(_printable(client, event.problem))
                 elif isinstance(event, SkippedFile):
-                    event = replace(event, cause=_printable(client, event.cause))
+                    event = replace(event, file=_printable(client, event.file), cause=_printable(client, event.cause))
                 elif isinstance(event, RawRecord):
                     if (records := records + 1) > source.max_records:
                         raise InputError(f"it has over {source.max_records:,} records; filter it, or raise max_records")

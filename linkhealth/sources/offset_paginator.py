@@ -17,7 +17,7 @@ from linkhealth.sources.client import FetchError
 PAGE_SIZE = 100
 MAX_IDLE_PAGES = 20  # pages in a row that bring nothing new
 
-_PASSES = ((PAGE_SIZE, False), (PAGE_SIZE, True), (37, False))  # size, and backwards: each cuts the list elsewhere
+_PASSES = ((100, False), (100, True), (37, False))  # percent of a page, and backwards: each cuts the list elsewhere
 _SMALL_PAGE = 10
 _GOOD_PAGES_BEFORE_GROWTH = 3
 
@@ -43,12 +43,12 @@ Fetch = Callable[[int, int, bool], OffsetPage]  # from this offset, this many, a
 
 
 class OffsetPaginator:
-    def __init__(self, fetch: Fetch, total: int) -> None:
+    def __init__(self, fetch: Fetch, total: int, page_size: int = PAGE_SIZE) -> None:
         self.total = total
         self.is_cut_off = False  # the server lets us see only a part of the list
         self._fetch = fetch
         self._seen: set[int] = set()  # hashes of identifiers, to save memory
-        self._largest = PAGE_SIZE
+        self._page_size = self._largest = page_size
         self._has_changed = False  # if the list changed, deleted entries may be counted in place of others
         self._was_clean = False  # the last pass brought every entry, and none moved meanwhile
         self._refused = 0  # how many entries the server refused in this pass
@@ -57,9 +57,9 @@ class OffsetPaginator:
 
     def records(self) -> Iterator[RawRecord]:
         """Yield each record once. Afterwards, `shortfall` says whether all came."""
-        for size, backwards in _PASSES:
+        for percent, backwards in _PASSES:
             before = self.count
-            yield from self._pass(size, backwards)
+            yield from self._pass(self._page_size * percent // 100, backwards)
             if self.is_cut_off or self.count == before or self._is_accounted_for:
                 break
         if self.total and not self.shortfall:

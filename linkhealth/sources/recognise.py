@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser
@@ -14,16 +13,14 @@ from linkhealth.domain.file_types import RECORDS, extension_of
 from linkhealth.domain.urls import last_segment, pairs_of, with_pairs
 from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
-from linkhealth.sources.events import Document, HarvestError, SkippedFileError
-from linkhealth.sources.files import harvest_files
+from linkhealth.sources.events import HarvestError
+from linkhealth.sources.files import harvest_files, read_documents
 from linkhealth.sources.ignore import FileFilter
 from linkhealth.sources.kinds import KINDS, Harvest, HomePage
 from linkhealth.sources.record_pages import next_in_headers
 from linkhealth.sources.web_site import harvest_site
 
-LARGEST_DOWNLOAD = 4_000_000_000
-
-_LARGEST_FIRST_PAGE = 32_000_000  # anything larger is a dump, and is streamed
+LARGEST_FIRST_PAGE = 32_000_000  # anything larger is a dump, and is streamed
 _RESUMPTION_TOKEN = re.compile(rb"[<:]resumptionToken[^<>]{0,500}(?<!/)>\s*+[^<]")  # OAI-PMH's
 _PAGE_NAME = re.compile(r"/[^/]*\.(?:html?|php|aspx?|jsp)$")
 _PORTAL_PAGE = re.compile(r"/(?:organization|group|dataset)(?:/[^/]+)?/?$")
@@ -62,20 +59,11 @@ def _first(harvests: Iterable[Harvest | None]) -> Harvest | None:
 
 def _download(client: Client, request: Request, path: Path) -> Fetched:
     """Download to a file. The result holds the body too, unless that is large."""
-
-    def emptied_file() -> IO[bytes]:
-        file.seek(0)
-        file.truncate()
-        return file
-
-    try:
-        with path.open("wb") as file:
-            fetched = client.fetch(request, emptied_file, LARGEST_DOWNLOAD)
-    except OSError as error:
-        raise InputError(f"its download cannot be kept in the temporary folder: {error.strerror}") from None
+    with path.open("wb") as file:
+        fetched = client.download(request, file)
     if fetched.is_html:
         return fetched
-    is_whole_wanted = path.stat().st_size <= _LARGEST_FIRST_PAGE or b"w3.org/ns/hydra" in fetched.body
+    is_whole_wanted = path.stat().st_size <= LARGEST_FIRST_PAGE or b"w3.org/ns/hydra" in fetched.body
     return replace(fetched, body=path.read_bytes() if is_whole_wanted or next_in_headers(fetched) else b"")
 
 
@@ -84,16 +72,7 @@ def _file(client: Client, fetched: Fetched, path: Path) -> Harvest:
         raise InputError("it is a file, which cannot be filtered")
     if next_in_headers(fetched) or _RESUMPTION_TOKEN.search(fetched.body):
         yield HarvestError("it has further pages, but in a format that is not read page by page")
-    for event in harvest_files(path, FileFilter(client.source.include, client.source.ignore)):
-        if not isinstance(event, Document):
-            yield event
-            continue
-        try:
-            yield from event.read()
-        except SkippedFileError as error:
-            yield error.skipped
-        except InputError as error:
-            yield HarvestError(f"{event.name}: {error}")
+    yield from read_documents(harvest_files(path, FileFilter(client.source.include, client.source.ignore)))
 
 
 def _behind_page(client: Client, fetched: Fetched) -> Harvest:

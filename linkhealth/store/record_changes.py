@@ -172,6 +172,7 @@ def _values(record: Record, digest: bytes | None) -> dict[str, object]:
         "contact": record.contact,
         "landing_page": record.landing_page,
         "rights": record.rights,
+        "update_days": record.update_days,
         "file": record.file,
         "digest": digest,
     }

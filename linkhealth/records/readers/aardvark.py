@@ -38,6 +38,7 @@ def read_aardvark(fields: Fields, _base_url: str) -> Iterator[RawRecord]:
         links,
         text(fields, "dct_publisher_sm", "dc_publisher_s", "dc_publisher_sm", "schema_provider_s", "dct_provenance_s"),
         landing_page=next((link.url for link in links if link.place.endswith("schema.org/url")), ""),
+        rights=text(fields, "dct_accessRights_s", "dc_rights_s"),
     )
 
 

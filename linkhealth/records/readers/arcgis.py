@@ -13,6 +13,10 @@ _FUNCTIONS = {  # OnFunctCd numbers the values of ISO's CI_OnLineFunctionCode
     **dict.fromkeys(("001", "003", "004"), Role.DOWNLOAD),
     **dict.fromkeys(("002", "005"), Role.DOCUMENTATION),
 }
+_FREQUENCIES = {  # MaintFreqCd numbers those of MD_MaintenanceFrequencyCode
+    f"{number:03}": word
+    for number, word in enumerate("continual daily weekly fortnightly monthly quarterly biannually annually".split(), 1)
+}
 # These places cite a vocabulary or a standard, or say where ArcGIS found the data on its own machine.
 _NOT_LINKS = frozenset({"Esri", "thesaName", "conSpec", "refSysInfo", "identAuth", "appSchInfo"})
 
@@ -31,6 +35,10 @@ def read_arcgis(root: Element) -> RawRecord:
     for party in parties:
         record.publisher = record.publisher or text_at(root, f"{party}/rpOrgName")
         record.contact = record.contact or text_at(root, f"{party}//eMailAdd")
+    if root.find("dataIdInfo/resConst/LegConsts/accessConsts/RestrictCd[@value='007']") is not None:
+        record.rights = "restricted"
+    for code in root.iterfind("dataIdInfo/resMaint/maintFreq/MaintFreqCd"):
+        record.frequency = _FREQUENCIES.get(code.get("value", ""), record.frequency)
     record.links += _links(root)
     return record
 

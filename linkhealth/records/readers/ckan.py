@@ -49,6 +49,8 @@ def read_ckan(package: Fields, base_url: str) -> Iterator[RawRecord]:
         text(inner(package, "organization"), "title", "name") or text(fields, "publisher_name", "publisher"),
         text(fields, "maintainer_email", "contact_email", "contact-email", "author_email"),
         text(package, "ckan_url", "url"),
+        rights="private" if package.get("private") is True else text(fields, "access_rights", "accessLevel"),
+        frequency=text(fields, "frequency", "update_frequency", "accrualPeriodicity", "frequency-of-update"),
     )
 
 

@@ -26,6 +26,8 @@ def read_datacite_xml(root: Element) -> RawRecord:
     titles = [title for title in root.iterfind("{*}titles/{*}title") if not title.get("titleType")]
     title = text_in_language(titles, text_at(root, "{*}language")) or text_at(root, "{*}titles")
     record = _record(text_at(root, "{*}identifier"), title, text_at(root, "{*}publisher"), "identifier[1]")
+    rights = (word for field in root.iter("{*}rights") for word in (field.text, field.get("rightsURI")))
+    record.rights = "; ".join(filter(None, rights))
     for name in _IDENTIFIERS:
         for number, field in enumerate(root.iter(f"{{*}}{name}"), 1):
             kind, relation = field.get(f"{name}Type", ""), field.get("relationType", "")
@@ -47,6 +49,8 @@ def read_datacite_json(fields: Fields, _base_url: str) -> Iterator[RawRecord]:
     title = in_language(((text(each, "lang"), text(each, "title")) for each in titles), text(about, "language"))
     publisher = text(inner(about, "publisher"), "name") or text(about, "publisher")
     record = _record(text(about, "doi", "id"), title, publisher, f"{at}/doi")
+    words = (text(field, name) for field in objects(about.get("rightsList")) for name in ("rights", "rightsUri"))
+    record.rights = "; ".join(filter(None, words))
     record.landing_page = text(about, "url") or record.landing_page
     record.links.append(RawLink(text(about, "url"), "url", Role.DOCUMENTATION, locator=f"{at}/url"))
     for url in texts(about.get("contentUrl")):

@@ -19,6 +19,7 @@ _AGENTS = ("publisher", "contactPoint", "creator", "maintainer")
 _FORMATS = ("format", "mediatype", "encodingformat")
 _URL_PROPERTIES = ("url", "contenturl", "hasvalue", "accessurl", "downloadurl")  # of a page that is described in full
 _ADDRESSES = ("accessurl", "downloadurl", "contenturl", "endpointurl", "url")
+_RIGHTS = ("accesslevel", "accessrights", "conditionsofaccess", "rights")
 _STANDARDS = ("conformsto", "protocol", "serviceprotocol")
 
 
@@ -61,6 +62,8 @@ def _record(graph: Graph, node: str) -> RawRecord:
         next((name for agent in publishers if (name := _label(graph, agent)) and "://" not in name), ""),
         " ".join(graph.text(box, "hasvalue") or box for boxes in mailboxes for box in boxes),
         next(iter(_urls(graph, node, "landingpage")), "") or graph.text(node, "url"),
+        rights="; ".join(_label(graph, value) for value in graph.values(node, *_RIGHTS)),
+        frequency=_label(graph, graph.text(node, "accrualperiodicity")),
         is_partial=any(part not in graph for part in graph.values(node, "distribution")),
     )
 

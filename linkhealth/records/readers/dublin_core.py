@@ -46,7 +46,10 @@ def read_dublin_core(root: Element) -> RawRecord:
     first = {term: texts[0] for term, texts in values.items() if texts}
     publisher = first.get("publisher") or first.get("creator", "")
     title = text_in_language(root.iterchildren(*(space + "title" for space in _NAMESPACES)), first.get("language", ""))
-    return RawRecord(first.get("identifier", ""), title, links, publisher, "", pages[0] if pages else "")
+    record = RawRecord(first.get("identifier", ""), title, links, publisher, "", pages[0] if pages else "")
+    record.rights = "; ".join(values["accessRights"] + values["rights"])
+    record.frequency = first.get("accrualPeriodicity", "")
+    return record
 
 
 DUBLIN_CORE = XmlFormat(is_dublin_core, read_dublin_core, priority=GENERIC)  # other formats borrow its terms

@@ -69,6 +69,7 @@ def read_feature(fields: Fields, base_url: str) -> Iterator[RawRecord]:
         text(parties[0], "organization", "name") if parties else text(about, "publisher"),
         next(filter(None, mail), ""),
         resolved(pages[0], base_url) if pages else "",
+        rights=text(about, "accessRights", "rights"),
     )
 
 

@@ -30,6 +30,8 @@ def read_fgdc(root: Element) -> RawRecord:
         _first(root, "idinfo/citation/citeinfo/pubinfo/publish", "idinfo/citation/citeinfo/origin"),
         _first(root, *(f"{who}/cntinfo/cntemail" for who in ("idinfo/ptcontac", "distinfo/distrib", "metainfo/metc"))),
         _first(root, "idinfo/citation/citeinfo/onlink"),
+        rights=_first(root, "idinfo/accconst"),
+        frequency=_first(root, "idinfo/status/update"),
     )
 
 

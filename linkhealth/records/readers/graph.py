@@ -19,7 +19,8 @@ _LEADING_TO_LINKS = frozenset(
     landingpage page documentation describedby references thumbnail thumbnailurl depiction image""".split()
 )
 _DESCRIBING = frozenset(
-    """@type language title name label preflabel value fn legalname organization-name hasemail mbox email hasvalue
+    """accesslevel accessrights conditionsofaccess rights accrualperiodicity language
+    @type title name label preflabel value fn legalname organization-name hasemail mbox email hasvalue
     format mediatype encodingformat conformsto protocol serviceprotocol next nextpage totalitems""".split()
 )
 _PROPERTIES = {name: name for name in _LEADING_TO_LINKS | _DESCRIBING}  # so that all nodes share each name

@@ -29,7 +29,7 @@ _CITATIONS = frozenset(
     """descriptiveKeywords thesaurusName specification referenceSystemInfo metadataStandard metadataProfile
     formatSpecificationCitation applicationSchemaInfo serviceStandard authority""".split()
 )
-_ABOUT = ("{*}citation", "{*}pointOfContact", "{*}serviceType")
+_ABOUT = ("{*}citation", "{*}pointOfContact", "{*}serviceType", "{*}resourceConstraints", "{*}resourceMaintenance")
 _PICTURES = frozenset({"graphicOverview", "graphic", "logo"})
 
 
@@ -50,6 +50,10 @@ def read_iso(root: Element) -> RawRecord:
                 record.title = record.title or _title(_fields(field, "{*}title"), root)
             case "pointOfContact":
                 parties.append(field)
+            case "resourceConstraints":
+                record.rights = "; ".join(filter(None, (record.rights, *_access_rights(field))))
+            case "resourceMaintenance":
+                record.frequency = _code(next(field.iter("{*}maintenanceAndUpdateFrequency"), None))
             case _:
                 kind = field if kind is None else kind
     pages = (link for field in root.iterchildren("{*}metadataLinkage") for link in _fields(field, "{*}linkage"))
@@ -90,6 +94,15 @@ def _title(fields: list[Element], root: Element) -> str:
         locale = text.get("locale", "").lstrip("#")
         translations.append((locales.get(locale) or locale.removeprefix("locale-"), first_text([text])))
     return in_language(translations, own)
+
+
+def _access_rights(constraints: Element) -> list[str]:
+    """The codes that limit access. `otherRestrictions` only says that the words beside it do."""
+    codes = list(map(_code, constraints.iter("{*}accessConstraints")))
+    others = constraints.iter("{*}otherConstraints") if "otherrestrictions" in codes else ()
+    return [code for code in codes if code != "otherrestrictions"] + [
+        word for field in others for word in _words(field)
+    ]
 
 
 def _language(parent: Element, *tags: str) -> str:

@@ -24,7 +24,7 @@ from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import Syntax
 from linkhealth.records.url_fields import mail_addresses, starts_like_url
 
-COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher")
+COLUMNS = ("url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher", "rights")
 
 _EMPTY_ROW = dict.fromkeys(COLUMNS, "")
 _DELIMITERS = ",;\t|"
@@ -164,7 +164,7 @@ def _read_table(lines: Iterator[str], header: _Header) -> Iterator[RawRecord]:
         if held and record.key and held.key == record.key and len(held.links) < _MOST_LINKS_HELD:
             held.links += record.links
             held.title, held.open_end = held.title or record.title, record.open_end
-            held.publisher = held.publisher or record.publisher
+            held.publisher, held.rights = held.publisher or record.publisher, held.rights or record.rights
         else:
             if held:
                 yield held
@@ -228,7 +228,7 @@ def _row(cells: list[str], header: _Header, number: int) -> RawRecord | None:
     link = RawLink(url, "url", _role(row["role"]), row["protocol"], row["layer"], format=row["format"])
     link.custodian, link.usual_role, link.by_curator = _custodian(row["custodian"]), Role.DOWNLOAD, True
     link.locator = f"line {number}"
-    record = RawRecord(row["record"] or url, row["title"], [link], row["publisher"])
+    record = RawRecord(row["record"] or url, row["title"], [link], row["publisher"], rights=row["rights"])
     return with_extra_links(record, fields) if fields else record
 
 

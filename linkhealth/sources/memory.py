@@ -1,0 +1,24 @@
+"""What a harvest keeps for later runs, and learns from other processes."""
+
+from collections.abc import Collection
+
+from linkhealth.domain.cached_file import CachedFile
+
+
+class HarvestMemory:
+    """The default memory keeps nothing. An ingest's memory uses the store."""
+
+    def cached_file(self, url: str) -> CachedFile | None:
+        return None
+
+    def cache_file(self, url: str, file: CachedFile) -> None:
+        """Keep a file for the next harvest."""
+
+    def keep_only(self, urls: Collection[str]) -> None:
+        """Forget the cached files that the source no longer lists."""
+
+    def read_robots(self, origin: str, scheme_port: str, text: str) -> None:
+        """Keep an origin's robots.txt, so that `plan` knows its Crawl-delay before the first crawl."""
+
+    def is_being_crawled(self, host: str) -> bool:
+        return False
