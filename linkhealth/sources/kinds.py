@@ -5,6 +5,7 @@ A kind is a module in `sources/`, or an entry point in the group `linkhealth.sou
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from httpx import Headers
 from selectolax.lexbor import LexborHTMLParser
@@ -14,6 +15,10 @@ from linkhealth.errors import InputError
 from linkhealth.registry import Registry
 from linkhealth.sources.client import LARGEST_PAGE, Client, Fetched, FetchError, Request
 from linkhealth.sources.events import HarvestEvent
+
+if TYPE_CHECKING:
+    from linkhealth.sources.writers.base import Writer
+    from linkhealth.sources.writers.remote import WritingClient
 
 Harvest = Iterator[HarvestEvent]
 
@@ -45,6 +50,8 @@ class CatalogueKind:
     by_page: Callable[[Client, HomePage], Harvest | None] = _not_recognised  # if its page shows the kind
     at_page: Callable[[Client, HomePage], Harvest | None] = _not_recognised  # asks if the page is the API's own
     beside_page: Callable[[Client, HomePage], Harvest | None] = _not_recognised  # asks the site's usual paths
+    # Given the answer that held a harvest's first record, the way to write to that catalogue.
+    writer: "Callable[[WritingClient, Fetched], Writer | None]" = _not_recognised
     priority: int = 0
 
 

@@ -20,6 +20,7 @@ from linkhealth.store.record_changes import Batch, Changes, Comparison, PendingR
 from linkhealth.store.record_changes import IngestCounts as IngestCounts
 from linkhealth.store.schema import links, records, sources, targets
 from linkhealth.store.sources import identifier_prefix, register_source
+from linkhealth.store.successors import record_successors
 from linkhealth.store.targets import derive_targets
 
 
@@ -204,7 +205,7 @@ class CatalogueWriter:
         with self._database.write() as connection:
             self._advance_version(connection)
             prefer_indexes(connection)
-            rows = connection.execute(select(*links.c["record_id", "target_id"]).where(*current)).all()
+            rows = connection.execute(select(*links.c["id", "record_id", "target_id"]).where(*current)).all()
             target_ids = {row.target_id for row in rows}
             lock_rows(connection, targets, target_ids)
             with updating(connection, {*record_ids, *(row.record_id for row in rows)}):
@@ -213,5 +214,6 @@ class CatalogueWriter:
                 connection.execute(links.update().where(*current).values(withdrawn_at=now))
                 derive_targets(connection, target_ids)
                 end_retirements(connection, record_ids, now)
+                record_successors(connection, [row.id for row in rows], self._last_ids.link, now)
         self._database.yield_to_writers()
         return len(rows)
