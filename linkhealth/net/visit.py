@@ -144,7 +144,7 @@ class Visit:
             except CheckError as error:
                 result = error
             reason, response = result.reason, result if isinstance(result, Response) else None
-            if not (retry and reason) or url_of(request).host in self.network.paused_hosts:
+            if not (retry and reason) or not self.network.is_worth_retrying(url_of(request)):
                 break
             if retries < RETRIES and (reason is Reason.CONNECTION or reason.outcome is Outcome.UNDETERMINED):
                 if not (response and response.retry_after):  # Retry-After has already paused the whole host

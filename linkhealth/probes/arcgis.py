@@ -44,7 +44,7 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
         return ()
 
     service = await conclude(visit, describe())
-    listed, budget, evidence = _listed(described), SampleBudget(), service.verdict.evidence
+    listed, budget, evidence = _listed(described), SampleBudget(job), service.verdict.evidence
     for index in least_recently_sampled(job):
         layer, in_error = job[index].target.layer, job[index].layer_in_error
         if service.verdict.outcome is not Outcome.OK or not layer:
