@@ -3,15 +3,14 @@
 from datetime import datetime, timedelta
 
 from linkhealth.settings import Settings
+from linkhealth.store.broken_groups import watch_broken_groups
 from linkhealth.store.checks import prune_checks
 from linkhealth.store.clock_jumps import trusted_time
 from linkhealth.store.counts import drop_empty_groups
 from linkhealth.store.database import Database
 from linkhealth.store.downtimes import update_downtimes
-from linkhealth.store.queue import bring_forward
 from linkhealth.store.shares import record_shares
 from linkhealth.store.trend import record_trend
-from linkhealth.store.vanished_folders import rest_of_vanished_folders
 
 
 def after_run(database: Database, settings: Settings, now: datetime) -> None:
@@ -22,8 +21,6 @@ def after_run(database: Database, settings: Settings, now: datetime) -> None:
     with database.write() as connection:
         record_shares(connection, now)
     record_trend(database, now.astimezone(settings.calendar.zone).date())
-    with database.read() as connection:
-        vanished = rest_of_vanished_folders(connection, settings.calendar, now)
+    watch_broken_groups(database, settings.calendar, now)
     with database.write() as connection:
-        bring_forward(connection, vanished, settings.calendar.day(now) + 1)
         drop_empty_groups(connection)
