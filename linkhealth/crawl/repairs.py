@@ -37,7 +37,7 @@ async def find_repairs(
     found: dict[Target, Repair] = {}
     for url in dict.fromkeys(target.url for target, _ in failed):
         reasons = [(target, verdict.reason) for target, verdict in failed if target.url == url]
-        for repair in candidates(url, moves):
+        for repair in candidates(url, list(moves)):
             targets = [target for target, reason in reasons if target not in found and _could_help(repair, url, reason)]
             if targets and is_lasting(repair.url(url)):
                 job = [ProbeInput(_repaired(target, repair)) for target in targets]

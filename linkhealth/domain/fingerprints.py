@@ -34,6 +34,7 @@ class Kind(StrEnum):
 class Fingerprint:
     kind: Kind = Kind.FILE
     digest: str = ""  # of the bytes read, or of a page's own text
+    is_shared: bool = False  # whether another page or layer has its title too, or another file its first bytes
     # A file's.
     size: int | None = None
     from_end: bool = False  # whether the bytes read were the last rather than the first
@@ -43,7 +44,6 @@ class Fingerprint:
     modified: int | None = None  # in Unix time
     # A page's or a layer's.
     title: str = ""
-    title_is_shared: bool = False
     name: str = ""  # a page's heading, or a layer's name without its workspace
     simhash: int = 0
 
@@ -77,7 +77,7 @@ def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
         return None  # a new site may add its own name to the title
     if old.title != new.title:
         return message("other_title", old=old.title, new=new.title)
-    is_shared = old.title_is_shared or new.title_is_shared
+    is_shared = old.is_shared or new.is_shared
     if old.kind is Kind.LAYER:
         return message("title_was_shared", title=old.title) if is_shared and old.name != new.name else None
     is_near = new.digest and old.title and not is_shared and old.name == new.name and _distance(old, new) <= _NEAR

@@ -1,14 +1,12 @@
-"""Changes to a link that might repair it. One is offered only after a probe has seen it work."""
+"""Changes to a link that might repair it. `verification` decides whether one does."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import quote, unquote
 
+from linkhealth.domain.rewrites import differing_prefixes
 from linkhealth.domain.urls import has_secret, is_opaque, pair_value, pairs_of, path_of
-
-MOST_MOVES_TRIED = 2
 
 _BARE_ADDRESS = re.compile(r"(?://)?(?:www\.[\w.-]+\.[a-z]{2,}(?:[:/?#].*)?|[\w.-]+\.[a-z]{2,}(?::\d+)?/.*)", re.I)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -22,6 +20,9 @@ class RepairKind(StrEnum):
     AMPERSAND = "ampersand"
     WORKSPACE = "workspace"
     MOVE = "move"
+    REWRITE = "rewrite"
+    FOUND = "found"
+    RENAMED = "renamed"
 
     @property
     def description(self) -> str:
@@ -35,6 +36,9 @@ _DESCRIPTIONS = {
     RepairKind.AMPERSAND: "Its ampersands were escaped twice.",
     RepairKind.WORKSPACE: "The layer has moved to another workspace.",
     RepairKind.MOVE: "The site has moved.",
+    RepairKind.REWRITE: "It has moved in the same way as other links.",
+    RepairKind.FOUND: "Its site lists it at another address.",
+    RepairKind.RENAMED: "The layer has a new name.",
 }
 
 
@@ -53,7 +57,7 @@ class Repair:
                 return self.new
             case RepairKind.AMPERSAND:
                 return re.sub(r"&(?:amp;)+", "&", url)
-            case RepairKind.WORKSPACE:
+            case RepairKind.WORKSPACE | RepairKind.RENAMED:
                 name = "|".join(re.escape(spelling) for spelling in (self.old, quote(self.old, safe="")))
                 return re.sub(rf"(?<=[=,#])(?:{name})(?=[&,]|$)", lambda _: quote(self.new, safe=":"), url)
             case _:
@@ -61,7 +65,16 @@ class Repair:
 
     def layer(self, layer: str | None) -> str | None:
         """The link's layer after the repair."""
-        return self.new if self.kind is RepairKind.WORKSPACE else layer
+        return self.new if self.is_of_layer else layer
+
+    @property
+    def is_of_layer(self) -> bool:
+        return self.kind in (RepairKind.WORKSPACE, RepairKind.RENAMED)
+
+
+def repair_between(kind: RepairKind, old: str, new: str) -> Repair:
+    """The repair that turns one URL into another, and leaves the steps and the query that they end in alike."""
+    return Repair(kind, *differing_prefixes(old, new))
 
 
 def redirect_repair(old: str, new: str) -> Repair | None:
@@ -69,18 +82,17 @@ def redirect_repair(old: str, new: str) -> Repair | None:
     return Repair(RepairKind.REDIRECT, old, new) if is_lasting(new) and not _gains_token(old, new) else None
 
 
-def candidates(url: str, moves: Sequence[tuple[str, str]]) -> Iterator[Repair]:
-    """The few repairs worth a request for a URL that does not work, likeliest first."""
-    fitting = sorted((move for move in moves if url.startswith(move[0])), key=lambda move: -len(move[0]))
-    for old, new in fitting[:MOST_MOVES_TRIED]:
-        yield Repair(RepairKind.MOVE, old, new)
+def respellings(url: str) -> list[Repair]:
+    """Other spellings of the same address."""
+    found = []
     if "&amp;" in url:
-        yield Repair(RepairKind.AMPERSAND, "&amp;", "&")
+        found.append(Repair(RepairKind.AMPERSAND, "&amp;", "&"))
     if url.lower().startswith("http://"):
-        yield Repair(RepairKind.HTTPS, "http://", "https://")
+        found.append(Repair(RepairKind.HTTPS, "http://", "https://"))
     if _BARE_ADDRESS.fullmatch(url):
-        for scheme in ("https://", "http://"):
-            yield Repair(RepairKind.SCHEME, "//" if url.startswith("//") else "", scheme)
+        start = "//" if url.startswith("//") else ""
+        found += [Repair(RepairKind.SCHEME, start, scheme) for scheme in ("https://", "http://")]
+    return found
 
 
 def is_lasting(url: str) -> bool:
@@ -95,3 +107,7 @@ def _gains_token(old: str, new: str) -> bool:
     tokens = [part for part in map(unquote, segments + values) if is_opaque(part)]
     tokens += filter(_UNIX_TIME.fullmatch, values)
     return any(token.lower() not in unquote(old).lower() for token in tokens)
+
+
+def candidates(url: str, moves: list[tuple[str, str]]) -> list[Repair]:
+    return [Repair(RepairKind.MOVE, *move) for move in moves if url.startswith(move[0])] + respellings(url)

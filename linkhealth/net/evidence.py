@@ -24,10 +24,10 @@ def curl_command(request: httpx.Request, network: Network) -> str:
         words += ["-u", "USER:PASSWORD"]
     if request.method == "HEAD":
         words += ["-I"]
-    elif options.limit > FIRST_BYTES:
+    elif options.limit > FIRST_BYTES and not options.ranged:
         words += ["-i", "--compressed"]
     else:
-        words += ["-r", f"0-{options.limit - 1}"] if options.ranged else []
+        words += ["-r", options.byte_range] if options.ranged else []
         words += ["--max-filesize", "1M", "-D", "-", "-o", "/dev/null"]
     return shlex.join([*words, str(url)])
 
@@ -35,6 +35,8 @@ def curl_command(request: httpx.Request, network: Network) -> str:
 def excerpt(response: Response) -> str:
     if response.is_html:
         return ": ".join(filter(None, [response.page.title, response.page.text]))[:_EXCERPT]
+    if response.status_code == 206 and options_of(response.request).from_end and not response.is_whole:
+        return ""
     head = response.content[: 2 * _EXCERPT]
     if b"\0" in head or head[:1] in b"\x89\xff" or head.startswith(b"%PDF"):
         return repr(head[:12])[2:-1]

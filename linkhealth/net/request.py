@@ -34,6 +34,11 @@ class RequestOptions:
     # A successful body that is not HTML is streamed to a new sink. A body past `limit` is then an error.
     sink: Callable[[], Sink] | None = None
     patience: float = 1  # the multiple of `timeout` that a response may take while bytes keep coming
+    from_end: bool = False  # whether a ranged request asks for the last bytes instead
+
+    @property
+    def byte_range(self) -> str:
+        return f"-{self.limit}" if self.from_end else f"0-{self.limit - 1}"
 
 
 def build_request(
@@ -47,7 +52,7 @@ def build_request(
     """The request's own `url` is only the origin: httpx parses slowly, and would rewrite escapes. See `url_of`."""
     fields = {"Host": url.authority, "User-Agent": user_agent, "Accept": options.accept, "Accept-Encoding": "gzip"}
     if options.ranged:
-        fields |= {"Accept-Encoding": "identity", "Range": f"bytes=0-{options.limit - 1}"}
+        fields |= {"Accept-Encoding": "identity", "Range": f"bytes={options.byte_range}"}
     if url.credentials:
         fields["Authorization"] = "Basic " + b64encode(url.credentials).decode()
     if content is not None:

@@ -1,12 +1,14 @@
 """Reads an OGC service's XML as it arrives, keeping only the layers that are asked about."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from lxml import etree
 
 from linkhealth.domain.enums import OGC_PROTOCOLS, Protocol
+from linkhealth.domain.fingerprints import Fingerprint, Kind
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError
@@ -15,6 +17,7 @@ MOST_BYTES = 300_000_000
 MOST_DEPTH = 200
 _MOST_NAMES = 10_000  # of elements and attributes: the XML parser keeps each that it has seen
 _MOST_TEXT = 2000
+_MOST_TITLES = 200_000
 _MOST_PER_LAYER = 20_000
 
 _ROOTS = {"WMS_Capabilities": "wms", "WMT_MS_Capabilities": "wms", "WFS_Capabilities": "wfs", "WCS_Capabilities": "wcs"}
@@ -52,6 +55,7 @@ class Layer:
     scales: Scales = (0, float("inf"))
     members: int = 0
     first_member: "Layer | None" = None  # the first layer inside that is not itself a group
+    title: str = ""  # `titles` has only those that links may use as its name
 
 
 def short_name(name: str) -> str:
@@ -72,6 +76,7 @@ class ServiceDocument:
         self.advertises = ""
         self.codes: list[str] = []  # of an exception report
         self._wanted = {*wanted, *map(short_name, wanted)}
+        self._titles: Counter[int] = Counter()  # how many layers have each, by its hash
         self._path: list[str] = []
         self._open: list[tuple[int, Layer]] = []
         self._text: str | None = None
@@ -90,6 +95,10 @@ class ServiceDocument:
     @property
     def message(self) -> str:
         return " ".join([*self.codes, *self._report.split()])[:500]
+
+    def fingerprint(self, layer: Layer) -> Fingerprint:
+        is_shared = self._titles[hash(layer.title)] != 1 or len(self._titles) >= _MOST_TITLES
+        return Fingerprint(Kind.LAYER, is_shared=is_shared, title=layer.title, name=short_name(layer.name))
 
     def is_whole(self) -> bool:
         """Whether the document is complete. Call this only after the last `write`."""
@@ -202,10 +211,15 @@ class ServiceDocument:
         elif name.endswith("ScaleDenominator"):
             least, most = layer.scales
             layer.scales = (_number(text), most) if name.startswith("Min") else (least, _number(text) or most)
-        elif text in self._wanted and len(layer.titles) < 10:
-            layer.titles.append(text)
+        else:
+            if name in ("Title", "label") and not layer.title:
+                layer.title = text
+            if text in self._wanted and len(layer.titles) < 10:
+                layer.titles.append(text)
 
     def _end_layer(self, layer: Layer) -> None:
+        if layer.name and len(self._titles) < _MOST_TITLES:
+            self._titles[hash(layer.title)] += 1
         if self._open:
             group = self._open[-1][1]
             group.members += layer.members + 1

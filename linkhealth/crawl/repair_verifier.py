@@ -1,0 +1,176 @@
+"""Tries candidates with the link's own probe, and has those that work assessed."""
+
+import asyncio
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from linkhealth.detect.formats import promised_extension
+from linkhealth.domain.calendar import Clock
+from linkhealth.domain.enums import Health, Outcome, Protocol
+from linkhealth.domain.file_types import extension_of
+from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable
+from linkhealth.domain.messages import message
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.repairs import Repair
+from linkhealth.domain.targets import Target
+from linkhealth.domain.urls import pair_name, pairs_of, path_of, with_pairs, without_query
+from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, assess, vouched
+from linkhealth.net.errors import CheckError, Deferred
+from linkhealth.net.network import Network
+from linkhealth.net.request import FIRST_BYTES, RequestOptions
+from linkhealth.net.visit import Visit
+from linkhealth.probes.fingerprints import fingerprint_of
+from linkhealth.probes.prober import check_job
+from linkhealth.probes.results import ProbeInput, ProbeResult
+from linkhealth.store.repair_search import LostTarget
+from linkhealth.store.repairs import Finding
+
+AT_ONCE = 8
+
+Proposal = tuple[LostTarget, Candidate]
+
+
+class Attempt(NamedTuple):
+    outcome: Outcome  # of the probe at the new address
+    finding: Finding | None = None
+    is_final: bool = False  # whether asking again would be of no use
+
+
+class Verifier:
+    def __init__(self, network: Network, clock: Clock) -> None:
+        self._network, self._clock = network, clock
+        self._answers_any_name: dict[object, bool | None] = {}
+        self._asking = asyncio.Lock()
+
+    async def attempt(self, proposals: Sequence[Proposal]) -> list[Attempt]:
+        attempts = []
+        for (lost, candidate), result in zip(proposals, await self._check(proposals), strict=True):
+            if not result or result.verdict.outcome is not Outcome.OK:
+                attempts.append(_unsuccessful(result))
+                continue
+            assessment = await self._assess(lost, candidate, result.verdict.fingerprint)
+            if not assessment.is_verified:
+                assessment = await self.with_made_up_name(lost, candidate, assessment)
+            if assessment == UNTESTED:
+                attempts.append(Attempt(Outcome.UNDETERMINED))
+            else:
+                finding = Finding(candidate, assessment, self._clock()) if assessment != ANSWERS_ANY_NAME else None
+                attempts.append(Attempt(Outcome.OK, finding, True))
+        return attempts
+
+    async def recheck(self, targets: Sequence[LostTarget]) -> dict[int, Finding | None]:
+        """Try these targets' findings again. One with no clear answer is left out, and a dead one is None."""
+        known = [(lost, lost.finding) for lost in targets if lost.finding]
+        results = await self._check([(lost, finding.candidate) for lost, finding in known])
+        found: dict[int, Finding | None] = {}
+        for (lost, finding), result in zip(known, results, strict=True):
+            if result and result.verdict.outcome is Outcome.OK:
+                assessment = await self._reassess(lost, finding, result.verdict.fingerprint)
+                found[lost.id] = Finding(finding.candidate, assessment, self._clock())
+            elif result and result.verdict.outcome is not Outcome.UNDETERMINED:
+                found[lost.id] = None
+        return found
+
+    async def with_made_up_name(self, lost: LostTarget, candidate: Candidate, assessment: Assessment) -> Assessment:
+        """Ask the new place for a name that cannot exist, once for each rewrite and type of file."""
+        target = _repaired(lost.target, candidate.repair)
+        key = candidate.rewrite, target.protocol, target.expectation, extension_of(path_of(target.url))
+        async with self._asking:
+            if key not in self._answers_any_name:
+                [result] = await self._probe([ProbeInput(_made_up(target), layer_was_found=True)])
+                is_clear = result and not result.no_response and result.verdict.outcome is not Outcome.UNDETERMINED
+                self._answers_any_name[key] = result.verdict.outcome is Outcome.OK if result and is_clear else None
+        if (answers := self._answers_any_name[key]) is None:
+            return assessment
+        return ANSWERS_ANY_NAME if answers else vouched(candidate.voucher) if assessment == UNTESTED else assessment
+
+    async def _reassess(self, lost: LostTarget, finding: Finding, after: Fingerprint | None) -> Assessment:
+        before = lost.fingerprint
+        if not (finding.assessment.is_verified and before and before.identifies):
+            return finding.assessment
+        if lost.health is Health.HEALTHY:  # the link redirects there, so it has changed along with its repair
+            if after and is_unrecognisable(before, after):
+                return Assessment(False, message("other_title", old=before.title, new=after.title))
+            return finding.assessment
+        assessment = await self._assess(lost, finding.candidate, after)
+        is_settled = assessment.evidence.code in ("other_edition", "nothing_to_compare")  # a voucher has settled those
+        return finding.assessment if is_settled else assessment
+
+    async def _assess(self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None) -> Assessment:
+        before = lost.fingerprint
+        if before and after and before.digest and before.size == after.size and before.from_end != after.from_end:
+            options = RequestOptions(limit=FIRST_BYTES, ranged=True, from_end=before.from_end)
+            with suppress(CheckError, Deferred):
+                response = await Visit(self._network).get(candidate.repair.url(lost.target.url), options)
+                after = fingerprint_of(response) or after
+        return assess(lost.target, candidate, before, after)
+
+    async def _check(self, proposals: Sequence[Proposal]) -> list[ProbeResult | None]:
+        inputs = [
+            ProbeInput(_repaired(lost.target, candidate.repair), layer_was_found=lost.layer_was_found)
+            for lost, candidate in proposals
+        ]
+        return await self._probe(inputs)
+
+    async def _probe(self, inputs: list[ProbeInput]) -> list[ProbeResult | None]:
+        """The layers of one service share their requests. A check that is deferred gives None."""
+        results: list[ProbeResult | None] = [None] * len(inputs)
+        jobs = defaultdict(list)
+        for index, probe_input in enumerate(inputs):
+            jobs[probe_input.target.job or index].append(index)
+
+        async def run(job: list[int]) -> None:
+            with suppress(Deferred):
+                async for position, result in check_job(self._network, [inputs[index] for index in job]):
+                    results[job[position]] = result
+
+        await asyncio.gather(*map(run, jobs.values()))
+        return results
+
+
+def batches(targets: Sequence[LostTarget]) -> Iterator[list[LostTarget]]:
+    """A few jobs at a time. The layers of one service are one job."""
+    jobs = iter(jobs_of(targets))
+    while batch := [lost for job in islice(jobs, AT_ONCE) for lost in job]:
+        yield batch
+
+
+def jobs_of(targets: Sequence[LostTarget]) -> list[list[LostTarget]]:
+    jobs = defaultdict(list)
+    for lost in targets:
+        jobs[lost.target.job or lost.id].append(lost)
+    return list(jobs.values())
+
+
+def _unsuccessful(result: ProbeResult | None) -> Attempt:
+    if not result:
+        return Attempt(Outcome.UNDETERMINED)
+    outcome, may_pass = result.verdict.outcome, result.no_response or result.verdict.reason is Reason.SERVER_ERROR
+    return Attempt(outcome, None, outcome is not Outcome.UNDETERMINED and not may_pass)
+
+
+def _repaired(target: Target, repair: Repair) -> Target:
+    if repair.is_of_layer:
+        return replace(target, layer=repair.new)
+    url = repair.url(target.url)
+    if target.protocol is Protocol.OTHER or (target.protocol is Protocol.FTP) != url.startswith("ftp:"):
+        from linkhealth.records.classify import typed_link
+
+        return typed_link(url).target
+    return replace(target, url=url, capabilities_url=target.capabilities_url and repair.url(target.capabilities_url))
+
+
+def _made_up(target: Target) -> Target:
+    name = f"linkhealth-check-{secrets.token_hex(6)}"
+    if target.layer:
+        return replace(target, layer=name)
+    if (pairs := pairs_of(target.url)) and not target.job and not promised_extension(path_of(target.url)):
+        return replace(target, url=with_pairs(target.url, [f"{pair_name(pair)}={name}" for pair in pairs]))
+    base, extension = without_query(target.url).rstrip("/"), extension_of(path_of(target.url))
+    folder = base if path_of(base) == "/" else base.rpartition("/")[0]
+    return replace(target, url=f"{folder}/{name}" + (extension and f".{extension}"), capabilities_url=None)

@@ -1,0 +1,117 @@
+"""Decides whether an address that works is a verified repair of a link, or only a suggestion."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from urllib.parse import unquote
+
+from linkhealth.domain.fingerprints import Fingerprint, Kind, difference, is_identical
+from linkhealth.domain.messages import Message, declare_messages, message
+from linkhealth.domain.repairs import Repair, RepairKind
+from linkhealth.domain.targets import Target
+from linkhealth.domain.urls import fragment_of, path_of, query_of, without_fragment
+
+_YEAR = re.compile(r"(?<!\d)(?:18|19|20)\d\d(?:-?[01]\d(?:-?[0-3]\d)?)?(?!\d)")
+_VERSION = re.compile(r"(?<![a-z])v(?:er(?:sion)?)?[-_=/]?(\d+(?:\.\d+)*)", re.I)
+_SCHEME = re.compile(r"^(?:\w+:)?(?://)?(?:www\.)?")
+_PORT = re.compile(r"^([^/]*):\d+(?=/|$)")
+
+declare_messages(
+    same_file="It is the same file.",
+    same_page="It is the same page.",
+    same_layer="The layer has the same title.",
+    same_address="It is the same address, spelt otherwise.",
+    vouched_by_probe="It passes the link's own check.",
+    vouched_by_curator="The old link was never seen to work. A curator gave the move.",
+    vouched_by_redirect="The link itself redirects there, and the name is kept.",
+    vouched_by_neighbours="The old link was never seen to work. Other links moved alike, and the name is kept.",
+    other_edition="Its year or version differs, so it may be another edition.",
+    nothing_to_compare="It works, but what the old address gave is not known.",
+    same_start="Other files have the same size and first bytes, and its name differs.",
+    any_name_untested="It is not yet known whether the new place answers any name.",
+    answers_any_name="The new place answers a made-up name too.",
+)
+
+
+class Voucher(Enum):
+    """Who says that a link has moved in a certain way."""
+
+    NOBODY = auto()
+    NEIGHBOURS = auto()  # two other links' redirects or corrections
+    REDIRECT = auto()  # the link's own
+    CURATOR = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    repair: Repair
+    rewrite: tuple[str, str]  # the old and the new form by which the desk groups it
+    voucher: Voucher = Voucher.NOBODY
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    is_verified: bool
+    evidence: Message  # why it is the same thing, or else what differs
+
+
+UNTESTED = Assessment(False, message("any_name_untested"))
+ANSWERS_ANY_NAME = Assessment(False, message("answers_any_name"))
+
+
+def assess(target: Target, candidate: Candidate, before: Fingerprint | None, after: Fingerprint | None) -> Assessment:
+    """Judge a candidate that has passed the link's probe. UNTESTED asks for `vouched` or ANSWERS_ANY_NAME to follow."""
+    repair, voucher = candidate.repair, candidate.voucher
+    old, new = target.url, repair.url(target.url)
+    is_edition = voucher is not Voucher.CURATOR and (
+        is_other_edition(repair.old, repair.new) if repair.is_of_layer else is_other_edition(old, new)
+    )
+    is_same_address = not repair.is_of_layer and _plain(old) == _plain(new)
+    if is_same_address and (repair.kind is RepairKind.REDIRECT or not (before and before.identifies)):
+        return Assessment(True, message("same_address"))
+    if before and before.identifies:
+        after = after or Fingerprint(before.kind)
+        differs = difference(before, after)
+        is_certain = not differs and is_identical(before, after)
+        if not (differs or is_certain) and before.kind is Kind.FILE and before.is_shared and not keeps_name(old, new):
+            differs = message("same_start")
+        if not (differs or is_certain) and is_edition:
+            differs = message("other_edition")
+        # A file that only a listing has shown may have no checksum in common with its candidate.
+        if before.digest or differs != message("bytes_not_compared"):
+            return Assessment(not differs, differs or message(f"same_{before.kind}"))
+    if is_edition:
+        return Assessment(False, message("other_edition"))
+    if before and after and None not in (before.size, after.size) and before.size != after.size:
+        return Assessment(False, message("other_size", old=before.size or 0, new=after.size or 0))
+    is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))
+    if voucher is Voucher.CURATOR or (voucher is not Voucher.NOBODY and is_name_kept):
+        return UNTESTED
+    return Assessment(False, message("nothing_to_compare"))
+
+
+def vouched(voucher: Voucher) -> Assessment:
+    """For an UNTESTED candidate at whose place a made-up name is not answered alike."""
+    return Assessment(True, message(f"vouched_by_{voucher.name.lower()}"))
+
+
+def is_other_edition(old: str, new: str) -> bool:
+    """Whether a year or version in the old address has become another."""
+    old, new = (_PORT.sub(r"\1", _plain(address)) for address in (old, new))
+    marks = [(set(pattern.findall(old)), set(pattern.findall(new))) for pattern in (_YEAR, _VERSION)]
+    return any(before - after and after - before for before, after in marks)
+
+
+def name_of(url: str) -> str:
+    return unquote(path_of(url).rstrip("/").rpartition("/")[2]).casefold()
+
+
+def keeps_name(old: str, new: str) -> bool:
+    """A query may be what names the file, so it must be kept too."""
+    return name_of(old) == name_of(new) and query_of(old) in ("", query_of(new))
+
+
+def _plain(url: str) -> str:
+    """The URL without what does not change the thing that it names."""
+    path, mark, query = _SCHEME.sub("", re.sub(r"&(?:amp;)+", "&", without_fragment(url))).partition("?")
+    return unquote(path).rstrip("/") + mark + query + fragment_of(url)

@@ -1,0 +1,119 @@
+"""Repairs, suggestions, moves and notices, as the desk and `apply` use them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.archive import archive_url
+from linkhealth.domain.enums import Health
+from linkhealth.domain.notices import Notice
+from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.services.context import Context
+from linkhealth.store import actions, moves, notices, repair_lists
+from linkhealth.store.conflicts import Seen
+from linkhealth.store.database import chunked
+from linkhealth.store.fingerprints import FileVersion, file_versions
+from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.repair_lists import Offer, RepairGroup
+from linkhealth.store.repair_search import LostTarget, repaired_targets
+from linkhealth.store.repairs import Finding, save_findings
+
+
+@dataclass(frozen=True, slots=True)
+class NoticedLink:
+    link: LinkView
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class LinkFindings:
+    """What a link's page shows beside its health."""
+
+    offer: Offer | None
+    notices: list[str]
+    versions: list[FileVersion]
+    archive_url: str | None
+
+
+def groups(context: Context, limit: int, offset: int = 0) -> list[RepairGroup]:
+    with context.database.read() as connection:
+        return repair_lists.groups(connection, context.clock(), limit, offset)
+
+
+def offers(context: Context, limit: int, after: int = 0, *, group: int | None = None) -> list[Offer]:
+    """The verified repairs of a group, or with no group the suggestions."""
+    with context.database.read() as connection:
+        ids = repair_lists.waiting_links(connection, group, limit, after)
+        return repair_lists.offers(connection, context.clock(), ids)
+
+
+def accept_group(context: Context, group: int, who: str, seen: str | None = None) -> actions.Action:
+    """Accept every verified repair that one rewrite explains. With `seen`, links that have changed since are left."""
+    with context.database.write() as connection:
+        if not (ids := repair_lists.waiting_links(connection, group, None, 0)):
+            raise UsageError("No repair of that group is waiting.")
+        request = actions.ActionRequest(ActionKind.REPAIR, seen=Seen.parse(seen) if seen else None)
+        return actions.take(connection, request, ids, who, context.clock())
+
+
+def findings(context: Context, link: LinkView) -> LinkFindings:
+    now = context.clock()
+    with context.database.read() as connection:
+        return LinkFindings(
+            next(iter(repair_lists.offers(connection, now, [link.id])), None),
+            [str(notice) for notice in notices.notices_of_links(connection, now, [link.id])[link.id]],
+            file_versions(connection, link.target_id),
+            archive_url(link.url, link.last_ok_at) if link.health is Health.BROKEN else None,
+        )
+
+
+def recent_moves(context: Context, limit: int | None = None) -> list[moves.Move]:
+    with context.database.read() as connection:
+        return moves.recent_moves(connection, limit)
+
+
+def undo_move(context: Context, move_id: int, who: str) -> moves.Move:
+    with context.database.write() as connection:
+        if move := moves.undo_move(connection, move_id, who, context.clock()):
+            return move
+    raise NotFoundError("There is no such move.")
+
+
+def notice_counts(context: Context) -> dict[Notice, int]:
+    with context.database.read() as connection:
+        return notices.count_notices(connection, context.clock())
+
+
+def noticed_links(context: Context, kind: Notice, limit: int, after: int = 0) -> list[NoticedLink]:
+    now = context.clock()
+    with context.database.read() as connection:
+        ids = notices.links_with_notice(connection, now, kind, limit, after)
+        raised = notices.notices_of_links(connection, now, ids)
+        shown = links_by_id(connection, now, ids)
+    return [NoticedLink(link, str(notice)) for link in shown for notice in raised[link.id] if notice.code == kind]
+
+
+def recheck_repairs(context: Context, link_ids: Collection[int]) -> set[int]:
+    """Try these links' verified repairs again, and withdraw any that has died. Returns the links whose repair works."""
+    from linkhealth.net import event_loop  # the pages need no network stack
+
+    with context.database.read() as connection:
+        by_link = repaired_targets(connection, link_ids)
+    found = event_loop.run(_recheck(context, list({one.id: one for one in by_link.values()}.values())))
+    for ids in chunked(sorted(found)):
+        with context.database.write() as connection:
+            save_findings(connection, {target_id: found[target_id] for target_id in ids})
+    working = {target_id for target_id, finding in found.items() if finding and finding.assessment.is_verified}
+    return {link_id for link_id, target in by_link.items() if target.id in working}
+
+
+async def _recheck(context: Context, targets: Sequence[LostTarget]) -> dict[int, Finding | None]:
+    from linkhealth.crawl.repair_verifier import Verifier, batches
+    from linkhealth.net.network import Network
+
+    found: dict[int, Finding | None] = {}
+    async with Network(context.settings) as network:
+        verifier = Verifier(network, context.clock)
+        for batch in batches(targets):
+            found |= await verifier.recheck(batch)
+    return found

@@ -1,0 +1,124 @@
+"""Stores what checks show beside health: fingerprints, notices, and the repairs that a probe comes across."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.messages import Message, message
+from linkhealth.domain.notices import CHANGE_IS_SHOWN_FOR, Notice, has_shrunk, notices_of_change
+from linkhealth.domain.repairs import RepairKind
+from linkhealth.domain.rewrites import differing_prefixes
+from linkhealth.domain.targets import Target
+from linkhealth.domain.verdicts import Verdict
+from linkhealth.domain.verification import Assessment, Candidate, Voucher, assess
+from linkhealth.store.checks import Check
+from linkhealth.store.database import AnyRow
+from linkhealth.store.dialect import among, insert_many
+from linkhealth.store.fingerprints import decode, encode, fingerprints, with_version
+from linkhealth.store.notices import Standing, notices_of_targets, replace_notices
+from linkhealth.store.repair_search import forget_search
+from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
+from linkhealth.store.schema import targets
+
+_NOTICES = frozenset(Notice)
+_UNCOMPARED = Assessment(True, message("vouched_by_probe"))
+_UNKNOWN = encode(Fingerprint())
+
+
+def store_observations(connection: Connection, checked: Sequence[tuple[int, Target, Check]]) -> list[int]:
+    """Call it once the locked targets have their new health. Returns those whose verified repair has changed."""
+    ids = [target_id for target_id, _, _ in checked]
+    query = select(*targets.c["id", "health", "repair_kind", "repairs_tried_at"], *FINDING_COLUMNS)
+    query = query.add_columns(*fingerprints.c["latest", "before_redirect", "versions"])
+    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
+    rows, standing = {row.id: row for row in connection.execute(query)}, notices_of_targets(connection, ids)
+    findings, prints, notices, recovered, shown_differently = {}, [], {}, [], []
+    for target_id, target, (now, verdict) in checked:
+        row = rows[target_id]
+        known = finding_from(row)
+        if (finding := _finding(row, known, target, verdict, now)) != known:
+            findings[target_id] = finding
+            is_verified = finding and finding.assessment.is_verified
+            if row.repair_kind != (finding.candidate.repair.kind if finding and is_verified else None):
+                shown_differently.append(target_id)
+        if verdict.outcome is not Outcome.OK:
+            continue
+        if row.repairs_tried_at:
+            recovered.append(target_id)
+        if changed := _fingerprint_row(row, verdict, finding, now):
+            prints.append(changed)
+        if (current := _notices(row, standing[target_id], verdict, now)) != standing[target_id]:
+            notices[target_id] = current
+    if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
+        connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
+    insert_many(connection, fingerprints, prints)
+    replace_notices(connection, notices)
+    write_findings(connection, findings)
+    forget_search(connection, recovered)
+    return shown_differently
+
+
+def _finding(row: AnyRow, known: Finding | None, target: Target, verdict: Verdict, now: datetime) -> Finding | None:
+    if not (repair := verdict.repair):
+        if verdict.outcome is Outcome.OK:
+            return None
+        if known and known.candidate.repair.kind is RepairKind.REDIRECT and row.health != Health.HEALTHY:
+            # A redirect outlives its old address, but not its new one.
+            return None if any(step.status in (301, 308) for step in verdict.evidence.exchanges) else known
+        return known
+    is_redirect = repair.kind is RepairKind.REDIRECT
+    rewrite = differing_prefixes(repair.old, repair.new) if is_redirect else (target.url, "")
+    candidate = Candidate(repair, rewrite, Voucher.REDIRECT if is_redirect else Voucher.NOBODY)
+    before = decode(row.before_redirect or row.latest)
+    if not (before or verdict.fingerprint):  # the probe takes no fingerprints, and has recognised its protocol
+        return Finding(candidate, _UNCOMPARED, now)
+    assessment = assess(target, candidate, before, verdict.fingerprint)
+    if known and known.candidate.repair == repair and known.assessment != _UNCOMPARED:
+        # What is behind a verified redirect may change, as it might have at the old address.
+        if known.assessment.is_verified or not (before and before.identifies):
+            return replace(known, worked_at=now)
+    elif known and known.assessment.is_verified and not (is_redirect or assessment.is_verified):
+        return known
+    return Finding(candidate, assessment, now)
+
+
+def _fingerprint_row(row: AnyRow, verdict: Verdict, finding: Finding | None, now: datetime) -> dict[str, Any] | None:
+    """The target's new row, if it has changed."""
+    if not (fingerprint := verdict.fingerprint):
+        return None
+    latest, in_doubt = encode(fingerprint), finding and not finding.assessment.is_verified
+    before_redirect = (row.before_redirect or row.latest or _UNKNOWN) if in_doubt else None
+    if (latest, before_redirect) == (row.latest, row.before_redirect):
+        return None
+    return {
+        "target_id": row.id,
+        "latest": latest,
+        "before_redirect": before_redirect,
+        "size": fingerprint.size,
+        "modified": fingerprint.modified,
+        "versions": with_version(row.versions, fingerprint, now),
+    }
+
+
+def _notices(row: AnyRow, standing: Standing, verdict: Verdict, now: datetime) -> Standing:
+    raised = [note for note in verdict.notes if isinstance(note, Message) and note.code in _NOTICES]
+    current = {note.code: (note, standing.get(note.code, (note, now))[1]) for note in raised}
+    for kind, (note, since) in standing.items():
+        if _outlasts(note, now - since < CHANGE_IS_SHOWN_FOR, verdict):
+            current.setdefault(kind, (note, since))
+    if verdict.fingerprint and (before := decode(row.latest)):
+        current |= {note.code: (note, now) for note in notices_of_change(before, verdict.fingerprint)}
+    return current
+
+
+def _outlasts(note: Message, is_recent: bool, verdict: Verdict) -> bool:
+    """Whether a notice stands after an ok check that has not raised it."""
+    if note.code == Notice.SHRUNK:
+        size = verdict.fingerprint and verdict.fingerprint.size
+        return is_recent and (size is None or has_shrunk(int(str(dict(note.params)["old"])), size))
+    return is_recent if note.code == Notice.CHANGED else note.code == Notice.BLANK_SAMPLE and not verdict.sampled

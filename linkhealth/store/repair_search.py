@@ -1,0 +1,227 @@
+"""What the search for repairs reads: the lost targets, examples of moves, and what has been tried already."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Integer,
+    Table,
+    Text,
+    or_,
+    select,
+    true,
+)
+
+from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome, Protocol, Role
+from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.targets import Target
+from linkhealth.store.checks import recent_checks, target_from
+from linkhealth.store.database import AnyRow, chunked
+from linkhealth.store.dialect import Id, UtcDateTime, among, lock_rows, prefer_indexes, upsert
+from linkhealth.store.fingerprints import decode, fingerprints
+from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, save_findings
+from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets
+from linkhealth.store.successors import link_successors
+from linkhealth.store.targets import update_targets
+
+MOST_LOST = 30_000  # of one host in one search
+_MOST_EXAMPLES = 300
+_NOT_WORKING = (Health.SUSPECT, *IN_TROUBLE, Health.UNVERIFIABLE)
+
+repair_misses = Table(  # the candidates that are not to be tried again
+    "repair_misses",
+    metadata,
+    Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
+    Column("candidate", BigInteger, primary_key=True),  # a hash
+)
+
+repair_strategies = Table(
+    "repair_strategies",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    *(Column(name, Integer, nullable=False) for name in ("tried", "worked", "verified", "misses")),
+    Column("tried_at", UtcDateTime, nullable=False),
+)
+
+
+@dataclass(slots=True, eq=False)
+class LostTarget:
+    id: int
+    target: Target
+    health: Health
+    reason: Reason | None
+    failing_since: datetime | None
+    layer_was_found: bool
+    is_new: bool  # no search has been finished for it since it last worked
+    fingerprint: Fingerprint | None
+    finding: Finding | None
+    misses: frozenset[int]
+
+    @property
+    def is_repaired(self) -> bool:
+        return bool(self.finding and self.finding.assessment.is_verified)
+
+
+@dataclass(slots=True)
+class Tally:
+    """How one strategy, such as a rewrite or the site's sitemaps, has fared on a host."""
+
+    tried_at: datetime
+    tried: int = 0
+    worked: int = 0
+    verified: int = 0
+    misses: int = 0  # since the last that was verified
+
+
+def hosts_with_lost_targets(connection: Connection) -> set[str]:
+    return set(
+        connection.scalars(select(targets.c.host).where(targets.c.health.in_(_NOT_WORKING), IS_ACTIVE).distinct())
+    )
+
+
+def lost_targets(connection: Connection, host: str, ids: Collection[int] | None = None) -> list[LostTarget]:
+    """The host's targets whose last check was not ok. Those that were searched for longest ago come first."""
+    which = [targets.c.host == host, targets.c.outcome != Outcome.OK]
+    return _read(connection, *which, among(targets.c.id, ids) if ids is not None else true())
+
+
+def redirected_targets(connection: Connection, ids: Collection[int]) -> list[LostTarget]:
+    return _read(connection, among(targets.c.id, ids), ~repairs.c.verified)
+
+
+def repaired_targets(connection: Connection, link_ids: Collection[int]) -> dict[int, LostTarget]:
+    """By link, the targets that have a verified repair."""
+    found: dict[int, LostTarget] = {}
+    for some in chunked(list(link_ids)):
+        pairs = connection.execute(select(*links.c["id", "target_id"]).where(among(links.c.id, some))).all()
+        read = {one.id: one for one in _read(connection, among(targets.c.id, [pair[1] for pair in pairs]))}
+        found |= {link: read[target] for link, target in pairs if target in read and read[target].is_repaired}
+    return found
+
+
+def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[LostTarget]:
+    prefer_indexes(connection)
+    question = targets.c["id", "url", "protocol", "expectation", "layer", "capabilities_url"]
+    state = targets.c["health", "reason", "first_counted_at", "layer_was_found", "repairs_tried_at"]
+    query = select(*question, *state, *fingerprints.c["latest", "before_redirect"], *FINDING_COLUMNS)
+    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(IS_ACTIVE, *conditions)
+    query = query.order_by(targets.c.repairs_tried_at.nulls_first(), targets.c.id).limit(MOST_LOST)
+    found = {row.id: _lost(row) for row in connection.execute(query)}
+    for target_id, candidate in connection.execute(
+        select(repair_misses).where(among(repair_misses.c.target_id, list(found)))
+    ):
+        found[target_id].misses |= {candidate}
+    return list(found.values())
+
+
+def _lost(row: AnyRow) -> LostTarget:
+    original = decode(row.before_redirect)
+    return LostTarget(
+        row.id,
+        target_from(row),
+        Health(row.health),
+        row.reason and Reason(row.reason),
+        row.first_counted_at,
+        row.layer_was_found,
+        row.repairs_tried_at is None,
+        original if original and original.identifies else decode(row.latest),
+        finding_from(row),
+        frozenset(),
+    )
+
+
+def redirects(connection: Connection, host: str) -> list[tuple[str, str]]:
+    """The old and new URLs of some of the host's verified permanent redirects, of each rewrite."""
+    query = select(targets.c.url, *FINDING_COLUMNS).join_from(targets, repairs).where(targets.c.host == host)
+    by_rewrite = defaultdict(list)
+    for row in connection.execute(query.where(targets.c.repair_kind == "redirect").limit(MOST_LOST)):
+        if finding := finding_from(row):
+            by_rewrite[finding.candidate.rewrite].append((row.url, finding.candidate.repair.url(row.url)))
+    largest_first = sorted(by_rewrite.values(), key=len, reverse=True)
+    return [pair for pairs in largest_first for pair in pairs[:5]][:_MOST_EXAMPLES]
+
+
+def corrections(connection: Connection, host: str) -> list[tuple[str, str]]:
+    """The host's URLs that records have lately corrected, each with its replacement."""
+    new_link, new = links.alias(), targets.alias()
+    query = select(targets.c.url, new.c.url).select_from(link_successors)
+    query = query.join(links, links.c.id == link_successors.c.link_id).join(targets, targets.c.id == links.c.target_id)
+    query = query.join(new_link, new_link.c.id == link_successors.c.successor_id)
+    query = query.join(new, new.c.id == new_link.c.target_id).where(targets.c.host == host, new.c.url != targets.c.url)
+    query = query.where(new.c.health.not_in(IN_TROUBLE)).order_by(link_successors.c.corrected_at.desc())
+    return [(old, url) for old, url in connection.execute(query.limit(_MOST_EXAMPLES))]
+
+
+def final_urls(connection: Connection, target_ids: Collection[int]) -> list[str]:
+    """The URLs at which these targets' last checks ended."""
+    last = [check.verdict.evidence for target_id in target_ids for check in recent_checks(connection, target_id, 1)]
+    return [evidence.exchanges[-1].url for evidence in last if evidence.exchanges]
+
+
+def targets_with_pages(connection: Connection, target_ids: Collection[int]) -> set[int]:
+    """Those whose records have a landing page or a link to documentation."""
+    prefer_indexes(connection)
+    other = links.alias()
+    has_link = select(other.c.id).where(other.c.record_id == records.c.id, other.c.role == Role.DOCUMENTATION).exists()
+    query = select(links.c.target_id).join(records).where(among(links.c.target_id, target_ids), IS_CURRENT)
+    return set(connection.scalars(query.where(or_(records.c.landing_page.is_not(None), has_link))))
+
+
+def pages_of_records(connection: Connection, target_id: int, limit: int) -> list[str]:
+    """The pages that work in the records of a target's links."""
+    prefer_indexes(connection)
+    theirs = connection.execute(
+        select(*records.c["id", "landing_page"])
+        .join(links)
+        .where(links.c.target_id == target_id, IS_CURRENT)
+        .limit(limit)
+    ).all()
+    query = select(targets.c.url).join(links).where(among(links.c.record_id, [row.id for row in theirs]), IS_CURRENT)
+    query = query.where(links.c.role == Role.DOCUMENTATION, targets.c.protocol == Protocol.HTTP)
+    query = query.where(or_(targets.c.outcome == Outcome.OK, targets.c.outcome.is_(None)), targets.c.id != target_id)
+    pages = [*connection.scalars(query.order_by(targets.c.rank, links.c.id).limit(limit))]
+    return list(dict.fromkeys([*pages, *(row.landing_page for row in theirs if row.landing_page)]))[:limit]
+
+
+def tallies(connection: Connection, host: str) -> dict[int, Tally]:
+    columns = repair_strategies.c["key", "tried_at", "tried", "worked", "verified", "misses"]
+    return {
+        row.key: Tally(*row[1:]) for row in connection.execute(select(*columns).where(repair_strategies.c.host == host))
+    }
+
+
+def save_progress(
+    connection: Connection,
+    host: str,
+    findings: Mapping[int, Finding | None],
+    misses: Collection[tuple[int, int]],
+    changed: Mapping[int, Tally],
+) -> None:
+    lock_rows(connection, targets, {*findings, *(target_id for target_id, _ in misses)})
+    if rows := [{"target_id": target_id, "candidate": candidate} for target_id, candidate in misses]:
+        connection.execute(upsert(connection, repair_misses).on_conflict_do_nothing(), rows)
+    for key, tally in changed.items():
+        insert = upsert(connection, repair_strategies).values(host=host, key=key, **asdict(tally))
+        connection.execute(insert.on_conflict_do_update(index_elements=["host", "key"], set_=asdict(tally)))
+    if findings:
+        save_findings(connection, findings)
+
+
+def note_searched(connection: Connection, ids: Collection[int], now: datetime) -> None:
+    update_targets(connection, among(targets.c.id, ids), repairs_tried_at=now)
+
+
+def forget_search(connection: Connection, ids: Collection[int]) -> None:
+    """Let the search start afresh for these targets."""
+    if ids:
+        update_targets(connection, among(targets.c.id, ids), repairs_tried_at=None)
+        connection.execute(repair_misses.delete().where(among(repair_misses.c.target_id, ids)))

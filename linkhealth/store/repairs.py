@@ -1,0 +1,90 @@
+"""Each target's verified repair or suggestion, with its evidence. `targets` has a copy of the verified ones."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Boolean, Column, Connection, ForeignKey, Index, Table, Text, bindparam
+
+from linkhealth.domain.messages import from_json, to_json
+from linkhealth.domain.repairs import Repair, RepairKind
+from linkhealth.domain.verification import Assessment, Candidate
+from linkhealth.store.database import AnyRow
+from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows
+from linkhealth.store.read_model import refresh_targets
+from linkhealth.store.schema import metadata, targets
+
+repairs = Table(
+    "repairs",
+    metadata,
+    Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
+    Column("verified", Boolean, nullable=False),
+    # domain.verification.Candidate.
+    *(Column(name, Text, nullable=False) for name in ("kind", "old", "new", "rewrite_old", "rewrite_new")),
+    Column("rewrite_key", BigInteger, nullable=False),  # indexed in place of the rewrite
+    Column("evidence", Text, nullable=False),  # a message, as JSON
+    Column("worked_at", UtcDateTime, nullable=False),
+    Index("repairs_by_rewrite", "verified", "rewrite_key", "target_id"),
+)
+FINDING_COLUMNS = repairs.c["verified", "kind", "old", "new", "rewrite_old", "rewrite_new", "evidence", "worked_at"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A candidate that has been seen to work."""
+
+    candidate: Candidate
+    assessment: Assessment
+    worked_at: datetime
+
+
+def finding_from(row: AnyRow) -> Finding | None:
+    """From a row that has FINDING_COLUMNS."""
+    if not row.kind:
+        return None
+    candidate = Candidate(Repair(RepairKind(row.kind), row.old, row.new), (row.rewrite_old, row.rewrite_new))
+    return Finding(candidate, Assessment(row.verified, from_json(json.loads(row.evidence))), row.worked_at)
+
+
+def rewrite_key(rewrite: tuple[str, str]) -> int:
+    return hash64("\n".join(rewrite))
+
+
+def save_findings(connection: Connection, findings: Mapping[int, Finding | None]) -> None:
+    """Replace or withdraw these targets' findings, and end the transaction."""
+    lock_rows(connection, targets, findings)
+    write_findings(connection, findings)
+    refresh_targets(connection, findings)
+
+
+def write_findings(connection: Connection, findings: Mapping[int, Finding | None]) -> None:
+    """For a caller that has locked the targets, and refreshes the read model."""
+    if not findings:
+        return
+    connection.execute(repairs.delete().where(among(repairs.c.target_id, list(findings))))
+    if rows := [_row(target_id, finding) for target_id, finding in findings.items() if finding]:
+        connection.execute(repairs.insert(), rows)
+    verified = {row["target_id"]: row for row in rows if row["verified"]}
+    copies = [
+        {"target": target_id}
+        | {f"repair_{name}": verified.get(target_id, {}).get(name) for name in ("kind", "old", "new")}
+        for target_id in findings
+    ]
+    connection.execute(targets.update().where(targets.c.id == bindparam("target")), copies)
+
+
+def _row(target_id: int, finding: Finding) -> dict[str, object]:
+    repair, rewrite = finding.candidate.repair, finding.candidate.rewrite
+    return {
+        "target_id": target_id,
+        "verified": finding.assessment.is_verified,
+        "kind": repair.kind,
+        "old": repair.old,
+        "new": repair.new,
+        "rewrite_old": rewrite[0],
+        "rewrite_new": rewrite[1],
+        "rewrite_key": rewrite_key(rewrite),
+        "evidence": json.dumps(to_json(finding.assessment.evidence)),
+        "worked_at": finding.worked_at,
+    }
