@@ -3,35 +3,37 @@
 import logging
 import multiprocessing
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
 from multiprocessing.process import BaseProcess
 
-from linkhealth.crawl.scope import CrawlKind, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
 from linkhealth.errors import LinkhealthError, StoreError
 from linkhealth.logs import log_to_stderr
 from linkhealth.services.context import Context
 from linkhealth.services.crawl import crawl, select_work
 from linkhealth.settings import Settings
 from linkhealth.signals import stop_on_signals
-from linkhealth.store import search
+from linkhealth.store import check_requests, search
 from linkhealth.store.leases import live_crawls
 from linkhealth.store.runs import RunKind
 
-_INDEX_POLL_SECONDS = 2
+_POLL_SECONDS = 1
+_RETRY_SECONDS = 120
+_HOSTS_AT_ONCE = 16
 
 logger = logging.getLogger(__name__)
 
 
 class Crawls:
-    """A few checks run in a thread. A whole crawl gets a process, or it would slow every page and badge."""
+    """Each host's requested checks run in a thread. A whole crawl gets a process, or it would slow every page."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
-        self._checker = ThreadPoolExecutor(1)
-        self._checks: Future[None] | None = None
+        self.context = context
+        self._checkers = ThreadPoolExecutor(_HOSTS_AT_ONCE)
+        self._checks: dict[str, Future[None]] = {}
         self._crawler: BaseProcess | None = None
         self._lock = threading.Lock()
         self._stopping = threading.Event()
@@ -41,13 +43,13 @@ class Crawls:
         if self._crawler:
             self._crawler.terminate()
             self._crawler.join()
-        self._checker.shutdown(cancel_futures=True)
+        self._checkers.shutdown(cancel_futures=True)
 
     def is_crawling(self) -> bool:
         """Whether a crawl is running, in any process."""
         if self._crawler and self._crawler.is_alive():
             return True
-        with self._context.database.read() as connection:
+        with self.context.database.read() as connection:
             return any(live.kind == RunKind.CRAWL for live in live_crawls(connection))
 
     def start(self) -> bool:
@@ -55,37 +57,52 @@ class Crawls:
         with self._lock:
             if self.is_crawling():
                 return False
-            if not self._context.settings.identity.contact:  # then it may be refused, which the curator should hear
-                select_work(self._context, Scope())
-            arguments = self._context.settings, self._context.clock() - datetime.now(UTC)
+            if not self.context.settings.identity.contact:  # then it may be refused, which the curator should hear
+                select_work(self.context, Scope())
+            arguments = self.context.settings, self.context.clock() - datetime.now(UTC)
             crawler = multiprocessing.get_context("spawn").Process(target=_crawl_in_process, args=arguments)
             crawler.start()
             self._crawler = crawler
         return True
 
     def check_requested(self) -> None:
-        """A crawl that is running may be past its last look, so one more is queued; but never two."""
+        """Start on the checks that wait in the database, whoever asked for them and whenever."""
         with self._lock:
-            if self._checks is None or self._checks.running() or self._checks.done():
-                self._checks = self._checker.submit(_crawl, self._context, CrawlKind.REQUESTED, self._stopping)
-                self._checks.add_done_callback(lambda ended: ended.cancelled() or ended.result())  # logs a bug
+            check_requests.release_held(self.context.database, self.context.clock())
+            self._checks = {host: checks for host, checks in self._checks.items() if not checks.done()}
+            for host, target_ids in self._requested().items():
+                if host not in self._checks:
+                    self._checks[host] = checks = self._checkers.submit(self._check, host, target_ids)
+                    checks.add_done_callback(lambda ended: ended.cancelled() or ended.result())  # logs a bug
+
+    def _requested(self) -> dict[str, list[int]]:
+        with self.context.database.read() as connection:
+            return check_requests.requested_by_host(connection, self.context.clock())
+
+    def _check(self, host: str, target_ids: list[int]) -> None:
+        checked = None
+        try:
+            checked = _crawl(self.context, Scope(CrawlKind.REQUESTED, target_ids=target_ids), self._stopping)
+        finally:
+            if not checked and set(target_ids) <= set(self._requested().get(host, ())):  # as when our network is down
+                self._stopping.wait(_RETRY_SECONDS)
 
 
 @contextmanager
-def indexing(context: Context) -> Iterator[None]:
-    """For as long as the block lasts, a thread indexes the records that ingests have queued."""
+def repeating(name: str, work: Callable[[], object]) -> Iterator[None]:
+    """For as long as the block lasts, a thread does the work over and over. It rests when the work returns nothing."""
     stop = threading.Event()
 
-    def index() -> None:
+    def repeat() -> None:
         while not stop.is_set():
             try:
-                if search.index_some(context.database):
+                if work():
                     continue
             except StoreError as error:
-                logger.warning("The search index could not be updated. %s", error)
-            stop.wait(_INDEX_POLL_SECONDS)
+                logger.warning("The background work “%s” failed, and will be tried again. %s", name, error)
+            stop.wait(_POLL_SECONDS)
 
-    thread = threading.Thread(target=index, name="search index", daemon=True)
+    thread = threading.Thread(target=repeat, name=name, daemon=True)
     thread.start()
     try:
         yield
@@ -94,16 +111,23 @@ def indexing(context: Context) -> Iterator[None]:
         thread.join()
 
 
+def indexing(context: Context) -> AbstractContextManager[None]:
+    """Indexes the records that ingests have queued."""
+    return repeating("search index", lambda: search.index_some(context.database))
+
+
 def _crawl_in_process(settings: Settings, clock_ahead: timedelta) -> None:
     log_to_stderr()
     with stop_on_signals() as stop, Context.open(settings, clock=lambda: datetime.now(UTC) + clock_ahead) as context:
-        _crawl(context, CrawlKind.DUE, stop)
+        _crawl(context, Scope(), stop)
 
 
-def _crawl(context: Context, kind: CrawlKind, stop: threading.Event) -> None:
+def _crawl(context: Context, scope: Scope, stop: threading.Event) -> int:
+    """Returns how many targets it checked."""
     try:
-        problem = crawl(context, Scope(kind), stop=stop).problem
+        summary = crawl(context, scope, stop=stop)
     except LinkhealthError as error:
-        problem = str(error)
-    if problem:
-        logger.error("A crawl did not finish: %s", problem)
+        summary = CrawlSummary(problem=str(error))
+    if summary.problem:
+        logger.error("A crawl did not finish: %s", summary.problem)
+    return summary.checked

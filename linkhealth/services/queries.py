@@ -3,34 +3,42 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from pydantic import Field
 
 from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.search_terms import search_terms
 from linkhealth.errors import NotFoundError
 from linkhealth.services.context import Context
 from linkhealth.store import (
-    actions,
+    activity,
     changes,
+    check_requests,
     conflicts,
     history,
+    incident_notes,
     link_lists,
     link_view,
     proposals,
+    record_lists,
     search,
     stats,
     status,
 )
 from linkhealth.store import incidents as stored_incidents
-from linkhealth.store.actions import Action
+from linkhealth.store.activity import CoveredLink, PastAction
 from linkhealth.store.changes import CatalogueChange
+from linkhealth.store.check_requests import WaitingChecks
 from linkhealth.store.checks import Check, recent_checks
 from linkhealth.store.filters import LinkFilter, QueryText
+from linkhealth.store.incident_notes import Note
 from linkhealth.store.incidents import Incident
 from linkhealth.store.link_lists import LinkPage, Sort
 from linkhealth.store.link_view import LinkView, RecordView
 from linkhealth.store.moves import known_moves
 from linkhealth.store.proposals import Proposal
+from linkhealth.store.record_lists import RecordPage, RecordState
 from linkhealth.store.stats import Quality, Tally
 from linkhealth.store.trend import trend_since
 
@@ -66,9 +74,25 @@ class LinkDetails:
     link: LinkView
     checks: list[Check]  # newest first
     changes_of_health: list[history.Transition]
-    actions: list[tuple[Action, str | None]]
+    actions: list[PastAction]
     proposals: list[Proposal]
     same_target: list[LinkView]
+    first_failed_at: datetime | None  # since it last worked
+    waiting: WaitingChecks | None
+
+
+@dataclass(frozen=True)
+class IncidentDetails:
+    incident: Incident
+    last_ok_at: datetime | None
+    notes: list[Note]
+    waiting: WaitingChecks | None
+
+
+@dataclass(frozen=True)
+class Withdrawn:
+    links: list[LinkView]
+    records: list[RecordView]
 
 
 def seen(context: Context) -> str:
@@ -118,7 +142,64 @@ def incidents(context: Context, limit: int, offset: int = 0, cause: str | None =
         return stored_incidents.incidents(connection, context.clock(), limit, offset, cause)
 
 
+def incident_details(context: Context, cause: str) -> IncidentDetails | None:
+    now = context.clock()
+    with context.database.read() as connection:
+        for incident in stored_incidents.incidents(connection, now, 1, cause=cause):
+            return IncidentDetails(
+                incident,
+                stored_incidents.last_success(connection, cause),
+                incident_notes.notes_on(connection, cause, PAGE_SIZE),
+                check_requests.waiting_checks(connection, now, incident.host, cause=cause),
+            )
+    return None
+
+
+def publishers_like(context: Context, text: str) -> list[str]:
+    """The publisher of this very name; or else those with these words, however they are spelt; or else with part."""
+    with context.database.read() as connection:
+        if stats.publisher_tally(connection, text).total:
+            return [text]
+        names = stats.publisher_names(connection)
+    wanted = _plain(text)
+    like = [name for name in names if wanted and wanted in _plain(name)]
+    return [name for name in like if _plain(name) == wanted] or like
+
+
+@lru_cache(100_000)
+def _plain(name: str) -> str:
+    return " ".join(search_terms(name))
+
+
+def with_whole_publisher(context: Context, query: LinkQuery) -> LinkQuery:
+    like = publishers_like(context, query.publisher) if query.publisher else []
+    return query.model_copy(update={"publisher": like[0]}) if len(like) == 1 else query
+
+
+def withdrawn(context: Context, text: str) -> Withdrawn:
+    """The first links and records that match a search, of those that have left the catalogue."""
+    with context.database.read() as connection:
+        found = link_view.links_by_id(connection, context.clock(), search.withdrawn_links(connection, text, PAGE_SIZE))
+        ids = dict.fromkeys([*link_view.record_ids(connection, text, None), *(link.record_id for link in found)])
+        theirs = [link_view.read_record(connection, record_id) for record_id in ids]
+    return Withdrawn(found, [record for record in theirs if record and record.withdrawn_at])
+
+
+def records(context: Context, state: RecordState | None, source: str | None, after: int, limit: int) -> RecordPage:
+    with context.database.read() as connection:
+        return record_lists.list_records(connection, state, source, after, limit)
+
+
+def action(context: Context, action_id: int, limit: int, after: int) -> tuple[PastAction, list[CoveredLink]]:
+    now = context.clock()
+    with context.database.read() as connection:
+        if (found := activity.one_action(connection, now, action_id)) is None:
+            raise NotFoundError("There is no such action.")
+        return found, activity.covered_links(connection, now, action_id, limit, after)
+
+
 def links(context: Context, query: LinkQuery) -> LinkPage:
+    query = with_whole_publisher(context, query)
     if query.q and not search_is_behind(context, by=search.BATCH):  # a page can wait for one batch
         search.index_some(context.database)
     with context.database.read() as connection:
@@ -130,6 +211,7 @@ def all_links(context: Context, query: LinkQuery) -> Iterator[list[LinkView]]:
     """Every link that matches, in chunks. A search first waits for its index, so that nothing is missing."""
     while query.q and search.index_some(context.database):
         pass
+    query = with_whole_publisher(context, query)
     return link_lists.all_links(context.database, context.settings, context.clock(), query, query.sort)
 
 
@@ -148,9 +230,11 @@ def link_details(context: Context, link_id: int, checks: int) -> LinkDetails:
             link,
             recent_checks(connection, link.target_id, checks),
             history.changes_of_health(connection, link.target_id, PAGE_SIZE),
-            actions.actions_on(connection, link.id, link.target_id, PAGE_SIZE),
+            activity.actions_on(connection, now, link.id, link.target_id, PAGE_SIZE),
             proposals.open_proposals(connection, PAGE_SIZE, link_id=link.id),
             link_view.links_of(connection, now, PAGE_SIZE + 1, target_id=link.target_id),
+            stored_incidents.first_failure(connection, link.target_id),
+            check_requests.waiting_checks(connection, now, link.host, target_id=link.target_id),
         )
 
 
@@ -171,9 +255,9 @@ def record_ids(context: Context, key: str, source: str | None) -> list[int]:
         return list(link_view.record_ids(connection, key, source))
 
 
-def recent_actions(context: Context, limit: int, before: int) -> list[Action]:
+def recent_actions(context: Context, limit: int, before: int) -> list[PastAction]:
     with context.database.read() as connection:
-        return actions.recent_actions(connection, limit, before)
+        return activity.recent_actions(connection, context.clock(), limit, before)
 
 
 def pending_changes(context: Context, limit: int, after: tuple[int, int]) -> list[CatalogueChange]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Update, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Update, and_, func, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind, validate_note, validate_url
 from linkhealth.domain.enums import Health
@@ -34,7 +34,7 @@ class ActionRequest:
     shown: int | None = None  # how many links that incident had on the page
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Action:
     id: int
     kind: ActionKind
@@ -90,7 +90,7 @@ def take(
     subject = subject or chosen[0].url + (f" and {len(chosen) - 1:,} more" if len(chosen) > 1 else "")
     values = {"kind": request.kind, "subject": subject, "link_count": len(rows), "note": note, "until": until}
     added = actions.insert().values(**values, taken_by=who, taken_at=now).returning(actions)
-    action = _action(connection.execute(added).one())
+    action = action_from(connection.execute(added).one())
     insert_many(connection, action_links, [{"action_id": action.id, **row} for row in rows])
     if request.kind in DECISIONS:  # it answers what was proposed for those links
         decided = proposals.c.link_id.in_(select(action_links.c.link_id).where(action_links.c.action_id == action.id))
@@ -109,8 +109,8 @@ def undo(connection: Connection, action_id: int, who: str, now: datetime) -> Act
     _lock_links(connection, _is_covered_by(action_id), ActionKind(row.kind))
     reopened = proposals.update().values(settled_by=None, settled_at=None, action_id=None)
     connection.execute(reopened.where(proposals.c.action_id == action_id))
-    _refresh(connection, _action(row))
-    return _action(row)
+    _refresh(connection, action_from(row))
+    return action_from(row)
 
 
 def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who: str, now: datetime) -> Action | None:
@@ -133,22 +133,6 @@ def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who:
 
 def targets_of(connection: Connection, link_ids: Sequence[int]) -> list[int]:
     return sorted({row.target_id for row in _current(connection, links.c.id, link_ids)})
-
-
-def recent_actions(connection: Connection, limit: int, before: int | None = None) -> list[Action]:
-    """The latest actions, newest first."""
-    query = select(actions).order_by(actions.c.id.desc()).limit(limit)
-    return [_action(row) for row in connection.execute(query.where(actions.c.id < before) if before else query)]
-
-
-def actions_on(connection: Connection, link_id: int, target_id: int, limit: int) -> list[tuple[Action, str | None]]:
-    """The actions on a link, newest first, each with the new URL that it gives."""
-    bears = or_(action_links.c.link_id == link_id, actions.c.kind.not_in(DECISIONS))
-    query = (
-        select(actions, action_links.c.new_url).join(action_links).where(action_links.c.target_id == target_id, bears)
-    )
-    rows = connection.execute(query.distinct().order_by(actions.c.id.desc()).limit(limit))
-    return [(_action(row), row.new_url) for row in rows]
 
 
 def _passed_over(connection: Connection, request: ActionRequest, link_ids: Sequence[int]) -> list[PassedOver]:
@@ -176,7 +160,7 @@ def _same_action(
         return None
     if request.cause:  # the action took its links out of the incident
         is_repeated = not link_ids or bool(request.seen and row.id > request.seen.action)
-        return _action(row) if is_repeated else None
+        return action_from(row) if is_repeated else None
     kinds = DECISIONS if request.kind in DECISIONS else [request.kind]
     on_links = select(*action_links.c["link_id", "action_id", "new_url", "new_layer"]).join(actions, STANDS)
     on_links = on_links.where(among(action_links.c.link_id, link_ids), actions.c.kind.in_(kinds))
@@ -191,14 +175,14 @@ def _same_action(
         return None
     wanted = [each for each in _affected(connection, request, chosen) if each["link_id"] in last]
     is_same = all(last[each["link_id"]] == (row.id, each["new_url"], each["new_layer"]) for each in wanted)
-    return _action(row) if is_same else None
+    return action_from(row) if is_same else None
 
 
 def _settling(who: str, now: datetime) -> Update:
     return proposals.update().where(proposals.c.settled_at.is_(None)).values(settled_by=who, settled_at=now)
 
 
-def _action(row: AnyRow) -> Action:
+def action_from(row: AnyRow) -> Action:
     return Action(row.id, ActionKind(row.kind), *row[2 : len(actions.c)])
 
 
@@ -231,6 +215,8 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
                 raise UsageError("Only an unverifiable link can be checked by hand. For any other, ask for a check.")
         case ActionKind.RETIRE:
             chosen = _current(connection, links.c.record_id, [link.record_id for link in chosen])
+    if request.kind not in DECISIONS:  # it covers every link of their targets
+        chosen = _current(connection, links.c.target_id, [link.target_id for link in chosen])
     return [affected(link) for link in chosen]
 
 

@@ -11,7 +11,7 @@ from linkhealth.domain.enums import ROLES, Health, Protocol, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import fold_host, host_of
 from linkhealth.settings import Settings
-from linkhealth.store.counts import is_awake
+from linkhealth.store.counts import FLAWS, is_awake
 from linkhealth.store.schema import IS_NOT_HTTP, IS_UNDECIDED_BROKEN, LONGEST_INDEXED, links, sources
 
 Condition = ColumnElement[bool]
@@ -27,6 +27,13 @@ class View(StrEnum):
     DECISIONS = "decisions"
 
 
+class Flaw(StrEnum):
+    """What is wrong with how a record gives a link. Each is a measure of `link_counts`."""
+
+    UNTYPED = "untyped"
+    NOT_URLS = "not_urls"
+
+
 class LinkFilter(BaseModel):
     view: View | None = None
     q: QueryText | None = Field(
@@ -36,6 +43,7 @@ class LinkFilter(BaseModel):
     role: Role | None = None
     protocol: Protocol | None = None
     reason: Reason | None = None
+    flaw: Flaw | None = None
     source: QueryText | None = None
     publisher: QueryText | None = None
     host: QueryText | None = None
@@ -90,7 +98,9 @@ def counted_conditions(table: Table, wanted: LinkFilter, now: datetime) -> list[
         found.append(table.c.source_id == select(sources.c.id).where(sources.c.name == wanted.source).scalar_subquery())
     if wanted.view:
         found.append(view_condition(table, wanted.view, now))
-    if table is links and wanted.protocol not in (None, Protocol.HTTP):
+    if table is links and wanted.flaw:
+        found += FLAWS[wanted.flaw]
+    if table is links and (wanted.protocol not in (None, Protocol.HTTP) or wanted.flaw is Flaw.NOT_URLS):
         found.append(IS_NOT_HTTP)  # SQLite uses a partial index only if the query repeats its condition
     return found
 

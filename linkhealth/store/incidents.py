@@ -7,14 +7,17 @@ from string import ascii_lowercase
 from sqlalchemy import ColumnElement, Connection, distinct, func, select
 
 from linkhealth.domain.causes import Cause
-from linkhealth.domain.enums import ROLES, Role
+from linkhealth.domain.enums import IN_TROUBLE, ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import mask
 from linkhealth.store.counts import incident_counts, is_awake
-from linkhealth.store.dialect import prefer_indexes
-from linkhealth.store.schema import links
+from linkhealth.store.dialect import among, prefer_indexes
+from linkhealth.store.schema import first_change_since_ok, links, targets, transitions
 
 _c = incident_counts.c
+_DOWN = (Health.SUSPECT, *IN_TROUBLE)
+_FIRST_FAILURE = first_change_since_ok(transitions.c.new_health.in_(_DOWN))
+_LAST_TO_FAIL = 1000  # links of an incident, among which is the last that worked
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +30,9 @@ class Incident:
     links: int
     broken: int  # of the links; the rest are failing
     repairable: int  # of the links
-    since: datetime  # when the first of them began failing
+    since: datetime  # when the first of them first failed
     example: str  # masked
+    host: str
 
 
 def incident_totals(connection: Connection, now: datetime) -> tuple[int, int]:
@@ -49,29 +53,45 @@ def incidents(
     page = (
         ranked.order_by(sums[0].desc(), rank, _subject(_c.incident), _c.incident).limit(limit).offset(offset).subquery()
     )
+    of_target = select(_FIRST_FAILURE).where(targets.c.id == links.c.target_id).correlate(links).scalar_subquery()
+    its_first_failure = func.coalesce(of_target, links.c.failing_since)
     members = (links.c.incident == page.c.incident, is_awake(links, now))
-    since, first, last = (
+    since, first, last, host = (
         select(column).where(*members).order_by(order).limit(1).scalar_subquery()
         for column, order in (
-            (links.c.failing_since, links.c.failing_since.asc()),
+            (its_first_failure, links.c.failing_since.asc()),
             (links.c.target_url, links.c.target_url.asc()),
             (links.c.target_url, links.c.target_url.desc()),
+            (links.c.host, links.c.target_url.asc()),
         )
     )
     in_order = (page.c.records.desc(), page.c.rank, _subject(page.c.incident), page.c.incident)
     prefer_indexes(connection)
-    rows = connection.execute(select(page, since, first, last).order_by(*in_order)).all()
+    rows = connection.execute(select(page, since, first, last, host).order_by(*in_order)).all()
     by_reason = select(_c.incident, _c.reason).where(*is_open, _c.incident.in_([row.incident for row in rows]))
     commonest_last = by_reason.group_by(_c.incident, _c.reason).order_by(func.sum(_c.links), _c.reason)
     reasons = dict(connection.execute(commonest_last).all())
     found = []
-    for name, role, *details, first_url, last_url in rows:
+    for name, role, *details, first_url, last_url, its_host in rows:
         if name in reasons:  # or else it has just ended
             its_cause = Cause.parse(name)
             where = its_cause.where([first_url, last_url])
-            details.append(mask(first_url))
+            details += [mask(first_url), its_host]
             found.append(Incident(its_cause, where, Reason(reasons[name]), ROLES[role], *details))
     return found
+
+
+def first_failure(connection: Connection, target_id: int) -> datetime | None:
+    """When a target that is down first failed, since it last worked."""
+    return connection.scalar(select(_FIRST_FAILURE).where(targets.c.id == target_id, targets.c.health.in_(_DOWN)))
+
+
+def last_success(connection: Connection, cause: str) -> datetime | None:
+    """When a link of the incident last worked."""
+    prefer_indexes(connection)
+    theirs = select(links.c.target_id).where(links.c.incident == cause).order_by(links.c.failing_since.desc())
+    ids = connection.scalars(theirs.limit(_LAST_TO_FAIL)).all()
+    return connection.scalar(select(func.max(targets.c.last_ok_at)).where(among(targets.c.id, ids)))
 
 
 def _subject(cause: ColumnElement[str]) -> ColumnElement[str]:

@@ -120,7 +120,9 @@ def _select(connection: Connection, settings: Settings, now: datetime, wanted: L
         counted = select(_UNINDEXED_HEALTH, func.count()).where(*conditions).group_by(links.c.health)
         most = {Health(health): count for health, count in connection.execute(counted) if health}
         return _Selection(conditions, most, True, True, bool(wanted.q))
-    counted = select(link_counts.c.health, func.sum(link_counts.c.links)).group_by(link_counts.c.health)
+    counted = select(link_counts.c.health, func.sum(link_counts.c[wanted.flaw or "links"])).group_by(
+        link_counts.c.health
+    )
     rows = connection.execute(counted.where(*counted_conditions(link_counts, wanted, now)))
     most = {Health(health): int(count) for health, count in rows if not wanted.cause or health in IN_TROUBLE}
     if wanted.publisher:

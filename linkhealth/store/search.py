@@ -21,11 +21,12 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
+    or_,
     select,
     table,
 )
 
-from linkhealth.domain.search_terms import search_terms
+from linkhealth.domain.search_terms import search_terms, url_variants
 from linkhealth.store.database import Database
 from linkhealth.store.dialect import Id, among, insert_many, is_sqlite, lock, prefer_indexes
 from linkhealth.store.links import has_url
@@ -88,12 +89,12 @@ def index_some(database: Database) -> bool:
 
 def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[bool], bool]:
     """The condition on links that match a URL or some words, and whether an index leads straight to them."""
-    if connection.scalar(select(links.c.id).where(has_url(text), IS_CURRENT).limit(1)):
-        return has_url(text), True
-    whole = search_terms(text)[:_MAX_QUERY_WORDS]
-    if not whole:
+    for url in dict.fromkeys(url_variants(text)):
+        if connection.scalar(select(links.c.id).where(has_url(url), IS_CURRENT).limit(1)):
+            return has_url(url), True
+    whole, prefix = _query_words(text)
+    if not whole and not prefix:
         return false(), True
-    prefix = whole.pop() if len(whole[-1]) >= _SHORTEST_PREFIX else None
     # A whole word is much quicker to count than a prefix, and often settles that there are too many.
     tries = [_full_text(connection, [*whole, prefix], None)] if prefix else []
     tries.append(matches := _full_text(connection, whole, prefix))
@@ -104,6 +105,28 @@ def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[b
     # Not EXISTS, for which PostgreSQL would read the words of every link rather than stop when the page is full.
     its_words = select(and_(*has_all)).where(link_words.c.link_id == links.c.id).correlate(links)
     return func.coalesce(its_words.scalar_subquery(), False), False
+
+
+def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
+    """The ids of withdrawn links with this URL or these words. Of words that many links have, only some are read."""
+    prefer_indexes(connection)
+    withdrawn = select(links.c.id).where(links.c.withdrawn_at.is_not(None)).order_by(links.c.id).limit(limit)
+    if found := connection.scalars(withdrawn.where(or_(*map(has_url, url_variants(text))))).all():
+        return list(found)
+    whole, prefix = _query_words(text)
+    if not whole and not prefix:
+        return []
+    matches = connection.scalars(_full_text(connection, [*whole, prefix], None).limit(FEW)).all() if prefix else []
+    if len(matches) < FEW:
+        matches = connection.scalars(_full_text(connection, whole, prefix).limit(FEW)).all()
+    return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
+
+
+def _query_words(text: str) -> tuple[list[str], str | None]:
+    """The words that must be whole, and the last one if it is long enough to be a prefix."""
+    whole = search_terms(url_variants(text)[-1])[:_MAX_QUERY_WORDS]
+    prefix = whole.pop() if whole and len(whole[-1]) >= _SHORTEST_PREFIX else None
+    return whole, prefix
 
 
 def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:

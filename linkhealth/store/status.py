@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, and_, or_, select
 
 from linkhealth.settings import Settings
+from linkhealth.store.dialect import database_time
+from linkhealth.store.leases import LEASE_SECONDS
 from linkhealth.store.runs import RunKind, RunStatus
 from linkhealth.store.schema import runs, sources
 
 _MISSED_A_NIGHT = timedelta(hours=48)
+_RUNS = select(*runs.c["kind", "status", "started_at", "ended_at", "summary", "id"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +23,17 @@ class PastRun:
     started_at: datetime
     ended_at: datetime | None
     summary: dict[str, Any]
+    id: int
+    was_killed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class SourceState:
     name: str
-    harvested_at: datetime | None
-    problem: str | None
+    harvested_at: datetime | None = None
+    problem: str | None = None
+    completed_at: datetime | None = None
+    location: str = ""  # masked
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +46,7 @@ class Status:
 
 
 def status(connection: Connection, settings: Settings, now: datetime) -> Status:
-    ended = select(*runs.c["kind", "status", "started_at", "ended_at", "summary"]).where(runs.c.ended_at.is_not(None))
+    ended = _RUNS.where(runs.c.ended_at.is_not(None))
     latest = ended.order_by(runs.c.id.desc()).limit(1)
     last_runs = {
         kind: PastRun(kind, RunStatus(row.status), *row[2:])
@@ -48,14 +55,32 @@ def status(connection: Connection, settings: Settings, now: datetime) -> Status:
     }
     good = connection.execute(latest.where(runs.c.kind == RunKind.CRAWL, runs.c.status == RunStatus.DONE)).first()
     waiting_since = good.ended_at if good else connection.scalar(select(runs.c.started_at).order_by(runs.c.id).limit(1))
-    known = select(*sources.c["name", "harvested_at", "problem"]).order_by(sources.c.name)
     return Status(
         last_runs,
         good.ended_at if good else None,
         waiting_since is not None and now - waiting_since > _MISSED_A_NIGHT,
         settings.calendar.opening(settings.calendar.day(now) + 1),
-        [SourceState(*row) for row in connection.execute(known)],
+        source_states(connection),
     )
+
+
+def source_states(connection: Connection) -> list[SourceState]:
+    known = select(*sources.c["name", "harvested_at", "problem", "completed_at", "location"]).order_by(sources.c.name)
+    return [SourceState(*row) for row in connection.execute(known)]
+
+
+def recent_runs(connection: Connection, kind: RunKind | None, limit: int, before: int) -> list[PastRun]:
+    """Newest first. With no kind, all but the many small runs of checks on demand."""
+    has_died = runs.c.heartbeat <= database_time(connection) - LEASE_SECONDS
+    query = _RUNS.add_columns(has_died).where(runs.c.kind == kind if kind else runs.c.kind != RunKind.ON_DEMAND)
+    query = query.where(runs.c.id < before) if before else query
+    rows = connection.execute(query.order_by(runs.c.id.desc()).limit(limit))
+    return [
+        PastRun(
+            RunKind(row.kind), RunStatus(row.status), row.started_at, row.ended_at, row.summary, row.id, bool(row[-1])
+        )
+        for row in rows
+    ]
 
 
 def source_names(connection: Connection) -> list[str]:

@@ -6,20 +6,33 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
-from linkhealth.services import actions, ingest, queries
+from linkhealth.services import actions, ingest, operations, queries
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.actions import Action
+from linkhealth.store.activity import CoveredLink, PastAction
 from linkhealth.store.catalogue import IngestCounts
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
 from linkhealth.store.filters import QueryText
-from linkhealth.store.link_view import LinkView
+from linkhealth.store.incident_notes import Note
+from linkhealth.store.link_view import LinkView, RecordView
 from linkhealth.store.proposals import Proposal
+from linkhealth.store.record_lists import RecordState
+from linkhealth.store.runs import RunKind
 from linkhealth.store.stats import Tally
-from linkhealth.web.auth import CurrentCurator
+from linkhealth.store.status import PastRun
+from linkhealth.web.auth import CurrentCurator, require_writer
 from linkhealth.web.dependencies import After, ChangeCursor, ContextDep, RowId
 from linkhealth.web.errors import known_parameters_only
-from linkhealth.web.schemas import IncidentResponse, LinkResponse, MaskedJSON, NewRecords, Page, RecordResponse
+from linkhealth.web.schemas import (
+    IncidentDetailsResponse,
+    IncidentResponse,
+    LinkResponse,
+    MaskedJSON,
+    NewRecords,
+    Page,
+    RecordResponse,
+)
 
 router = APIRouter(prefix="/api", default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)])
 Limit = Annotated[int, Query(ge=1, le=500)]
@@ -54,6 +67,51 @@ def incidents(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -
     """Failing and broken links by cause, ranked by the records affected."""
     found = queries.incidents(context, limit + 1, after)
     return _page([IncidentResponse.of(incident) for incident in found], limit, lambda _: after + limit)
+
+
+@router.get("/incident", tags=["Health"])
+def incident(context: ContextDep, cause: Annotated[QueryText, Query()]) -> IncidentDetailsResponse:
+    """One incident, with when it last worked, its notes, and the checks that wait."""
+    if not (found := queries.incident_details(context, cause)):
+        raise HTTPException(404, "There is no such incident now.")
+    return IncidentDetailsResponse(IncidentResponse.of(found.incident), found.last_ok_at, found.notes, found.waiting)
+
+
+@router.post("/notes", tags=["Deciding"], status_code=201)
+def note(context: ContextDep, who: CurrentCurator, asked: actions.NewNote) -> Note:
+    """Put a note on an incident."""
+    return actions.note_incident(context, asked, who.name)
+
+
+@router.get("/sources", tags=["Health"])
+def sources(context: ContextDep) -> list[operations.SourceDetails]:
+    """Each source, with its last harvest, its problem and its custodian."""
+    return operations.sources(context)
+
+
+@router.get("/runs", tags=["Health"])
+def runs(context: ContextDep, kind: RunKind | None = None, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[PastRun]:
+    """Harvests, crawls and mailings, newest first. Checks on demand are listed only by their `kind`."""
+    return _page(operations.runs(context, kind, limit + 1, after), limit, lambda last: last.id)
+
+
+@router.get("/withdrawn", tags=["Links and records"])
+def withdrawn(context: ContextDep, q: Annotated[QueryText, Query()]) -> queries.Withdrawn:
+    """The first links and records that match a search, of those that have left the catalogue."""
+    return queries.withdrawn(context, q)
+
+
+@router.get("/record-list", tags=["Links and records"])
+def list_records(
+    context: ContextDep,
+    state: RecordState | None = None,
+    source: Annotated[QueryText | None, Query()] = None,
+    after: After = 0,
+    limit: Limit = PAGE_SIZE,
+) -> Page[RecordView]:
+    """The current records: all, those that are marked, or those with no download or service."""
+    found = queries.records(context, state, source, after, limit)
+    return Page(items=found.records, next=str(found.next) if found.next else None, total=found.total)
 
 
 @router.get("/links", tags=["Links and records"])
@@ -93,12 +151,14 @@ def put_records(context: ContextDep, given: NewRecords) -> IngestCounts:
 
 @router.post("/checks", tags=["Checking"], status_code=202)
 def check(context: ContextDep, chosen: actions.LinkSelection) -> actions.RequestedChecks:
-    """Check links now, at their host's pace. The status is 429 if all the links are past their host's daily cap."""
+    """Check links now, at their host's pace. Those past its daily cap wait for room; if all do, the status is 429."""
     asked = actions.request_checks(context, chosen)
     if asked.accepted:
         context.crawls.check_requested()
     if not asked.accepted:
-        raise HTTPException(429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours.")
+        raise HTTPException(
+            429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours. These wait."
+        )
     return asked
 
 
@@ -127,9 +187,17 @@ def act(context: ContextDep, who: CurrentCurator, asked: actions.NewAction) -> A
 
 
 @router.get("/actions", tags=["Deciding"])
-def list_actions(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Action]:
+def list_actions(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[PastAction]:
     """What curators have done, newest first."""
     return _page(queries.recent_actions(context, limit + 1, after), limit, lambda last: last.id)
+
+
+@router.get("/actions/{action_id}/links", tags=["Deciding"])
+def action_links(
+    context: ContextDep, action_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE
+) -> Page[CoveredLink]:
+    """The links of an action, each with what has become of it."""
+    return _page(queries.action(context, action_id, limit + 1, after)[1], limit, lambda last: last.link.id)
 
 
 @router.post("/actions/{action_id}/undo", tags=["Deciding"])
@@ -138,7 +206,7 @@ def undo(context: ContextDep, who: CurrentCurator, action_id: RowId) -> Action:
     return actions.undo(context, action_id, who.name)
 
 
-@router.get("/changes", tags=["Deciding"], response_class=JSONResponse)
+@router.get("/changes", tags=["Deciding"], response_class=JSONResponse, dependencies=[Depends(require_writer)])
 def changes(context: ContextDep, after: ChangeCursor, limit: Limit = PAGE_SIZE) -> Page[CatalogueChange]:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
     return _page(queries.pending_changes(context, limit + 1, after), limit, lambda last: last.cursor)

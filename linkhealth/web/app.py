@@ -1,21 +1,36 @@
 """Builds the web application. Only this module decides which routers are public and which are for curators."""
 
-import secrets
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
 from fastapi import Depends, FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
-from itsdangerous import URLSafeTimedSerializer
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linkhealth import __version__
-from linkhealth.services.background import Crawls, indexing
+from linkhealth.errors import LinkhealthError
+from linkhealth.services.background import Crawls, indexing, repeating
+from linkhealth.services.configuration import ConfigurationFile, reconfigured
 from linkhealth.services.context import Context
-from linkhealth.web import api, downloads, forms, mail_pages, metrics, pages, public, sign_in
-from linkhealth.web.auth import Authenticator, guard
+from linkhealth.settings import Settings
+from linkhealth.web import (
+    access,
+    api,
+    changes,
+    downloads,
+    forms,
+    mail_pages,
+    metrics,
+    oidc,
+    pages,
+    public,
+    reports,
+    sign_in,
+)
+from linkhealth.web.auth import Authenticator, guard, require_strong_token
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import WebContext
 from linkhealth.web.errors import add_error_handlers
@@ -24,47 +39,69 @@ from linkhealth.web.rendering import environment
 from linkhealth.web.submissions import act_once
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self';"
-    " base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self';"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
+logger = logging.getLogger(__name__)
 
-def create_app(context: Context, *, token: str) -> FastAPI:
-    database, settings, clock = context.database, context.settings, context.clock
-    web_context = WebContext(database, settings, clock, Crawls(context))
+
+def create_app(context: Context, *, token: str, file: ConfigurationFile | None = None) -> FastAPI:
+    """`token` serves while the settings have none. Changes to `file` are taken up as the server runs."""
+    crawls = Crawls(context)
+
+    def token_of(settings: Settings) -> str:
+        return settings.server.token.get_secret_value() if settings.server.token else token
+
+    def configure(context: Context) -> None:
+        app.state.authenticator = Authenticator(context, token_of(context.settings))
+        app.state.templates = environment(context.settings)
+        app.state.context = WebContext(context.database, context.settings, context.clock, crawls)
+        app.state.configuration_problem, crawls.context = None, context
+
+    def reconfigure() -> None:
+        try:
+            if file and (settings := file.changed_settings()):
+                require_strong_token(token_of(settings))
+                configure(reconfigured(crawls.context, settings))
+        except LinkhealthError as error:
+            logger.error("The changed configuration is not in use. %s", error)
+            app.state.configuration_problem = str(error)
 
     @asynccontextmanager
     async def background_work(_: FastAPI) -> AsyncIterator[None]:
-        with indexing(context), closing(web_context.crawls):
+        with (
+            indexing(context),
+            closing(crawls),
+            repeating("checks", crawls.check_requested),
+            repeating("configuration", reconfigure),
+        ):
             yield
 
     app = FastAPI(
         title="linkhealth", version=__version__, openapi_url=None, redirect_slashes=False, lifespan=background_work
     )
-    app.state.context = web_context
-    app.state.authenticator = Authenticator(context, token)
-    app.state.templates = environment(settings)
-    app.state.notices = URLSafeTimedSerializer(secrets.token_bytes())
+    configure(context)
 
     app.include_router(public.router)
-    for router in (sign_in.router, mail_pages.public):
+    for router in (sign_in.router, oidc.router, mail_pages.public):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("linkhealth.web", "static")]))
     public_limits = {route.path: LARGEST_ANONYMOUS_BODY for route in iter_route_contexts(app.routes) if route.path}
     public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
     curators_only = [Depends(guard), Depends(act_once, scope="function")]
-    for router in (api.router, metrics.router):
+    for router in (api.router, changes.router, reports.router, access.api, metrics.router):
         app.include_router(router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
-    for router in (pages.router, forms.router, mail_pages.curators):
+    for router in (pages.router, access.pages, forms.router, mail_pages.curators):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)
-    app.add_middleware(follow_browser, settings.language)
+    app.add_middleware(_in_language)
     app.add_middleware(limit_bodies, public_limits)
     app.add_middleware(_with_default_headers)
     app.add_middleware(_without_path_prefix)
@@ -81,6 +118,11 @@ def _without_path_prefix(app: ASGIApp) -> ASGIApp:
         await app(scope, receive, send)
 
     return wrapped
+
+
+def _in_language(app: ASGIApp) -> ASGIApp:
+    """Middleware that looks the portal's language up for each request, as the configuration may change."""
+    return lambda scope, *channels: follow_browser(app, scope["app"].state.context.settings.language)(scope, *channels)
 
 
 def _with_default_headers(app: ASGIApp) -> ASGIApp:

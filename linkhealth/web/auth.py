@@ -34,23 +34,27 @@ class Curator:
     is_api_token: bool = False
 
 
+def require_strong_token(token: str) -> None:
+    """The length is checked here and not with the settings, so that a short token stops no crawl and no mail."""
+    if len(token) < SHORTEST_TOKEN:
+        raise UsageError(
+            f"[server] token is too easy to guess: it needs at least {SHORTEST_TOKEN} characters."
+            " Set a new one, such as the output of `openssl rand -hex 24`, or unset it to have one generated."
+        )
+
+
 class Authenticator:
-    """Sessions and form keys depend on the token, so a new token ends them all."""
+    """Sessions and form keys depend on the token, or with none on the OpenID client's secret. A new one ends them."""
 
     def __init__(self, context: Context, token: str) -> None:
-        # The length is checked here and not with the settings, so that a short token stops no crawl and no mail.
-        if len(token) < SHORTEST_TOKEN:
-            raise UsageError(
-                f"[server] token is too easy to guess: it needs at least {SHORTEST_TOKEN} characters."
-                " Set a new one, such as the output of `openssl rand -hex 24`, or unset it to have one generated."
-            )
-        self.sessions = Sessions(context, token)
-        self._context = context
-        self._server = context.settings.server
-        self._token = token
-        self.takes_token = bool(self._server.token or not self._server.oidc)
+        require_strong_token(token)
+        self._context, self._token = context, token
+        self._server = server = context.settings.server
+        self.takes_token = bool(server.token or not server.oidc)
+        key = server.oidc.client_secret.get_secret_value() if server.oidc and not server.token else token
+        self.sessions = Sessions(context, key)
         self._limiter = GuessLimiter(context.clock)
-        self._form_keys = URLSafeTimedSerializer(token, salt="form")
+        self._form_keys = URLSafeTimedSerializer(key, salt="form")
 
     def check_token(self, request: Request, offered: str) -> bool:
         """Whether the offered token is right. Raises TooManyGuesses for a client that is past its limit."""

@@ -9,7 +9,6 @@ from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.text import counted
 from linkhealth.errors import NotFoundError
 from linkhealth.services import actions, submissions
-from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
 from linkhealth.store.conflicts import describe
 from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import ContextDep, RowId
@@ -24,6 +23,10 @@ class ChecksForm(actions.LinkSelection):
 
 
 class ActionForm(actions.NewAction):
+    model_config = _WITH_HIDDEN_FIELDS
+
+
+class NoteForm(actions.NewNote):
     model_config = _WITH_HIDDEN_FIELDS
 
 
@@ -43,13 +46,15 @@ def check(request: Request, context: ContextDep, back: Back, chosen: Annotated[C
     asked = actions.request_checks(context, chosen)
     if asked.accepted:
         context.crawls.check_requested()
-    said = []
-    if asked.accepted:
-        said.append(f"{counted(asked.accepted, 'check')} asked for, at the host's own pace. Reload to see the result.")
-    if asked.over_cap:
-        cap = f"a host gets at most {MOST_PER_HOST_AND_DAY} such checks a day"
-        said.append(f"{counted(asked.over_cap, 'check')} must wait for the regular crawl, as {cap}.")
-    return redirect(request, back, " ".join(said))
+    return redirect(request, back, f"{counted(asked.accepted + asked.over_cap, 'check')} asked for.")
+
+
+@router.post("/notes")
+def note(
+    request: Request, context: ContextDep, who: CurrentCurator, back: Back, asked: Annotated[NoteForm, Form()]
+) -> Response:
+    actions.note_incident(context, asked, who.name)
+    return redirect(request, back, "The note is added.")
 
 
 @router.post("/actions")

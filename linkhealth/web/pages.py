@@ -6,16 +6,19 @@ from fastapi import APIRouter, Query, Request, Response
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import Protocol, Role
-from linkhealth.services import queries
+from linkhealth.services import corrections, operations, queries
 from linkhealth.services.queries import PAGE_SIZE, LinkQuery
 from linkhealth.store.filters import QueryText, View
 from linkhealth.store.link_lists import Sort
+from linkhealth.store.record_lists import RecordState
+from linkhealth.store.runs import RunKind
 from linkhealth.web import charts
-from linkhealth.web.dependencies import After, ChangeCursor, ContextDep, RowId
+from linkhealth.web.dependencies import After, ContextDep, RowId
 from linkhealth.web.rendering import page
 
 router = APIRouter()
 LinkCursor = Annotated[QueryText | None, Query()]
+_MOST_CHOICES = 500
 
 
 @router.get("/")
@@ -47,17 +50,33 @@ def incidents(request: Request, context: ContextDep, after: After = 0) -> Respon
 def incident(
     request: Request, context: ContextDep, cause: Annotated[QueryText, Query()], after: LinkCursor = None
 ) -> Response:
-    found = next(iter(queries.incidents(context, 1, cause=cause)), None)
-    links = queries.links(context, LinkQuery(cause=cause, after=after)) if found else None
-    return page(request, "incident.html", incident=found, cause=cause, found=links)
+    details = queries.incident_details(context, cause)
+    links = queries.links(context, LinkQuery(cause=cause, after=after)) if details else None
+    return page(
+        request, "incident.html", details=details, incident=details and details.incident, cause=cause, found=links
+    )
 
 
 @router.get("/links")
 def links(request: Request, context: ContextDep, query: Annotated[LinkQuery, Query()]) -> Response:
+    query = queries.with_whole_publisher(context, query)
     found, waiting = queries.links(context, query), queries.work_waiting(context)
     is_behind = query.q and queries.search_is_behind(context)
     choices = {"sources": queries.source_names(context), "roles": list(Role), "protocols": list(Protocol)}
-    return page(request, "links.html", query=query, found=found, waiting=waiting, is_behind=is_behind, **choices)
+    named = queries.publishers_like(context, query.publisher) if query.publisher else []
+    choices["publishers"] = [tally.name for tally in queries.publishers(context, _MOST_CHOICES, 0)]
+    choices["publishers_meant"] = named[:PAGE_SIZE] if named[1:] else []
+    withdrawn = queries.withdrawn(context, query.q) if query.q and not query.after else None
+    return page(
+        request,
+        "links.html",
+        withdrawn=withdrawn,
+        query=query,
+        found=found,
+        waiting=waiting,
+        is_behind=is_behind,
+        **choices,
+    )
 
 
 @router.get("/links/{link_id}")
@@ -66,7 +85,29 @@ def link(request: Request, context: ContextDep, link_id: RowId) -> Response:
     outcomes = queries.recent_outcomes(context, details.link.target_id)
     days = charts.day_by_day(outcomes, context.local_date(), context.settings.calendar.zone)
     cause = details.link.cause and Cause.parse(details.link.cause)
-    return page(request, "link.html", details=details, link=details.link, days=days, cause=cause, most=PAGE_SIZE)
+    lineage = corrections.lineage(context, link_id)
+    return page(
+        request,
+        "link.html",
+        lineage=lineage,
+        details=details,
+        link=details.link,
+        days=days,
+        cause=cause,
+        most=PAGE_SIZE,
+    )
+
+
+@router.get("/records")
+def records(
+    request: Request,
+    context: ContextDep,
+    state: RecordState | None = None,
+    source: Annotated[QueryText | None, Query()] = None,
+    after: After = 0,
+) -> Response:
+    found = queries.records(context, state, source, after, PAGE_SIZE)
+    return page(request, "records.html", found=found, state=state, source=source)
 
 
 @router.get("/records/{record_id}")
@@ -94,18 +135,37 @@ def decisions(request: Request, context: ContextDep, after: LinkCursor = None) -
     return page(request, "decisions.html", found=found, waiting=queries.work_waiting(context))
 
 
-@router.get("/changes")
-def changes(request: Request, context: ContextDep, after: ChangeCursor) -> Response:
-    found = queries.pending_changes(context, PAGE_SIZE + 1, after)
-    return page(
-        request, "changes.html", changes=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].cursor
-    )
-
-
 @router.get("/activity")
 def activity(request: Request, context: ContextDep, after: After = 0) -> Response:
     found = queries.recent_actions(context, PAGE_SIZE + 1, after)
-    return page(request, "activity.html", actions=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id)
+    applied = corrections.applied_by_action(context, [action.id for action in found])
+    return page(
+        request,
+        "activity.html",
+        applied=applied,
+        actions=found[:PAGE_SIZE],
+        next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id,
+    )
+
+
+@router.get("/activity/{action_id}")
+def action(request: Request, context: ContextDep, action_id: RowId, after: After = 0) -> Response:
+    found, rows = queries.action(context, action_id, PAGE_SIZE + 1, after)
+    last = rows[PAGE_SIZE:] and rows[PAGE_SIZE - 1].link.id
+    return page(request, "action.html", action=found, rows=rows[:PAGE_SIZE], next=last)
+
+
+@router.get("/sources")
+def sources(request: Request, context: ContextDep) -> Response:
+    return page(request, "sources.html", sources=operations.sources(context))
+
+
+@router.get("/runs")
+def runs(request: Request, context: ContextDep, kind: RunKind | None = None, after: After = 0) -> Response:
+    found = operations.runs(context, kind, PAGE_SIZE + 1, after)
+    return page(
+        request, "runs.html", kind=kind, runs=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id
+    )
 
 
 @router.get("/api")

@@ -1,5 +1,6 @@
 """Turns templates into pages. Whatever a template prints is escaped, and has its secrets masked."""
 
+import secrets
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -7,19 +8,22 @@ from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from itsdangerous import BadData
+from itsdangerous import BadData, URLSafeTimedSerializer
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from linkhealth import __version__
 from linkhealth.domain.enums import WORST_FIRST
-from linkhealth.domain.text import counted, printable, translated
+from linkhealth.domain.rights import declares_restriction
+from linkhealth.domain.text import counted, percent, printable, translated
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
 from linkhealth.locale.jinja import install_translations
 from linkhealth.settings import Settings
 from linkhealth.web.charts import stacked
 
 _NOTICE = "linkhealth_notice"
+# Its key is not the token, which strangers who are sent a notice could then guess at offline.
+_NOTICES = URLSafeTimedSerializer(secrets.token_bytes())
 
 
 def environment(settings: Settings) -> Environment:
@@ -47,10 +51,10 @@ def environment(settings: Settings) -> Environment:
         translated=translated,
         mask=mask,
         printable=printable,
-        # A percentage is rounded down, so that 100% means all.
-        percent=lambda share: "–" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%",
+        percent=percent,
     )
     templates.tests["followable"] = lambda url: is_web_or_ftp(url) and not has_secret(url)
+    templates.tests["restrictive"] = declares_restriction
     templates.globals.update(settings=settings, version=__version__, stacked=stacked, worst_first=WORST_FIRST)
     templates.globals.update(local_url=prefixed_url, own_path=own_path)
     return templates
@@ -84,7 +88,7 @@ def page(request: Request, template: str, status: int = 200, /, **context: Any) 
     """Render a template, which also gets `request`, `settings`, `now`, and `curator` (None on a public page)."""
     state, notice = request.app.state, None
     with suppress(BadData):
-        notice = state.notices.loads(request.cookies.get(_NOTICE, ""), max_age=60)
+        notice = _NOTICES.loads(request.cookies.get(_NOTICE, ""), max_age=60)
     shared = {"request": request, "now": state.context.clock(), "curator": getattr(request.state, "curator", None)}
     shared["seen"] = getattr(request.state, "seen", None)
     response = HTMLResponse(state.templates.get_template(template).render(shared | context, notice=notice), status)
@@ -98,5 +102,5 @@ def redirect(request: Request, path: str, notice: str | None = None) -> Redirect
     request.state.outcome = path, notice  # for `act_once`
     response = RedirectResponse(request.app.state.context.settings.server.path_prefix + own_path(path), 303)
     if notice:
-        set_cookie(request, response, _NOTICE, request.app.state.notices.dumps(notice))
+        set_cookie(request, response, _NOTICE, _NOTICES.dumps(notice))
     return response

@@ -15,9 +15,11 @@ from linkhealth.domain.verdicts import Evidence
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.services.actions import StrictModel
 from linkhealth.services.queries import LinkDetails
-from linkhealth.store.actions import Action
+from linkhealth.store.activity import PastAction
+from linkhealth.store.check_requests import WaitingChecks
 from linkhealth.store.checks import Check
 from linkhealth.store.history import Transition
+from linkhealth.store.incident_notes import Note
 from linkhealth.store.incidents import Incident
 from linkhealth.store.link_view import LinkView, RecordView
 from linkhealth.store.proposals import Proposal
@@ -68,6 +70,14 @@ class IncidentResponse:
 
 
 @dataclass(frozen=True)
+class IncidentDetailsResponse:
+    incident: IncidentResponse
+    last_ok_at: datetime | None
+    notes: list[Note]
+    waiting: WaitingChecks | None
+
+
+@dataclass(frozen=True)
 class CheckResponse:
     checked_at: datetime
     outcome: Outcome
@@ -96,20 +106,25 @@ class LinkResponse:
     advice: str | None
     checks: list[CheckResponse]
     changes_of_health: list[Transition]
-    actions: list[Action]
+    actions: list[PastAction]
     proposals: list[Proposal]
     same_target: list[LinkView]
+    first_failed_at: datetime | None
+    waiting: WaitingChecks | None
 
     @classmethod
     def of(cls, details: LinkDetails) -> Self:
         reason = details.link.reason
         why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
-        checks, actions = (
-            [CheckResponse.of(check) for check in details.checks],
-            [action for action, _ in details.actions],
-        )
+        history = [CheckResponse.of(check) for check in details.checks], details.changes_of_health, details.actions
         return cls(
-            details.link, *why, checks, details.changes_of_health, actions, details.proposals, details.same_target
+            details.link,
+            *why,
+            *history,
+            details.proposals,
+            details.same_target,
+            details.first_failed_at,
+            details.waiting,
         )
 
 

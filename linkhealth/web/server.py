@@ -7,20 +7,24 @@ import sys
 import uvicorn
 
 from linkhealth.errors import UsageError
+from linkhealth.services.configuration import ConfigurationFile
 from linkhealth.services.context import Context
 from linkhealth.signals import stop_on_signals
 from linkhealth.web.app import create_app
 
 
-def serve(context: Context, *, port: int | None = None) -> None:
+def serve(context: Context, *, port: int | None = None, file: ConfigurationFile | None = None) -> None:
     """Serve on the port, or on any free one for 0. The server's URL and a generated token go to standard error."""
     server = context.settings.server
-    token = server.token.get_secret_value() if server.token else secrets.token_urlsafe(24)
-    app = create_app(context, token=token)
+    token = secrets.token_urlsafe(24)
+    app = create_app(context, token=token, file=file)
     with _listen(server.host, server.port if port is None else port) as listener:
         host = f"[{server.host}]" if ":" in server.host else server.host
-        print(f"Serving at http://{host}:{listener.getsockname()[1]}/ (Ctrl+C stops it).", file=sys.stderr)
-        if not server.token:
+        print(
+            f"Serving at http://{host}:{listener.getsockname()[1]}{server.path_prefix}/ (Ctrl+C stops it).",
+            file=sys.stderr,
+        )
+        if not server.token and not server.oidc:
             print(f"Sign in with this token, or set [server] token to keep one: {token}", file=sys.stderr)
         sys.setswitchinterval(0.001)  # a badge must not queue behind a thread that is crawling or counting
         # The access log is off, as URLs hold secrets. Proxy headers are off, as trust goes by the peer's IP address.

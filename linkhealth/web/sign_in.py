@@ -1,6 +1,6 @@
 """Signing in trades the token for a session, and signing out ends the session."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 
@@ -22,9 +22,14 @@ def sign_in(request: Request, token: Field = "", name: Field = "", then: Field =
     authenticator: Authenticator = request.app.state.authenticator
     if not authenticator.check_token(request, token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)
+    return start_session(request, clean_name(name) or "curator", then)
+
+
+def start_session(request: Request, name: str, then: str, claims: dict[str, Any] | None = None) -> Response:
+    authenticator: Authenticator = request.app.state.authenticator
     response = redirect(request, then)
     authenticator.sessions.end(request.cookies.get(COOKIE))  # the browser could no longer sign out of its old session
-    cookie = authenticator.sessions.start(clean_name(name) or "curator")
+    cookie = authenticator.sessions.start(name, claims)
     set_cookie(request, response, COOKIE, cookie, int(SESSION_LIFETIME.total_seconds()))
     return response
 

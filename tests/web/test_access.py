@@ -20,7 +20,8 @@ from tests.support.programs import LINKHEALTH, free_port, running
 URL = "https://files.example/a.zip"
 SNOOZE = {"kind": "snooze", "links": 1}
 PUBLIC = {  # every other route that the app has must turn a stranger away
-    *("/badge.svg", "/badge.json", "/badges.json", "/badges.js", "/about", "/healthz", "/sign-in"),
+    *("/badge.svg", "/badge.json", "/badges.json", "/badges.js", "/about", "/healthz"),
+    *("/sign-in", "/sign-in/oidc", "/sign-in/oidc/callback"),
     *("/custodian", "/custodian/check", "/custodian/propose", "/unsubscribe"),
 }
 
@@ -98,7 +99,7 @@ def test_markup_formulas_and_secrets_in_records_are_harmless(portal):
         texts += [client.get(path).raise_for_status().text for path in ("/changes", "/activity", "/links/1", "/api")]
         for text in texts:
             assert "hunter2" not in text
-            assert not LexborHTMLParser(text).css("script, a[href^=javascript]")
+            assert not LexborHTMLParser(text).css('script:not([src="/static/desk.js"]), a[href^=javascript]')
         for path in ("/api/links", "/api/links/1", "/api/records/1", "/api/actions", "/links.csv"):
             assert "hunter2" not in client.get(path).raise_for_status().text
         for path in ("/links.csv", "/changes.csv"):

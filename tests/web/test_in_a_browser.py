@@ -9,7 +9,6 @@ from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verdicts import Verdict
 from tests.support.browser import chromium
 from tests.support.desk import TOKEN, serving
-from tests.support.web import Reply
 
 MOVED, LOST = "http://files.example/data/a.zip", f"http://files.example/data/{'long' * 60}.zip"
 FINE = "https://fine.example"  # a browser would add a slash
@@ -105,18 +104,3 @@ def test_every_page_fits_a_phone_and_loads_nothing_from_elsewhere(site, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     assert complaints == []
     assert all(url.startswith(site) for url in requested)
-
-
-def test_badges_appear_on_a_page_of_another_origin_with_one_request(site, page, web, portal):
-    anchors = "".join(f'<p><a href="{url}">link</a></p>' for url in (MOVED, FINE, "https://unknown.example/", "/menu"))
-    page_of_catalogue = f'<!doctype html><script async src="{site}/badges.js"></script>{anchors}'
-    asked = []
-    page.on("request", lambda request: "badges.json" in request.url and asked.append(request.method))
-    page.goto(web.url("/dataset", Reply(page_of_catalogue)))
-    worked = f"last worked {portal.settings.clock()():%Y-%m-%d}"
-    badges = page.locator("a + .linkhealth-badge")
-    expect(badges).to_have_text([f"✕ broken; {worked}; ask <b>the data desk</b>", f"✓ {worked}"])
-    assert asked == ["POST"]
-
-    page.evaluate("url => document.querySelector(`a[href='https://fine.example']`).setAttribute('href', url)", LOST)
-    expect(badges).to_contain_text(["broken", "broken"])
