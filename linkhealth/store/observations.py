@@ -1,6 +1,6 @@
 """Stores what checks show beside health: fingerprints, notices, and the repairs that a probe comes across."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.listed import FILE_ONLY_LISTED
 from linkhealth.domain.messages import Message, message
 from linkhealth.domain.notices import CHANGE_IS_SHOWN_FOR, Notice, has_shrunk, notices_of_change
 from linkhealth.domain.repairs import RepairKind
@@ -33,13 +34,22 @@ _UNKNOWN = encode(Fingerprint())
 def store_observations(connection: Connection, checked: Sequence[tuple[int, Target, Check]]) -> list[int]:
     """Call it once the locked targets have their new health. Returns those whose verified repair has changed."""
     ids = [target_id for target_id, _, _ in checked]
-    query = select(*targets.c["id", "health", "repair_kind", "repairs_tried_at"], *FINDING_COLUMNS)
+    query = select(
+        *targets.c["id", "health", "repair_kind", "repairs_tried_at", "listed_size", "listed_checksum"],
+        *FINDING_COLUMNS,
+    )
     query = query.add_columns(*fingerprints.c["latest", "before_redirect", "versions"])
     query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
     rows, standing = {row.id: row for row in connection.execute(query)}, notices_of_targets(connection, ids)
-    findings, prints, notices, recovered, shown_differently = {}, [], {}, [], []
+    findings, notices, recovered, shown_differently = {}, {}, [], []
+    prints: list[dict[str, Any]] = []
     for target_id, target, (now, verdict) in checked:
         row = rows[target_id]
+        if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
+            if not row.latest and row.listed_size is not None:
+                listed = Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
+                prints += _fingerprint_rows(row, listed, None, now)
+            continue
         known = finding_from(row)
         if (finding := _finding(row, known, target, verdict, now)) != known:
             findings[target_id] = finding
@@ -50,8 +60,8 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
             continue
         if row.repairs_tried_at:
             recovered.append(target_id)
-        if changed := _fingerprint_row(row, verdict, finding, now):
-            prints.append(changed)
+        if verdict.fingerprint:
+            prints += _fingerprint_rows(row, verdict.fingerprint, finding, now)
         if (current := _notices(row, standing[target_id], verdict, now)) != standing[target_id]:
             notices[target_id] = current
     if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
@@ -87,22 +97,21 @@ def _finding(row: AnyRow, known: Finding | None, target: Target, verdict: Verdic
     return Finding(candidate, assessment, now)
 
 
-def _fingerprint_row(row: AnyRow, verdict: Verdict, finding: Finding | None, now: datetime) -> dict[str, Any] | None:
+def _fingerprint_rows(
+    row: AnyRow, new: Fingerprint, finding: Finding | None, now: datetime
+) -> Iterator[dict[str, Any]]:
     """The target's new row, if it has changed."""
-    if not (fingerprint := verdict.fingerprint):
-        return None
-    latest, in_doubt = encode(fingerprint), finding and not finding.assessment.is_verified
+    latest, in_doubt = encode(new), finding and not finding.assessment.is_verified
     before_redirect = (row.before_redirect or row.latest or _UNKNOWN) if in_doubt else None
-    if (latest, before_redirect) == (row.latest, row.before_redirect):
-        return None
-    return {
-        "target_id": row.id,
-        "latest": latest,
-        "before_redirect": before_redirect,
-        "size": fingerprint.size,
-        "modified": fingerprint.modified,
-        "versions": with_version(row.versions, fingerprint, now),
-    }
+    if (latest, before_redirect) != (row.latest, row.before_redirect):
+        yield {
+            "target_id": row.id,
+            "latest": latest,
+            "before_redirect": before_redirect,
+            "size": new.size,
+            "modified": new.modified,
+            "versions": with_version(row.versions, new, now),
+        }
 
 
 def _notices(row: AnyRow, standing: Standing, verdict: Verdict, now: datetime) -> Standing:
