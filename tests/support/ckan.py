@@ -89,6 +89,7 @@ ckan.redis.url = redis://127.0.0.1:{redis_port}/0
 ckan.site_url = {url}
 ckan.site_id = tests
 ckan.plugins =
+TEMPLATES_AUTO_RELOAD = true
 ckan.gravatar_default = disabled
 ckan.storage_path = {folder / "storage"}
 extra_template_paths = {templates}

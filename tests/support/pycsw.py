@@ -24,7 +24,7 @@ make_server("127.0.0.1", int(port), application).serve_forever()
 
 
 @contextmanager
-def pycsw(folder, records, page_size=10):
+def pycsw(folder, records, page_size=10, transactions=False):
     """Serve these XML documents, with its files in `folder`. Gives the address of its CSW."""
     need("pycsw-admin.py", "run .ci/run", [_HOME / "bin"])
     port, database = free_port(), f"sqlite:///{folder / 'pycsw.db'}"
@@ -42,7 +42,7 @@ def pycsw(folder, records, page_size=10):
         "maxrecords": str(page_size),
         "profiles": "apiso",
     }
-    settings["manager"] = {"transactions": "false"}
+    settings["manager"] = {"transactions": str(transactions).lower(), "allowed_ips": "127.0.0.1"}
     settings["metadata:main"] = {"identification_title": "Test catalogue", "identification_keywords": "test"}
     settings["metadata:inspire"] = {"enabled": "false"}
     settings["repository"] = {"database": database, "table": "records"}

@@ -21,7 +21,7 @@ _POINT = {"type": "Point", "coordinates": [5, 52]}
 
 
 @contextmanager
-def pygeoapi(folder, records=(), page_size=10):
+def pygeoapi(folder, records=(), page_size=10, editable=False):
     """Serve these records, with its files in `folder`. Gives the address of its landing page."""
     need("pygeoapi", "run .ci/run", [_HOME / "bin"])
     port = free_port()
@@ -31,7 +31,9 @@ def pygeoapi(folder, records=(), page_size=10):
     (folder / "catalogue.tinydb").write_text(json.dumps({"_default": stored}))
     gauges = [{"type": "Feature", "id": n, "geometry": _POINT, "properties": {"name": f"Gauge {n}"}} for n in range(3)]
     (folder / "gauges.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": gauges}))
-    (folder / "pygeoapi.yml").write_text(json.dumps(_settings(folder, url, port, page_size)))  # JSON is YAML
+    settings = _settings(folder, url, port, page_size)
+    settings["resources"]["catalogue"]["providers"][0]["editable"] = editable
+    (folder / "pygeoapi.yml").write_text(json.dumps(settings))  # JSON is YAML
     files = {"PYGEOAPI_CONFIG": str(folder / "pygeoapi.yml"), "PYGEOAPI_OPENAPI": str(folder / "openapi.json")}
     command = [_HOME / "bin" / "python", "-I", "-c", _SERVE, port]
     with (

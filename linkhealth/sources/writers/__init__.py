@@ -19,6 +19,10 @@ from linkhealth.sources.writers.geonetwork import geonetwork_writer
 from linkhealth.sources.writers.ogcapi import ogcapi_writer
 from linkhealth.sources.writers.remote import WritingClient
 
+CKAN = CatalogueKind(writer=ckan_writer)
+GEONETWORK = CatalogueKind(writer=geonetwork_writer, priority=1)  # before CSW, by which it is harvested
+CSW = CatalogueKind(writer=csw_writer)
+OGC_API = CatalogueKind(writer=ogcapi_writer)
 
 
 @contextmanager

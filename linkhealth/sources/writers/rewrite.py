@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 
 from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
+from linkhealth.domain.enums import Role
 from linkhealth.domain.records import Link
 from linkhealth.domain.urls import pairs_of, with_pairs
 from linkhealth.errors import InputError
@@ -50,7 +51,11 @@ class Rewrite:
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
             self._settle([edit for edit in wanted if self._spots[edit]])
-            self.results |= dict.fromkeys(set(wanted) - set(self.made), manual("edit_not_isolated"))
+            self.results |= dict.fromkeys(wanted, manual("edit_not_isolated"))
+            copies = Counter(self._links_after(set(self.made)))
+            for edit in self.made:
+                is_duplicate = copies[(edit.record, edit.new_url, edit.new_layer), edit.role] > 1
+                self.results[edit] = APPLIED_AS_DUPLICATE if is_duplicate else APPLIED
 
     def _compare(self, edits: Iterable[Edit]) -> None:
         """Find each edit's link, or else why there is nothing to write."""
@@ -64,7 +69,6 @@ class Rewrite:
                 self.results[edit] = APPLIED
             elif old:
                 self._edit_of |= {(edit.record, link): edit for link in old}
-                self.results[edit] = APPLIED_AS_DUPLICATE if edit.role in {link.role for link in new} else APPLIED
             else:
                 self.results[edit] = conflict("edit_value_changed" if edit.record in keys else "edit_record_gone")
 
@@ -141,12 +145,13 @@ class Rewrite:
             self._settle(edits[1::2])
 
     def _intended(self, edits: set[Edit]) -> _Facts:
-        facts = set(self._records)
+        return self._records.union(address for address, _ in self._links_after(edits))
+
+    def _links_after(self, edits: set[Edit]) -> Iterator[tuple[_Address, Role]]:
         for address, links in self._links.items():
             for link in links:
                 edit = self._edit_of.get((address[0], link))
-                facts.add((edit.record, edit.new_url, edit.new_layer) if edit and edit in edits else address)
-        return facts
+                yield (edit.record, edit.new_url, edit.new_layer) if edit and edit in edits else address, link.role
 
     def _facts(self, data: bytes) -> _Facts:
         records, links = self._contents(data)

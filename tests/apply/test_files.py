@@ -1,0 +1,198 @@
+"""Correcting records that are kept in files."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import zipfile
+from xml.sax.saxutils import escape
+
+import pytest
+
+from tests.support.correcting import accept, change_list, relocate
+from tests.support.programs import LINKHEALTH, need, running
+from tests.support.pycsw import iso_record
+
+OLD, NEW = "http://old.example/a.zip", "https://new.example/data/a.zip"
+DCAT = 'xmlns:dcat="http://www.w3.org/ns/dcat#" xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+
+
+def keep(portal, files, **source):
+    folder = portal.folder / "records"
+    folder.mkdir()
+    for name, content in files.items():
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    portal.configure(sources=[{"name": "files", "location": "records", "write": True, **source}])
+    portal.run("ingest")
+    return folder
+
+
+def package(key, *urls):
+    return json.dumps({"id": key, "resources": [{"id": f"{key}-{n}", "url": url} for n, url in enumerate(urls)]})
+
+
+def aardvark(url):
+    references = json.dumps({"http://schema.org/downloadUrl": url}).replace("/", r"\/")
+    return json.dumps({"id": "a", "dct_title_s": OLD, "dct_references_s": references, "gbl_mdVersion_s": "Aardvark"})
+
+
+def rdf(url):
+    distribution = f'<dcat:Distribution rdf:about="{OLD}"><dcat:downloadURL rdf:resource="{escape(url)}"/>'
+    dataset = f'<dcat:Dataset rdf:about="{OLD}#set"><dcat:distribution rdf:resource="{OLD}"/></dcat:Dataset>'
+    return f"<rdf:RDF {DCAT}>{dataset}<!-- {OLD} -->{distribution}</dcat:Distribution></rdf:RDF>"
+
+
+DOCUMENTS = {
+    "iso.xml": lambda url: iso_record(OLD, f"See {OLD}", [url, OLD + ".md5"]).replace("\n", "\r\n"),
+    "cdata.xml": lambda url: iso_record("a", links=["http://x"]).replace("http://x", f"<![CDATA[{url}]]>"),
+    "utf16.xml": lambda url: iso_record("a", "Forêts", [url]).encode("utf-16"),
+    "latin.xml": lambda url: (
+        b'<?xml version="1.0" encoding="ISO-8859-1"?>' + iso_record("a", "Forêts", [url]).encode("latin-1")
+    ),
+    "graph.rdf": rdf,
+    "graph.ttl": lambda url: (
+        f"@prefix dcat: <http://www.w3.org/ns/dcat#> .\n<urn:a> a dcat:Dataset ; dcat:distribution <{OLD}> .\n"
+        f"<{OLD}> dcat:downloadURL <{url}> .\n"
+    ),
+    "nested.json": aardvark,
+    "ckan.json": lambda url: package(OLD, url),
+    "table.csv": lambda url: f"\ufeffrecord,url,title\r\n{OLD},{json.dumps(url) if ',' in url else url},A\r\n",
+    "list.txt": lambda url: f"# {OLD}\n{url}\n{OLD}.md5",
+}
+
+
+@pytest.mark.parametrize("new", [NEW, NEW + "?a=1,2&b=3"])
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_only_the_link_changes_and_it_is_escaped_as_its_format_needs(portal, name, new):
+    file = keep(portal, {name: DOCUMENTS[name](OLD)}) / name
+    relocate(portal, {OLD: new})
+    portal.run("apply")
+    expected = DOCUMENTS[name](new)
+    assert file.read_bytes() == (expected if isinstance(expected, bytes) else expected.encode())
+    portal.run("ingest")
+    assert new in portal.column("url")
+    assert change_list(portal) == []
+
+
+def test_a_layer_is_renamed_in_its_link_alone(portal):
+    def record(layer):
+        return iso_record("a", "old:roads", [("http://maps.example/wms", "OGC:WMS", layer)])
+
+    folder = keep(portal, {"a.xml": record("old:roads")})
+    accept(portal, "http://maps.example/wms", new_layer="new:roads")
+    portal.run("apply")
+    assert (folder / "a.xml").read_text() == record("new:roads")
+
+
+def test_stripped_parameters_stay_in_the_record(portal):
+    folder = keep(portal, {"a.json": package("a", OLD + "?utm_source=x")}, strip_params=["utm_*"])
+    relocate(portal, {OLD: NEW})
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == package("a", NEW + "?utm_source=x")
+
+
+def test_a_change_that_cannot_be_spelt_is_left_and_the_others_are_made(portal):
+    def graph(*urls):
+        links = "".join(f"; dcat:distribution [ dcat:downloadURL <{url}> ] " for url in urls)
+        return f"@prefix dcat: <http://www.w3.org/ns/dcat#> .\n<urn:a> a dcat:Dataset {links}.\n"
+
+    folder = keep(portal, {"a.ttl": graph(OLD, OLD + "2")})
+    relocate(portal, {OLD: NEW, OLD + "2": NEW + "> ; dcat:accessURL <http://other.example/"})
+    portal.run("apply")
+    assert (folder / "a.ttl").read_text() == graph(NEW, OLD + "2")
+    assert [change.state for change in change_list(portal)] == ["applied", "manual"]
+
+
+def test_without_write_nothing_changes_and_a_dry_run_gives_a_patch_for_git(portal):
+    files = {"a b é.xml": iso_record("a", links=[OLD]).replace("\n", "\r\n"), "b.json": package("b", OLD)}
+    folder = keep(portal, files, write=False)
+    git = [need("git", "install git"), "-C", portal.folder]
+    subprocess.run([*git, "init", "--quiet"], check=True)
+    relocate(portal, {OLD: NEW})
+    assert "write = true on the source files" in portal.run("apply", exit_code=2).stderr
+    patch = portal.run("apply", "--dry-run").stdout_bytes
+    assert {file.name: file.read_bytes().decode() for file in folder.iterdir()} == files
+    subprocess.run([*git, "apply", "--whitespace=nowarn"], input=patch, check=True)
+    assert all((folder / name).read_bytes().decode() == text.replace(OLD, NEW) for name, text in files.items())
+
+
+def test_an_edit_by_someone_else_is_a_conflict_and_survives(each_portal):
+    folder = keep(each_portal, {"a.json": package("a", OLD), "b.json": package("b", OLD)})
+    relocate(each_portal, {OLD: NEW})
+    (folder / "a.json").write_text(theirs := package("a", "https://theirs.example/a.zip"))
+    (folder / "b.json").write_text(package("b", OLD, "https://added.example/"))
+    assert "no longer has the old value" in each_portal.run("apply", exit_code=3).stderr
+    assert (folder / "a.json").read_text() == theirs
+    assert (folder / "b.json").read_text() == package("b", NEW, "https://added.example/")
+    listed = [(change.state, change.file, change.locator) for change in change_list(each_portal)]
+    assert listed == [("conflict", "a.json", "a-0"), ("applied", "b.json", "b-0")]
+
+
+def test_a_record_in_an_archive_is_left_to_a_person(portal, tmp_path):
+    with zipfile.ZipFile(tmp_path / "dump.zip", "w") as archive:
+        archive.writestr("a.json", package("a", OLD))
+    folder = keep(portal, {"dump.zip": (packed := (tmp_path / "dump.zip").read_bytes())})
+    relocate(portal, {OLD: NEW})
+    portal.run("apply")
+    (change,) = change_list(portal)
+    assert (change.state, change.file, "archive" in change.cause) == ("manual", "dump.zip/a.json", True)
+    assert (folder / "dump.zip").read_bytes() == packed
+
+
+def test_a_read_only_folder_fails_with_its_cause_and_is_tried_again(portal):
+    folder = keep(portal, {"a.json": package("a", OLD)})
+    (folder / "a.json").chmod(0o640)
+    relocate(portal, {OLD: NEW})
+    folder.chmod(0o555)
+    as_user = [need("setpriv", "install util-linux"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    done = subprocess.run([*as_user, *LINKHEALTH, "apply"], cwd=portal.folder, capture_output=True, text=True)
+    assert (done.returncode, "Permission denied" in done.stderr) == (3, True)
+    assert (folder / "a.json").read_text() == package("a", OLD)
+    folder.chmod(0o755)
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == package("a", NEW)
+    assert (folder / "a.json").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("harvested", [False, True])
+def test_undoing_a_step_restores_the_bytes(each_portal, harvested):
+    files = {name: DOCUMENTS[name](OLD) for name in ("nested.json", "iso.xml", "list.txt")}
+    folder = keep(each_portal, files)
+    shutil.copytree(folder, each_portal.folder / "before")
+    relocate(each_portal, {OLD: NEW})
+    assert "--undo: 1." in each_portal.run("apply").stderr
+    if harvested:
+        each_portal.run("ingest")
+    each_portal.run("apply", "--undo", 1)
+    assert all((folder / name).read_bytes() == (each_portal.folder / "before" / name).read_bytes() for name in files)
+    each_portal.run("ingest")
+    assert change_list(each_portal) == []
+
+
+def many(portal, count):
+    """Each record has a chain of two changes, so that making either of them twice would show."""
+    folder = keep(portal, {f"{n:04}.json": package(f"r{n}", OLD, NEW) for n in range(count)})
+    relocate(portal, {OLD: NEW, NEW: NEW + "2"})
+    return folder, {f"{n:04}.json": package(f"r{n}", NEW, NEW + "2") for n in range(count)}
+
+
+def test_after_a_kill_half_way_the_next_run_finishes_and_does_nothing_twice(portal):
+    folder, expected = many(portal, 600)
+    with running([*LINKHEALTH, "apply"], cwd=portal.folder) as process:
+        while OLD in (folder / "0020.json").read_text():
+            assert process.poll() is None
+        process.send_signal(signal.SIGKILL)
+    assert OLD in (folder / "0599.json").read_text()
+    portal.run("apply")
+    assert {file.name: file.read_text() for file in folder.iterdir()} == expected
+    assert {change.state for change in change_list(portal)} == {"applied"}
+
+
+def test_two_runs_at_once_make_each_change_once(each_portal):
+    folder, expected = many(each_portal, 100)
+    options = {"cwd": each_portal.folder, "stderr": subprocess.PIPE, "text": True}
+    with running([*LINKHEALTH, "apply"], **options) as one, running([*LINKHEALTH, "apply"], **options) as other:
+        said = sorted(process.communicate()[1].splitlines()[0] for process in (one, other))
+    assert said == ["Applied 0 changes.", "Applied 200 changes."]
+    assert {file.name: file.read_text() for file in folder.iterdir()} == expected

@@ -1,0 +1,34 @@
+"""Puts changes on the change list, and reads it."""
+
+from sqlalchemy import select
+
+from linkhealth.domain.actions import ActionKind
+from linkhealth.services import actions, queries
+from linkhealth.store.decisions import action_links
+from linkhealth.store.links import has_url
+from linkhealth.store.schema import IS_CURRENT, links
+
+
+def decide(portal, url, kind, **details):
+    """One decision for all the links with this URL."""
+    with portal.context() as context:
+        with context.database.read() as connection:
+            ids = connection.scalars(select(links.c.id).where(has_url(url), IS_CURRENT)).all()
+        return actions.take(context, actions.NewAction(kind=ActionKind(kind), links=ids, **details), "a curator")
+
+
+def relocate(portal, moves):
+    for old, new in moves.items():
+        decide(portal, old, "relocate", new_url=new)
+
+
+def accept(portal, url, new_layer):
+    """A decision for another layer, which on the desk only a repair can give."""
+    this = action_links.c.action_id == decide(portal, url, "relocate", new_url=url + "/other").id
+    with portal.database() as database, database.write() as connection:
+        connection.execute(action_links.update().where(this).values(new_url=url, new_layer=new_layer))
+
+
+def change_list(portal):
+    with portal.context() as context:
+        return [change for chunk in queries.all_pending_changes(context) for change in chunk]
