@@ -29,6 +29,7 @@ from sqlalchemy import (
 )
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Protocol
+from linkhealth.domain.reasons import Reason
 from linkhealth.store.dialect import Id, among, upsert
 from linkhealth.store.schema import MARKS_RECORD, links, metadata, records
 from linkhealth.store.schema.link_table import IS_UNTYPED
@@ -68,7 +69,10 @@ def _has_link(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 _OF_RECORDS = among(links.c.record_id, "records")
 _IS_LISTED = (links.c.health + "").is_not(None)  # the sum keeps planners on the index of records
 _IS_NO_URL = and_(links.c.url.not_like("%_://%"), links.c.url.not_ilike("mailto:%"))
-FLAWS = {"untyped": (IS_UNTYPED,), "not_urls": (links.c.protocol == Protocol.OTHER, _IS_NO_URL)}
+FLAWS = {
+    "untyped": (IS_UNTYPED,),
+    "not_urls": (links.c.protocol == Protocol.OTHER, _IS_NO_URL | (links.c.reason == Reason.PLACEHOLDER)),
+}
 IS_MARKED = _has_link(MARKS_RECORD)
 HAS_DISTRIBUTION = _has_link(links.c.role.in_(DISTRIBUTION_ROLES), links.c.withdrawn_at.is_(None))
 RECORDS_PER_BLOCK = 512  # records are counted by blocks of ids, so that a list can skip those where none matches
