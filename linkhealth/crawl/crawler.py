@@ -4,7 +4,7 @@ import asyncio
 import math
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,6 +73,7 @@ class Crawler(Observer):
         self._queues: dict[str, HostQueue] = {}  # of the hosts that we hold
         self._working: dict[str, asyncio.Task[None]] = {}
         self._crawlers = 1
+        self._guests: Counter[str] = Counter()
         self._stored: list[Result] = []
         self._syncing = asyncio.Lock()
         self._host_done = asyncio.Event()
@@ -201,6 +202,7 @@ class Crawler(Observer):
             self._queues[host].has_requests = True
         self._crawlers, self._checker.moves = max(news.crawlers, 1), None
         self._network.paused_hosts |= news.paused
+        self._guests = news.guests
         others, self._held_by_others = self._held_by_others, []
         self._waiting.extend(host for host in others if host in news.requested or not self._options.selection.requested)
 
@@ -244,14 +246,14 @@ class Crawler(Observer):
         urls = map(ParsedUrl.parse, await self._writer.read(origins.recent_origins, None))
         return [url.hostname for url in urls if not (literal_ip(url.hostname) or self._is_own(url.host))]
 
-    async def may_send(self) -> bool:
+    async def may_send(self, host: str) -> bool:
         return await self._writer.leases_are_safe()  # a sync ends the work on any host that was taken over
 
     def paused(self, host: str, seconds: float) -> None:
         self._writer.pause(host, seconds)
 
     def sharers(self, host: str) -> int:
-        return 1 if host in self._queues else self._crawlers
+        return (1 if host in self._queues else self._crawlers) + self._guests[host]
 
 
 def _starting_order(options: CrawlOptions) -> deque[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.errors import StoreUnavailable
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
-from linkhealth.store import hosts, leases, origins, queue
+from linkhealth.store import guests, hosts, leases, origins, queue
 from linkhealth.store.database import Database, chunked
 from linkhealth.store.results import Result, store_results
 
@@ -47,6 +48,7 @@ class SyncResult:
     crawlers: int
     paused: set[str]
     requested: set[str]  # hosts with checks that someone is waiting for
+    guests: Counter[str]  # by host
 
 
 class CrawlWriter:
@@ -135,7 +137,8 @@ class CrawlWriter:
                 held = leases.held(connection, self._run_id)
                 requested = queue.count_by_host(connection, requests_in(selection))
                 crawlers = len(leases.live_crawls(connection))
-                return began, SyncResult(held, crawlers, hosts.paused_hosts(connection, now), set(requested))
+                paused = hosts.paused_hosts(connection, now)
+                return began, SyncResult(held, crawlers, paused, set(requested), guests.guests_by_host(connection))
 
         began, news = await self._retrying(self._writer, work)
         self._safe_until = began + leases.LEASE_SECONDS - _LEASE_MARGIN_SECONDS

@@ -104,7 +104,7 @@ class Network:
         if host not in self._rate_limiters:
             limits = self.settings.host_delay(host), self.settings.host_concurrency(host)
             self._rate_limiters[host] = RateLimiter(
-                *limits, lambda: self._observer.sharers(host), self._observer.may_send
+                *limits, lambda: self._observer.sharers(host), lambda: self._observer.may_send(host)
             )
         return self._rate_limiters[host]
 

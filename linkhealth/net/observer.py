@@ -23,7 +23,7 @@ class Observer:
         """Host names that resolved in earlier runs."""
         return []
 
-    async def may_send(self) -> bool:
+    async def may_send(self, host: str) -> bool:
         """Wait until requests may be sent. Returns whether that was so at once."""
         return True
 

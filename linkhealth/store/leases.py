@@ -87,6 +87,11 @@ def held(connection: Connection, run_id: int) -> set[str]:
     return set(connection.scalars(select(leases.c.name).where(leases.c.run_id == run_id)))
 
 
+def is_held(connection: Connection, name: str) -> bool:
+    holder = select(runs.c.id).join_from(leases, runs).where(leases.c.name == name, _is_alive(connection))
+    return connection.scalar(holder) is not None
+
+
 def claim(connection: Connection, run_id: int, names: Sequence[str]) -> dict[str, float]:
     """Take the leases that no other live run holds. Returns each with the seconds to wait before using it."""
     others = select(runs.c.id).where(_is_alive(connection), runs.c.id != run_id)

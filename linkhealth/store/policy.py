@@ -7,6 +7,7 @@ from hashlib import blake2b
 from sqlalchemy import Connection, bindparam, case, select
 
 from linkhealth.domain.cadence import PRIORITY
+from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import url_matcher
 from linkhealth.settings import Settings
 from linkhealth.store.database import CHUNK, Database
@@ -35,7 +36,7 @@ class Policy:
     def excludes(self, url: str, host: str) -> bool:
         return bool(self._exclude.match(url)) or self._host_is_excluded(host)
 
-    def cadence_days(self, url: str) -> int:
+    def cadence_days(self, url: str, role: Role = Role.DOWNLOAD) -> int:
         return PRIORITY if self._priority.match(url) else self._cadence_days
 
 

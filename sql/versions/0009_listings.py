@@ -1,4 +1,4 @@
-"""The listings of folders, what they say of each file, and which targets are watched as a broken group."""
+"""Listings and what they say of each file, the watch on broken groups, and guests on a leased host."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -35,4 +35,10 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text),
         sa.Column("root", sa.Text, nullable=False),
         sa.Column("pages", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "host_guests",
+        sa.Column("host", sa.Text, primary_key=True),
+        sa.Column("guest", sa.Text, primary_key=True),
+        sa.Column("until", sa.Double, nullable=False),
     )
