@@ -48,6 +48,7 @@ class Verdict:
     layer_found: bool = False  # whether the service lists the layer under the link's name
     restricted: bool = False  # whether it works only with the credentials in [[hosts]]
     fingerprint: Fingerprint | None = None  # of what the link gave; if it failed, of what its repair gives
+    gave_data: bool = False  # whether the layer's sample was not blank
 
     def __post_init__(self) -> None:
         """Mask the requests' secrets where the server repeats them. Apart from their URL, nothing would know them."""

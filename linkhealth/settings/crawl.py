@@ -5,12 +5,32 @@ from datetime import time
 from ipaddress import IPv4Network, IPv6Network
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
+from linkhealth.domain.enums import Role
 from linkhealth.settings.account import Account
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
 HeaderText = Annotated[str, Field(pattern=r"^[ -~]+$")]
+_DAYS, _DAYS_BY_ROLE = TypeAdapter(Days), TypeAdapter(dict[Role, Days])
+_WEEKLY = 7
+
+
+def _cadence(value: object) -> int | dict[Role, int]:
+    """A union would report a mistake once for each of its members."""
+    return _DAYS_BY_ROLE.validate_python(value) if isinstance(value, dict) else _DAYS.validate_python(value)
+
+
+Cadence = Annotated[int | dict[Role, int], BeforeValidator(_cadence)]
 
 
 class Identity(Section):
@@ -31,8 +51,8 @@ class Crawl(Section):
     """Seconds before the first retry. The second waits twice as long."""
     window: tuple[time, time] = (time(22), time(6))
     """When scheduled crawls run, in `timezone`. A day turns when it opens."""
-    cadence_days: Days = 7
-    """Days between the checks of a link that works."""
+    cadence_days: Cadence = _WEEKLY
+    """Days between the checks of a link that works; or a table of them by role, such as `{ documentation = 28 }`."""
     priority: tuple[str, ...] = ()
     """URL patterns that are due every night."""
     max_minutes: PositiveFloat = 480
@@ -45,6 +65,11 @@ class Crawl(Section):
     """A PEM file of authorities to trust, besides the usual ones."""
     request_log: LocalPath | None = None
     """A file to which each request adds a line of JSON."""
+
+    def cadence_of(self, role: Role, override: Cadence | None = None) -> int:
+        """A role's cadence in days. `override` is a source's."""
+        given = (days.get(role) if isinstance(days, dict) else days for days in (override, self.cadence_days))
+        return next(filter(None, given), _WEEKLY)
 
     @field_validator("window", mode="before")
     @classmethod

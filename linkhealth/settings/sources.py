@@ -7,8 +7,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_va
 from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.settings.account import Account
+from linkhealth.settings.crawl import Cadence
 from linkhealth.settings.mail import EmailAddress
-from linkhealth.settings.section import Days, beside_config
+from linkhealth.settings.section import beside_config
 
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
@@ -32,7 +33,7 @@ class Source(Account):
     """Let a broken link's badge offer its verified new address, before a curator has accepted it."""
     badges: bool | None = None
     """Whether the public sees its health. The default is yes, unless it is harvested with credentials."""
-    cadence_days: Days | None = None
+    cadence_days: Cadence | None = None
     """Overrides the crawl's."""
     exclude: tuple[str, ...] = ()
     """URL patterns that are neither checked nor shown."""

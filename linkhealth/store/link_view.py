@@ -40,6 +40,7 @@ class LinkView:
     http_status: int | None
     consecutive_failures: int
     last_ok_at: datetime | None
+    evidence: str | None  # whether that ok was fetched or listed
     last_checked_at: datetime | None
     cause: str | None
     check_requested: bool

@@ -33,7 +33,7 @@ class LinkBatch:
         """`record` is its record's row, which may get its id later. A link that is stored already has `link_id`."""
         target, policy, rank = link.target, self._policy, ROLES.index(link.role)
         row = self._targets.get(target) or self._targets.setdefault(target, new_target_row(target, policy.is_own))
-        excluded, cadence_days = policy.excludes(link.url, row["host"]), policy.cadence_days(link.url)
+        excluded, cadence_days = policy.excludes(link.url, row["host"]), policy.cadence_days(link.url, link.role)
         if not excluded:
             add_link(row, rank, cadence_days, target.capabilities_url)
         values = dict(zip(LINK_FIELDS, link_values(link), strict=True))

@@ -17,7 +17,7 @@ from linkhealth.store.stats import health_totals, record_totals
 
 _EXPORTED = (
     "source record title url role protocol layer format health outcome reason http_status consecutive_failures "
-    "last_ok_at last_checked_at publisher name place rights restricted"
+    "last_ok_at last_checked_at publisher name place rights restricted evidence"
 ).split()
 EXPORT_COLUMNS = (*_EXPORTED, "record_marked")
 
