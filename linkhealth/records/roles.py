@@ -26,7 +26,7 @@ _VIEW_URL = re.compile(  # of a map viewer, or of a catalogue's page for a recor
     re.I,
 )
 _VIEW_NAME = re.compile(
-    r"viewer\b|\b(?:interactive|web) ?map$|visuali[sz](?:eur|ador|zatore)|\bvisor\b|kartenansicht"
+    r"(?<!re)viewer\b|\b(?:interactive|web) ?map$|visuali[sz](?:eur|ador|zatore)|\bvisor\b|kartenansicht"
     r"|metadata\W+(?:\w+\W+)?html|html\W+(?:\w+\W+){0,3}metadata|^(?:view|full|original|iso|fgdc)\b.{0,20}metadata$",
     re.I,
 )

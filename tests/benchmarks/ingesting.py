@@ -14,7 +14,9 @@ from owslib.iso import MD_Metadata
 from sqlalchemy import text
 
 from tests.benchmarks.timing import scratch_portal, timed
+from tests.records.test_workbook import ods, xlsx
 from tests.sources.simulated import CKAN_HOME, CKAN_SEARCH, Csw, as_json, ckan_answer
+from tests.sources.test_thredds import catalogue as thredds_catalogue
 from tests.support.checking import essay
 from tests.support.pycsw import iso_record
 from tests.support.web import Reply, Web
@@ -61,6 +63,24 @@ def dublin_core(n):
 def fgdc(n):
     citation = f"<citation><citeinfo><title>Survey {n}</title>{each('<onlink>{}</onlink>', n)}</citeinfo></citation>"
     return f"<metadata><idinfo>{citation}<descript><abstract>{ABSTRACT}</abstract></descript></idinfo></metadata>"
+
+
+def arcgis(n):
+    about = (
+        f"<dataIdInfo><idCitation><resTitle>Survey {n}</resTitle></idCitation><idAbs>{ABSTRACT}</idAbs></dataIdInfo>"
+    )
+    online = each("<onLineSrc><linkage>{}</linkage></onLineSrc>", n)
+    return f"<metadata><mdFileID>set-{n}</mdFileID>{about}<distInfo>{online}</distInfo></metadata>"
+
+
+def datacite_xml(n):
+    related = '<relatedIdentifier relatedIdentifierType="URL">{}</relatedIdentifier>'
+    fields = f"<identifier>10.5555/{n}</identifier>{''.join(map(related.format, urls(n)[1:]))}"
+    return f'<resource xmlns="http://datacite.org/schema/kernel-4">{fields}</resource>'
+
+
+def datacite_json(n):
+    return {"doi": f"10.5555/{n}", "titles": [{"title": ABSTRACT}], "contentUrl": urls(n)[1:]}
 
 
 def rdf_xml(n):
@@ -120,6 +140,53 @@ def file_of(record, start, between, end, portal, web, count):
     return portal.folder / "dump"
 
 
+def workbook(save, portal, web, count):
+    rows = [["record", "url"], *([f"set-{n}", url] for n in range(count) for url in urls(n))]
+    (path := portal.folder / f"links.{save.__name__}").write_bytes(save(rows))
+    return path
+
+
+def web_folder(portal, web, count):
+    """Its index is nginx's, with a subfolder for each thousand records."""
+
+    def answer(seen):
+        folder, _, name = seen.path.removeprefix("/waf/").partition("/")
+        if name:
+            return Reply(iso(int(name.removesuffix(".xml"))), type="application/xml")
+        names = (
+            (f"{n}.xml" for n in range(count)[int(folder) :][:1000])
+            if folder
+            else map("{}/".format, range(0, count, 1000))
+        )
+        rows = "".join(f'<a href="{name}">{name}</a> 02-May-2023 10:11 1200\n' for name in names)
+        return Reply(f"<html><title>Index of {seen.path}</title><pre>{rows}</pre></html>")
+
+    return web.host({"/robots.txt": Reply(status=404)}, answer) + "/waf/"
+
+
+def oai_pmh(portal, web, count):
+    def page(seen):
+        start = int(seen.query.get("resumptiontoken", 0))
+        record = "<record><header><identifier>set-{}</identifier></header><metadata>{}</metadata></record>"
+        records = "".join(record.format(n, dublin_core(n)) for n in range(count)[start : start + PAGE])
+        token = f"<resumptionToken>{start + PAGE}</resumptionToken>" * (start + PAGE < count)
+        body = f'<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><ListRecords>{records}{token}</ListRecords></OAI-PMH>'
+        return Reply(body, type="text/xml")
+
+    return web.url("/oai", page) + "?verb=ListRecords&metadataPrefix=oai_dc"
+
+
+def thredds(portal, web, count):
+    """Each dataset has three links, and each catalogue refers to the next."""
+
+    def page(seen):
+        start = int(seen.query.get("offset", 0))
+        datasets = "".join(f'<dataset name="Survey {n}" urlPath="{n}.nc"/>' for n in range(count)[start : start + PAGE])
+        return thredds_catalogue(datasets + f'<catalogRef x:href="?offset={start + PAGE}"/>' * (start + PAGE < count))
+
+    return web.url("/thredds/catalog.xml", page)
+
+
 def csw(portal, web, count):
     """The simulated server's own records have one link each."""
     server = Csw([f"set-{n:07}" for n in range(count)], most=PAGE)
@@ -169,6 +236,9 @@ KINDS = {
     "iso19115-3": partial(file_of, iso_3, "<all>", "\n", "</all>"),
     "dublin-core": partial(file_of, dublin_core, "<all>", "\n", "</all>"),
     "fgdc": partial(file_of, fgdc, "<all>", "\n", "</all>"),
+    "arcgis": partial(file_of, arcgis, "<all>", "\n", "</all>"),
+    "datacite-xml": partial(file_of, datacite_xml, "<all>", "\n", "</all>"),
+    "datacite-json": partial(file_of, datacite_json, '{"data": [', ",", "]}"),
     "rdf-xml": partial(file_of, rdf_xml, f"<rdf:RDF {RDF}>", "\n", "</rdf:RDF>"),
     "turtle": partial(file_of, turtle, TURTLE, "", ""),
     "json-ld": partial(
@@ -180,12 +250,17 @@ KINDS = {
     "stac": partial(file_of, item, "", "\n", ""),
     "aardvark": partial(file_of, aardvark, "", "\n", ""),
     "csv": partial(file_of, lambda n: each(f"set-{n},{{}}\n", n), "record,url\n", "", ""),
+    "xlsx": partial(workbook, xlsx),
+    "ods": partial(workbook, ods),
     "url-list": partial(file_of, partial(each, "{}\n"), "", "", ""),
     "live-csw": csw,
     "live-ckan": ckan,
     "live-dcat": paged_dcat,
     "live-ogc-records": partial(paged_features, feature),
     "live-stac": partial(paged_features, item),
+    "live-web-folder": web_folder,
+    "live-oai-pmh": oai_pmh,
+    "live-thredds": thredds,
     "live-site": site,
 }
 

@@ -249,3 +249,11 @@ FORMATS = {
     "aardvark": json.dumps(AARDVARK, indent=1),
     "geoblacklight-1": json.dumps([GEOBLACKLIGHT_1]),
 }
+
+DATACITE_XML = f"""<resource xmlns="http://datacite.org/schema/kernel-4">
+  <identifier identifierType="DOI">10.5555/Weirs#1</identifier><publisher>{PUBLISHER}</publisher>
+  <titles><title titleType="Subtitle">A survey</title><title>{TITLE}</title></titles>
+  <relatedIdentifiers>
+    <relatedIdentifier relatedIdentifierType="URL" relationType="HasPart">{ZIP}</relatedIdentifier>
+    <relatedIdentifier relatedIdentifierType="ISSN" relationType="IsPartOf">1234-5678</relatedIdentifier>
+  </relatedIdentifiers></resource>"""

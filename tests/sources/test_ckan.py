@@ -89,3 +89,23 @@ def test_a_token_that_ckan_silently_ignores_is_a_gap(run_harvest, web, token, is
     }
     harvested = run_harvest(web.host(routes), token=token)
     assert (harvested.keys, not harvested.problems) == (keys(5 if is_whole else 3), is_whole)
+
+
+def test_a_meta_element_may_name_the_root(run_harvest, web):
+    page = Reply('<meta name="generator" content="ckan 3"><meta name="site-root" content="http://inside/data/">')
+    portal = web.host({"/data/fr/about": page, f"/data{CKAN_SEARCH}": ckan_search(keys(3))})
+    assert run_harvest(f"{portal}/data/fr/about").whole == keys(3)
+
+
+@pytest.mark.parametrize("action", ["package_list", "current_package_list_with_resources"])
+def test_a_portal_with_no_search_is_read_from_its_lists(run_harvest, web, action):
+    def package(name):
+        return {"id": name, "name": name, "resources": [{"url": f"https://files.example/{name}.csv"}]}
+
+    routes = {
+        "package_list": ckan_answer(keys(3)),
+        "current_package_list_with_resources": ckan_answer([list(map(package, keys(2)))]),
+        "package_show": lambda seen: ckan_answer([package(seen.query["id"])]),
+    }
+    portal = web.host({f"/api/3/action/{name}": answer for name, answer in routes.items()})
+    assert run_harvest(f"{portal}/api/3/action/{action}").whole == keys(3)

@@ -124,3 +124,20 @@ def test_pages_are_not_kept(portal, web):
     finally:
         tracemalloc.stop()
     assert held["n60"] - held["n10"] < 1_000_000  # the pages between hold 5 MB
+
+
+@pytest.mark.parametrize("can_page", [True, False])
+def test_records_with_a_total_and_no_next_link_are_paged_by_startindex(run_harvest, web, can_page):
+    def items(seen):
+        start = int(seen.query.get("startindex", 0)) * can_page
+        found = [{"id": key, "type": "Feature", "links": []} for key in keys(25)[start : start + 10]]
+        return as_json({"features": found, "numberMatched": 25})
+
+    harvested = run_harvest(web.url("/collections/main/items", items))
+    assert (harvested.keys, not harvested.problems) == (keys(25 if can_page else 10), can_page)
+
+
+def test_a_bad_literal_loses_one_statement_and_not_the_pages_after_it(run_harvest, web):
+    bad = turtle_page(["b"], "?page=3", more='<urn:x> <urn:note> "C:\\data" .')
+    harvested = run_harvest(web.url("/catalog.ttl", by_page(turtle_page(["a"], "?page=2"), bad, turtle_page(["c"]))))
+    assert (harvested.keys, "not valid Turtle" in harvested.problem) == (["urn:a", "urn:b", "urn:c"], True)

@@ -1,6 +1,9 @@
+import json
+
 import httpx
 import pytest
 
+from tests.support.programs import PROJECT, free_port, need, running
 from tests.support.pycsw import iso_record, pycsw
 from tests.support.pygeoapi import ogc_record, pygeoapi
 from tests.support.web import Reply
@@ -94,3 +97,30 @@ def test_pygeoapi_is_filtered(run_harvest, api, path):
 def test_features_that_are_data_are_not_taken_for_records(run_harvest, api):
     harvested = run_harvest(f"{api}/collections/gauges")
     assert (harvested.keys, bool(harvested.problem)) == ([], True)
+
+
+@pytest.mark.parametrize("query", ["", "&verb=ListRecords&metadataPrefix=oai_dc"])
+def test_pycsw_is_read_by_oai_pmh(run_harvest, csw, query):
+    harvested = run_harvest(f"{csw}?mode=oaipmh{query}")
+    assert harvested.whole == KEYS
+    assert all(record.links[0].url == f"https://files.example/{record.key}.zip" for record in harvested.records)
+
+
+@pytest.fixture(scope="module")
+def stac(tmp_path_factory):
+    rustac, port = need("rustac", "run .ci/run", [PROJECT / ".tools/rustac/bin"]), free_port()
+    items = [
+        {"type": "Feature", "stac_version": "1.1.0", "id": f"{n:03}", "collection": ("dem", "sar")[n % 2], "links": []}
+        | {"geometry": {"type": "Point", "coordinates": [5, 50]}, "bbox": [5, 50, 5, 50]}
+        | {"properties": {"datetime": "2024-05-01T00:00:00Z"}, "assets": {"data": {"href": f"https://a.example/{n}"}}}
+        for n in range(250)
+    ]
+    path = tmp_path_factory.mktemp("stac") / "items.json"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": items}))
+    with running([rustac, "serve", "--create-collections", "--addr", f"127.0.0.1:{port}", path], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.mark.parametrize(("path", "count"), [("/", 250), ("/search", 250), ("/collections/dem", 125)])
+def test_a_stac_api_is_read_from_any_of_its_pages(run_harvest, stac, path, count):
+    assert len({key for key in run_harvest(stac + path).whole if "/" in key}) == count

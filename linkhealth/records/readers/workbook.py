@@ -26,6 +26,8 @@ MOST_CELLS = 20_000_000  # the library holds every cell up to a sheet's last, em
 
 _EXTENSIONS = ("xlsx", "xlsm", "ods")
 _CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]*? )?r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?([\s/][^<>]*|)>")
+_REPEATED = re.compile(rb'-repeated="(\d+)"')
 _LINE_BREAKS = re.compile(r"[\r\n]+")
 
 
@@ -53,10 +55,11 @@ def read_workbook(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     data, errors, unread, found = read_whole(stream), ErrorCollector(), [], False
     try:
         is_xlsx, unseen = _inspect(data)
-        book = CalamineWorkbook.from_filelike(BytesIO(data), load_hyperlinks=is_xlsx)
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
         for about in (about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet):
             try:
-                for record in _read_sheet(book.get_sheet_by_name(about.name), start.name, is_xlsx, unseen):
+                sheet = book.get_sheet_by_name(about.name, load_hyperlinks=is_xlsx)
+                for record in _read_sheet(sheet, start.name, is_xlsx, unseen):
                     if about.visible != SheetVisibleEnum.Visible:
                         raise OtherTableError("it is hidden", has_addresses=True)
                     found = True
@@ -87,16 +90,36 @@ def _inspect(data: bytes) -> tuple[bool, _Unseen]:
                 continue
             with archive.open(entry) as member:
                 xml = member.read(entry.file_size)
-            columns, last_row = {b"A"}, b"1"
-            for cell in _CELL.finditer(xml):
-                columns.add(cell[1])
-                last_row = cell[2]
-            if max(map(_column_number, columns)) * int(last_row) > MOST_CELLS:
+            if (_span_of_ods if entry.filename == "content.xml" else _span_of_xlsx)(xml) > MOST_CELLS:
                 raise InputError(f"a sheet spans over {MOST_CELLS:,} cells; delete any that lie far from its table")
             unseen.links |= b"HYPERLINK(" in xml or b"<text:a " in xml
             unseen.values |= bool(re.search(rb'<c r="\w+"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>', xml))
             unseen.merges |= bool(re.search(rb'number-rows-spanned="(?!1")', xml))
         return "content.xml" not in archive.NameToInfo, unseen
+
+
+def _span_of_xlsx(xml: bytes) -> int:
+    columns, last_row = {b"A"}, 0
+    for cell in _CELL.finditer(xml):
+        columns.add(cell[1])
+        last_row = max(last_row, int(cell[2]))
+    return max(map(_column_number, columns)) * last_row
+
+
+def _span_of_ods(xml: bytes) -> int:
+    """A row or a cell may be repeated. The empty ones that pad a sheet after its last value do not count."""
+    span = row = column = height = width = 0
+    for tag in _ODS_TAG.finditer(xml):
+        times = int(repeated[1]) if (repeated := _REPEATED.search(tag[2])) else 1
+        if not tag[1]:  # a new sheet
+            span, row, height, width = span + height * width, 0, 0, 0
+        elif tag[1] == b"-row":
+            row, column = row + times, 0
+        else:
+            column += times
+            if b"value" in tag[2]:
+                height, width = row, max(width, column)
+    return span + height * width
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,0 +1,52 @@
+import pytest
+
+from linkhealth.records.classify import typed_record
+from tests.records.samples import types
+from tests.support.web import Reply
+
+SERVICES = """<service name="all" serviceType="Compound" base="">
+  <service name="dap" serviceType="OpenDAP" base="/thredds/dodsC/"/>
+  <service name="file" serviceType="HTTPServer" base="/thredds/fileServer/"/>
+  <service name="map" serviceType="WMS" base="/thredds/wms/"/>
+  <service name="subset" serviceType="NetcdfSubset" base="/thredds/ncss/"/></service>"""
+
+
+def catalogue(body):
+    spaces = (
+        'xmlns="http://www.unidata.ucar.edu/namespaces/thredds/InvCatalog/v1.0" xmlns:x="http://www.w3.org/1999/xlink"'
+    )
+    return Reply(f"<catalog {spaces}>{SERVICES}{body}</catalog>", type="application/xml")
+
+
+ROUTES = {
+    "/thredds/catalog.html": Reply("<h1>Catalog</h1>"),
+    "/thredds/catalog.xml": catalogue(
+        '<dataset name="Tides" ID="tides"><access serviceName="file" urlPath="tides.nc"/></dataset>'
+        '<catalogRef x:href="sea/catalog.xml"/>'
+    ),
+    "/thredds/sea/catalog.xml": catalogue(
+        '<dataset name="Sea"><metadata inherited="true"><serviceName>all</serviceName>'
+        '<publisher><name>Coast Office</name></publisher></metadata><dataset name="May" urlPath="sea/may 1.nc"/>'
+        '<catalogRef x:href="../catalog.xml"/></dataset>'
+    ),
+}
+
+
+@pytest.mark.parametrize("start", ["catalog.xml", "catalog.html"])
+def test_a_dataset_has_a_link_for_each_service_that_it_names_or_inherits(run_harvest, web, start):
+    root = f"{web.host(ROUTES)}/thredds"
+    harvested = run_harvest(f"{root}/{start}")
+    assert harvested.whole == ["sea/may 1.nc", "tides"]
+    tides, may = map(typed_record, harvested.records)
+    assert (list(types(tides)), may.publisher) == ([f"{root}/fileServer/tides.nc"], "Coast Office")
+    assert types(may) == {
+        f"{root}/dodsC/sea/may%201.nc": ("service", "http", None),
+        f"{root}/fileServer/sea/may%201.nc": ("download", "http", None),
+        f"{root}/wms/sea/may%201.nc": ("service", "wms", None),
+    }
+
+
+@pytest.mark.parametrize("answer", [Reply(status=404), Reply("<h1>Sorry</h1>")])
+def test_a_catalogue_below_that_cannot_be_read_is_named(run_harvest, web, answer):
+    harvested = run_harvest(web.host(ROUTES | {"/thredds/sea/catalog.xml": answer}) + "/thredds/catalog.xml")
+    assert (harvested.keys, "sea/catalog.xml" in harvested.problem) == (["tides"], True)
