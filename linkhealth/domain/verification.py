@@ -1,6 +1,7 @@
 """Decides whether an address that works is a verified repair of a link, or only a suggestion."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import unquote
@@ -98,7 +99,7 @@ def vouched(voucher: Voucher) -> Assessment:
 def is_other_edition(old: str, new: str) -> bool:
     """Whether a year or version in the old address has become another."""
     old, new = (_PORT.sub(r"\1", _plain(address)) for address in (old, new))
-    marks = [(set(pattern.findall(old)), set(pattern.findall(new))) for pattern in (_YEAR, _VERSION)]
+    marks = [(Counter(pattern.findall(old)), Counter(pattern.findall(new))) for pattern in (_YEAR, _VERSION)]
     return any(before - after and after - before for before, after in marks)
 
 

@@ -94,7 +94,7 @@ def test_another_format_is_ok_with_a_note(web):
 def test_a_working_download_costs_one_ranged_request(web):
     url = web.url("/a.zip", static())
     assert verdict_on(url).notes == ()
-    assert [seen.headers["range"] for seen in web.seen_by(url)] == ["bytes=0-4095"]
+    assert [seen.headers["range"] for seen in web.seen_by(url)] == ["bytes=-4096"]
 
 
 @pytest.mark.parametrize("refusal", [Reply(status=400), Reply(status=403), MISSING, Reply(status=503), RESET])
