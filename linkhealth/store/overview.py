@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, distinct, func, select
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, distinct, func, select
 from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.store.database import CHUNK, Database
+from linkhealth.store.exported_findings import FINDINGS, exported_findings
 from linkhealth.store.link_view import select_links
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, targets
 from linkhealth.store.scope import EVERYTHING, Scope
@@ -19,7 +20,7 @@ _EXPORTED = (
     "source record title url role protocol layer format health outcome reason http_status consecutive_failures "
     "last_ok_at last_checked_at publisher name place rights restricted evidence"
 ).split()
-EXPORT_COLUMNS = (*_EXPORTED, "record_marked")
+EXPORT_COLUMNS = (*_EXPORTED, "record_marked", *FINDINGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,9 @@ def unverifiable_by_reason(connection: Connection, scope: Scope = EVERYTHING) ->
     return [(Reason(reason), count, url) for reason, count, url in rows]
 
 
-def export_rows(database: Database, scope: Scope = EVERYTHING) -> Iterator[tuple[Any, ...]]:
+def export_rows(
+    database: Database, scope: Scope = EVERYTHING, now: datetime | None = None
+) -> Iterator[tuple[Any, ...]]:
     """Each current link, as EXPORT_COLUMNS. It reads in chunks, so a slow reader holds no transaction open."""
     after = 0
     while True:
@@ -90,13 +93,14 @@ def export_rows(database: Database, scope: Scope = EVERYTHING) -> Iterator[tuple
             if last is None:
                 return
             rows = connection.execute(
-                select_links(*_EXPORTED, "record_id")
+                select_links(*_EXPORTED, "id", "record_id")
                 .add_columns(MARKS_RECORD.label("marks"))
                 .where(links.c.record_id.between(after + 1, last), records.c.id.between(after + 1, last), IS_CURRENT)
                 .where(*scope.conditions(links))
                 .order_by(links.c.record_id, links.c.id)
             ).all()
+            findings = exported_findings(connection, now or datetime.now(UTC), [row.id for row in rows])
         marked = {row[-2] for row in rows if row[-1]}
         for row in rows:
-            yield (*row[:-2], row[-2] in marked)
+            yield (*row[:-3], row[-2] in marked, *findings[row.id])
         after = last

@@ -7,11 +7,20 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from io import BytesIO
 from urllib.parse import parse_qsl, unquote, urlsplit
+from zipfile import ZipFile, ZipInfo
 
 import pytest
 
-ARCHIVE = b"PK\x03\x04\x0a\x00\x00\x00" + bytes(range(256)) * 40
+
+def zipped(content):
+    with ZipFile(out := BytesIO(), "w") as archive:
+        archive.writestr(ZipInfo("data"), content)
+    return out.getvalue()
+
+
+ARCHIVE = zipped(bytes(range(256)) * 40)
 
 
 @dataclass
@@ -62,12 +71,14 @@ def static(content=ARCHIVE, type="application/octet-stream", **options):
     """A file on a server that honours Range."""
 
     def answer(seen):
-        if not (asked := re.fullmatch(r"bytes=0-(\d+)", seen.headers.get("range", ""))):
+        if not (asked := re.fullmatch(r"bytes=(0?)-(\d+)", seen.headers.get("range", ""))):
             return Reply(content, type=type, **options)
         if not content:
             return Reply(status=416)
-        part = content[: int(asked[1]) + 1]
-        return Reply(part, 206, type, {"Content-Range": f"bytes 0-{len(part) - 1}/{len(content)}"}, **options)
+        part = content[: int(asked[2]) + 1] if asked[1] else content[-int(asked[2]) :]
+        start = 0 if asked[1] else len(content) - len(part)
+        span = f"bytes {start}-{start + len(part) - 1}/{len(content)}"
+        return Reply(part, 206, type, {"Content-Range": span}, **options)
 
     return answer
 
