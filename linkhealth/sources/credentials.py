@@ -1,49 +1,29 @@
 """A source's credentials. They go to the origin of its location and nowhere else, and never into what we keep."""
 
-import json
-import os
 import re
-from base64 import b64encode
-from html import escape
-from urllib.parse import quote_plus, unquote, unquote_plus
-
-from pydantic import SecretStr
+from urllib.parse import unquote, unquote_plus
 
 from linkhealth.domain.urls import MASK, has_secret, mask, pair_name, pair_value, pairs_of, with_pairs
-from linkhealth.errors import InputError
-from linkhealth.net.credentials import may_send_credentials
+from linkhealth.net.credentials import any_of, headers_of, may_send_credentials, secrets_in
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.url_fields import starts_like_url
 from linkhealth.settings.sources import Source
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SHORTEST_TELLING = 8
-_SENDABLE = re.compile(r"[ -~]+")
 
 
 class Credentials:
     def __init__(self, source: Source, location: ParsedUrl) -> None:
         self._home = location
         self._pairs = [pair for pair in pairs_of(location.url) if has_secret(f"?{pair}")]
-        self._headers = {name.title(): _header(name, value) for name, value in source.headers.items()}
-        self._token = _header("token", source.token) if source.token else ""
-        sign_in = location.credentials
-        if source.username:
-            sign_in = f"{_revealed(source.username)}:{_revealed(source.password or SecretStr(''))}".encode()
-        if self._token:
-            self._headers["Authorization"] = f"Bearer {self._token}"
-        elif sign_in:
-            self._headers["Authorization"] = f"Basic {b64encode(sign_in).decode()}"
-        user, _, password = (sign_in or b"").decode(errors="replace").partition(":")
-        secrets = [password or user, *(value.split()[-1] for value in self._headers.values())]
-        secrets += [value for pair in self._pairs for value in _readings(pair)]
-        self._values = set(filter(None, secrets))
-        longest_first = sorted(self._values, key=len, reverse=True)
-        self._anywhere = re.compile("|".join(map(_any_spelling, longest_first)) or "(?!)")
+        self._headers = headers_of(source, location.credentials)
+        self._token = self._headers["Authorization"].removeprefix("Bearer ") if source.token else ""
+        self._values = secrets_in(self._headers) | {value for pair in self._pairs for value in _readings(pair) if value}
+        self._anywhere = re.compile(any_of(self._values))
         # A short secret, or one that is not the whole of a value, may be there by chance.
-        telling = "|".join(_any_spelling(secret) for secret in longest_first if len(secret) >= _SHORTEST_TELLING)
-        self._as_value = re.compile(rf"""(?<=["'=\s])(?:{telling or "(?!)"})(?![\w-])""")
+        telling = any_of(secret for secret in self._values if len(secret) >= _SHORTEST_TELLING)
+        self._as_value = re.compile(rf"""(?<=["'=\s])(?:{telling})(?![\w-])""")
 
     def __bool__(self) -> bool:
         return bool(self._headers or self._pairs)
@@ -101,36 +81,7 @@ class Credentials:
         return mask(self._anywhere.sub(MASK, message))
 
 
-def _any_spelling(secret: str) -> str:
-    """A pattern for the secret with any of its characters escaped, as in a URL, in JSON or in XML."""
-
-    def spellings(character: str) -> str:
-        percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))
-        escapes = f"{percent}|\\\\u{ord(character):04x}|&#{ord(character)};|&#x{ord(character):x};"
-        forms = {character, quote_plus(character), json.dumps(character)[1:-1], escape(character), "\\" + character}
-        return f"(?:(?i:{escapes})|{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
-
-    return "".join(map(spellings, secret))
-
-
 def _readings(pair: str) -> set[str]:
     """The ways to decode a parameter's value. A key that was pasted in may mean its + as it is."""
     value = pair_value(pair)
     return {unquote(value), unquote_plus(value)}
-
-
-def _revealed(secret: SecretStr) -> str:
-    """Expand `${NAME}` only when a secret is used, so that commands that harvest nothing need no secrets."""
-
-    def value(found: re.Match[str]) -> str:
-        if not (text := os.environ.get(found[1])):
-            raise InputError(f"its credentials need the environment variable {found[1]}, which is not set")
-        return text.rstrip("\r\n")
-
-    return _VARIABLE.sub(value, secret.get_secret_value())
-
-
-def _header(name: str, secret: SecretStr) -> str:
-    if not _SENDABLE.fullmatch(text := _revealed(secret).strip()):
-        raise InputError(f"its {name} should be one line of ASCII text")
-    return text
