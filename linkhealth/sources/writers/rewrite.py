@@ -51,7 +51,6 @@ class Rewrite:
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
             self._settle([edit for edit in wanted if self._spots[edit]])
-            self.results |= dict.fromkeys(wanted, manual("edit_not_isolated"))
             copies = Counter(self._links_after(set(self.made)))
             for edit in self.made:
                 is_duplicate = copies[(edit.record, edit.new_url, edit.new_layer), edit.role] > 1
@@ -63,12 +62,15 @@ class Rewrite:
         for edit in edits:
             old = self._links.get((edit.record, edit.url, edit.layer), [])
             new = self._links.get((edit.record, edit.new_url, edit.new_layer), [])
-            old = [link for link in old if link.role == edit.role] or ([] if new else old)
+            in_role = [link for link in old if link.role == edit.role]
+            # An inferred role can change with the URL, so an undo may find its link only by where that stands.
+            old = [link for link in in_role or old if link.locator == edit.locator] or in_role
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
             if new and (is_in_place or not old):
                 self.results[edit] = APPLIED
             elif old:
                 self._edit_of |= {(edit.record, link): edit for link in old}
+                self.results[edit] = manual("edit_not_isolated")  # until it is made
             else:
                 self.results[edit] = conflict("edit_value_changed" if edit.record in keys else "edit_record_gone")
 
@@ -113,7 +115,8 @@ class Rewrite:
     def _note_spots(self, key: str, link: Link, in_url: list[Occurrence], in_layer: list[Occurrence]) -> None:
         # A reader drops a repeat of a URL, which the markers bring out. It changes with the link that stood for it.
         known = self._links.get((key, link.url, link.layer), [])
-        for stored in [other for other in known if other.role == link.role] or known:
+        alike = [other for other in known if (other.role, other.protocol) == (link.role, link.protocol)]
+        for stored in alike or known:
             if edit := self._edit_of.get((key, stored)):
                 spelling, new_url = link.raw_url or link.url, _new_spelling(link, edit)
                 self._spots[edit] |= {spot: new_url for spot in in_url if spot.value == spelling != new_url}
