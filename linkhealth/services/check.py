@@ -1,15 +1,18 @@
 """Checks a few links at once, and stores nothing."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from linkhealth.domain.enums import ROLES, Role
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.errors import UsageError
+from linkhealth.errors import StoreError, UsageError
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
+from linkhealth.net.observer import Observer
 from linkhealth.probes.lookups import Lookups
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput
@@ -54,6 +57,21 @@ async def check_targets(
         except Deferred as why:
             found.update({probe_input.target: why for probe_input in job if probe_input.target not in found})
 
-    async with Network(settings) as network:
-        await asyncio.gather(*(run(network, job) for job in jobs + gatherer.rest()))
+    with _beside_crawls(settings) as guest:
+        async with Network(settings, guest) as network:
+            await asyncio.gather(*(run(network, job) for job in jobs + gatherer.rest()))
     return found
+
+
+@contextmanager
+def _beside_crawls(settings: Settings) -> Iterator[Observer | None]:
+    """Share each host's pace with a crawl that holds it. A check needs no database, and creates none."""
+    with ExitStack() as stack:
+        guest, path = None, settings.database_url.removeprefix("sqlite:///")
+        if path == settings.database_url or Path(path).exists():
+            from linkhealth.crawl.guest import Guest
+            from linkhealth.store.database import Database
+
+            with suppress(StoreError, UsageError):
+                guest = stack.enter_context(Guest(stack.enter_context(Database(settings.database_url, as_found=True))))
+        yield guest

@@ -27,13 +27,16 @@ def chunked(items: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:
 class Database:
     """The database is migrated as it is opened. Threads may share this object."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, as_found: bool = False) -> None:
+        """With `as_found`, a database that would have to be created or migrated is a StoreError."""
         try:
             self.engine = dialect.engine_for(url)
         except (ArgumentError, ValueError):
             raise UsageError("database_url is not a valid database address.") from None
         self._writing_since = time.monotonic()
         if dialect.is_sqlite(self.engine) and self.engine.url.database not in (None, ":memory:"):
+            if as_found and not Path(self.name).exists():
+                raise StoreError(f"{self.name} does not exist.")
             # The file will hold secrets. SQLite gives its -wal and -shm files the same mode, and reports any error.
             with suppress(OSError):
                 Path(self.name).resolve().touch(0o600, exist_ok=False)
@@ -42,6 +45,8 @@ class Database:
                 if not dialect.supports_unicode(connection):
                     raise UsageError("The database cannot hold every language. Create it with ENCODING 'UTF8'.")
                 current = is_up_to_date(connection)
+                if as_found and not current:
+                    raise StoreError(f"{self.name} is not up to date.")
                 dialect.enable_concurrent_reads(connection)
             if not current:
                 with self.write(for_long=True) as connection:
