@@ -8,7 +8,7 @@ from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import check_from
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, checks, links, targets
 
-_TYPING = ("layer", "name", "protocol_declared", "layer_may_be_title")
+_TYPING = ("layer", "name", "format", "place", "protocol_declared", "layer_may_be_title")
 
 
 def links_of(connection: Connection, target_id: int) -> list[Link]:
