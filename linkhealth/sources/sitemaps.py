@@ -1,22 +1,17 @@
 """A site's own list of its pages, as sitemaps.org describes it."""
 
-import re
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from io import BytesIO
 
 from linkhealth.errors import InputError
 from linkhealth.net.request import RequestOptions
-from linkhealth.records.parsing import growing_xml, local_name
-from linkhealth.records.syntax import Syntax, syntax_of
+from linkhealth.records.sitemaps import LARGEST, NAMED_IN_ROBOTS, entries, unpacked
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestWarning
 
-_LARGEST = 52_428_800  # the protocol's limit, uncompressed
 _MOST_SITEMAPS = 500
-_NAMED_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.I | re.M)
 
 
 def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[str | HarvestError | HarvestWarning]:
@@ -24,7 +19,7 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
     robots = client.robots_text(start)
     if robots is None and not sitemap:
         yield HarvestError("its robots.txt cannot be read, and may name sitemaps")
-    named = [sitemap] if sitemap else _NAMED_IN_ROBOTS.findall(robots or "")
+    named = [sitemap] if sitemap else NAMED_IN_ROBOTS.findall(robots or "")
     firsts = named[:_MOST_SITEMAPS] or ["/sitemap.xml"]
     waiting = deque(dict.fromkeys(resolved(url, parsed(start).origin) for url in firsts))
     guessed = None if named else waiting[0]  # it alone need not exist
@@ -32,7 +27,7 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
     while waiting:
         url, warning = waiting.popleft(), "it lists nothing"
         try:
-            for is_sitemap, listed in _entries(_fetch(client, url), url):
+            for is_sitemap, listed in entries(_fetch(client, url), url):
                 warning = ""
                 if not is_sitemap:
                     yield listed
@@ -53,30 +48,5 @@ def listed_pages(client: Client, start: str, sitemap: str | None) -> Iterator[st
 
 def _fetch(client: Client, url: str) -> bytes:
     """A sitemap's bytes, unpacked. They are empty for the web page that some sites give at any URL."""
-    sink = client.get(url, RequestOptions("application/xml, */*;q=0.8", _LARGEST, sink=BytesIO)).sink
-    body = sink.getvalue() if isinstance(sink, BytesIO) else b""
-    if not body.startswith(b"\x1f\x8b"):
-        return body
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
-    try:
-        body = inflater.decompress(body, _LARGEST)
-    except zlib.error:
-        raise InputError("it is damaged") from None
-    if not inflater.eof:
-        raise InputError("it is cut short, or larger than a sitemap may be")
-    return body
-
-
-def _entries(body: bytes, url: str) -> Iterator[tuple[bool, str]]:
-    """For each entry, whether it is another sitemap, and its URL."""
-    if syntax_of(body) is not Syntax.XML:
-        for line in BytesIO(body):
-            if (text := line.decode("utf-8-sig", "replace").strip()).startswith("http"):
-                yield False, text
-        return
-    for root, finished in growing_xml(BytesIO(body)):
-        count = len(root) if finished else max(len(root) - 1, 0)
-        for entry in root[:count]:
-            if address := (entry.findtext("{*}loc") or "").strip():
-                yield local_name(entry) == "sitemap", resolved(address, url)
-        del root[:count]
+    sink = client.get(url, RequestOptions("application/xml, */*;q=0.8", LARGEST, sink=BytesIO)).sink
+    return unpacked(sink.getvalue() if isinstance(sink, BytesIO) else b"")
