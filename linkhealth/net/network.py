@@ -31,7 +31,7 @@ from linkhealth.settings import Settings
 
 LONGEST_WAIT_SECONDS = 60  # a longer Retry-After leaves the host's links for a later run
 UNANSWERED_BEFORE_PING = 3
-SERVER_ERRORS_BEFORE_PING = 24  # retries included, so those of about six links
+SERVER_ERRORS_BEFORE_PING = 40  # retries included, so those of about ten links
 MOST_WAITING_REDIRECTS = 200  # for one host
 _MOST_ROBOTS_REDIRECTS = 5
 

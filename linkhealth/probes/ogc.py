@@ -8,6 +8,7 @@ from typing import NamedTuple
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import OGC_PROTOCOLS, Expectation, Outcome, Protocol
 from linkhealth.domain.messages import Text, message
+from linkhealth.domain.notices import Notice
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind, redirect_repair
 from linkhealth.domain.urls import without_query
@@ -33,6 +34,7 @@ _MOST_MEMBERS_DRAWN = 20  # a larger group of layers is no tiny request
 class _Tried(NamedTuple):
     error: CheckError | None
     evidence: Evidence
+    gave_data: bool | None
 
 
 async def probe_service(visit: Visit, job: Job) -> Results:
@@ -82,13 +84,13 @@ class _Service:
         is_listed = bool(self._find(_tidy(wanted))) or all(map(self._find, _parts(wanted)))
         is_known = is_listed or probe_input.layer_was_found
         if is_known or probe_input.target.expectation is not Expectation.LAYER_OR_TITLE:
-            result = await self._judge_all(wanted, probe_input.layer_in_error)
+            result = await self._judge_all(wanted, probe_input)
             is_in_doubt = not is_known and result.verdict.reason is Reason.LAYER_MISSING
             if not (is_in_doubt and (await probe_input.lookups.guesses()).layer_may_be_title):
                 return result.amended(layer_found=is_listed or result.verdict.outcome is Outcome.OK)
         return self.works(message("layer_taken_for_title", layer=wanted[:200]))
 
-    async def _judge_all(self, wanted: str, in_error: bool) -> ProbeResult:
+    async def _judge_all(self, wanted: str, probe_input: ProbeInput) -> ProbeResult:
         """A link may name several layers, and the worst of them decides."""
         results, names = [], [_tidy(wanted)] if self._find(_tidy(wanted)) else _parts(wanted)
         had_every_sample = self._budget.left == self._budget.total
@@ -96,7 +98,7 @@ class _Service:
             random.shuffle(names)  # so that each is sampled some day
         for name in names:
             layer = self._find(name)
-            results.append(await (self._judge_listed(layer, in_error) if layer else self._judge_unlisted(name)))
+            results.append(await (self._judge_listed(layer, probe_input) if layer else self._judge_unlisted(name)))
             if results[-1].verdict.outcome is not Outcome.OK:
                 return await self._with_new_workspace(results[-1], name) if name == wanted else results[-1]
         least = min(results, key=lambda result: result.verdict.sampled, default=self.works())
@@ -112,20 +114,25 @@ class _Service:
         bare = (layer for layer in alike if short_name(name) in (name, layer.name))
         return next(same, None) or next(bare, None) or self._by_title.get(name)
 
-    async def _judge_listed(self, layer: Layer, in_error: bool) -> ProbeResult:
+    async def _judge_listed(self, layer: Layer, probe_input: ProbeInput) -> ProbeResult:
+        in_error = probe_input.layer_in_error
         if self._protocol not in HAS_DATA_SAMPLED or not layer.name:
             return self.works()
         needs_budget = not in_error and layer.name not in self._tried
         if needs_budget and (layer.members > _MOST_MEMBERS_DRAWN or not self._budget.take()):
             return self.works(ONLY_LISTED)
         try:
-            error, evidence = await self._try(layer)
+            error, evidence, gave_data = await self._try(layer)
         except HostPaused:
             if in_error:
                 raise
             return self.works(ONLY_LISTED)
         if error is None:
-            return self.works(evidence=evidence, sampled=True)
+            is_newly_blank = (
+                gave_data is False and probe_input.layer_gave_data and "," not in (probe_input.target.layer or "")
+            )
+            notes = [Notice.BLANK_SAMPLE.message()] if is_newly_blank else []
+            return self.works(*notes, evidence=evidence, sampled=True).amended(gave_data=bool(gave_data))
         if error.reason is Reason.LAYER_ERROR or (in_error and error.outcome is not Outcome.FAILED):
             return error_result(error, evidence, sampled=True)
         if in_error:  # only a good sample clears it
@@ -138,7 +145,7 @@ class _Service:
         missing = CheckError(Reason.LAYER_MISSING, message("layer_not_in_capabilities", layer=name[:200]))
         if self._protocol not in CAN_BE_SAMPLED:
             return error_result(missing, self._evidence)
-        error, evidence = await self._try(replace(self._document.top, name=name))
+        error, evidence, _ = await self._try(replace(self._document.top, name=name))
         if error is None:
             return self.works(message("layer_unlisted_but_works"), evidence=evidence, sampled=True)
         # A server may hide from strangers the layers that need a login.
@@ -159,12 +166,12 @@ class _Service:
 
     async def _try(self, layer: Layer) -> _Tried:
         if layer.name not in self._tried:
-            visit, failure = self._visit.branch(), None
+            visit, failure, gave_data = self._visit.branch(), None, None
             try:
-                await sample(visit, self._endpoint, self._protocol, self._document, layer)
+                gave_data = await sample(visit, self._endpoint, self._protocol, self._document, layer)
             except CheckError as error:
                 failure = error.with_traceback(None)
-            self._tried[layer.name] = _Tried(failure, visit.evidence())
+            self._tried[layer.name] = _Tried(failure, visit.evidence(), gave_data)
             if failure:
                 self._budget.record(failure.outcome, failure.no_response)
         return self._tried[layer.name]

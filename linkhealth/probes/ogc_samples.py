@@ -3,6 +3,7 @@
 import re
 
 from linkhealth.detect import formats, phrases
+from linkhealth.detect.pictures import is_blank_png
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Protocol
 from linkhealth.domain.reasons import Reason
@@ -28,14 +29,20 @@ _RESPONSE_ROOTS = (
     b"ProcessOffering",
 )
 _START_TAG = re.compile(rb"<\w")
+_MEMBER = re.compile(rb'<(?:\w+:)?(?:member|featureMember)[\s>]|:featureMembers>\s*<\w|"features"\s*:\s*\[\s*\{')
 _PIXELS = 32
 _SHARE_OF_EXTENT = 0.01  # so that the server reads few features
 _METRES_PER_DEGREE = 111_320
 _WORLD = (-180.0, -90.0, 180.0, 90.0)
 
 
-async def sample(visit: Visit, endpoint: str, service: Protocol, document: ServiceDocument, layer: Layer) -> None:
-    """Request a little of a layer's data. Only a `layer_error` blames the layer; other errors prove nothing."""
+async def sample(
+    visit: Visit, endpoint: str, service: Protocol, document: ServiceDocument, layer: Layer
+) -> bool | None:
+    """Request a little of a layer's data, and return whether there was any, or None if the answer does not tell.
+
+    Only a `layer_error` blames the layer; other errors prove nothing.
+    """
     version = document.version or VERSIONS[service][0]
     request: dict[str, object] = {"service": service.upper(), "version": version}
     if service is Protocol.WMS:
@@ -48,7 +55,13 @@ async def sample(visit: Visit, endpoint: str, service: Protocol, document: Servi
         request |= {"request": "DescribeCoverage", names: layer.name}
     else:
         request |= {"request": "DescribeProcess", "identifier": layer.name}
-    _judge(await visit.get(ogc.request_url(endpoint, request), _SAMPLE), service)
+    response = await visit.get(ogc.request_url(endpoint, request), _SAMPLE)
+    _judge(response, service)
+    if service is Protocol.WMS and (is_blank := is_blank_png(response.content)) is not None:
+        return not is_blank
+    if service is Protocol.WFS and b"FeatureCollection" in response.content:
+        return bool(_MEMBER.search(response.content))
+    return None
 
 
 def _judge(response: Response, service: Protocol) -> None:

@@ -24,20 +24,29 @@ class Policy:
         """A source that leaves the configuration keeps its exclusions."""
         source = settings.source(source_name)
         self.exclude = exclude = source.exclude if source else tuple(last_exclude)
-        self._cadence_days = (source and source.cadence_days) or settings.crawl.cadence_days
+        self._cadence_days = {
+            role: settings.crawl.cadence_of(role, source.cadence_days if source else None) for role in Role
+        }
         self._exclude = url_matcher(exclude)
         self._priority = url_matcher(settings.crawl.priority)
         self._host_is_excluded = lru_cache(4096)(lambda host: settings.host_rule(host).exclude)
         self.is_own = lru_cache(4096)(settings.is_own_host)
         host_rules = [(rule.pattern, rule.exclude) for rule in settings.hosts]
-        basis = (exclude, self._cadence_days, settings.crawl.priority, settings.own_hosts, host_rules)
+        cadences = list(self._cadence_days.values())
+        basis = (
+            exclude,
+            cadences if len(set(cadences)) > 1 else cadences[0],
+            settings.crawl.priority,
+            settings.own_hosts,
+            host_rules,
+        )
         self.digest = blake2b(repr(basis).encode(), digest_size=8).hexdigest()
 
     def excludes(self, url: str, host: str) -> bool:
         return bool(self._exclude.match(url)) or self._host_is_excluded(host)
 
     def cadence_days(self, url: str, role: Role = Role.DOWNLOAD) -> int:
-        return PRIORITY if self._priority.match(url) else self._cadence_days
+        return PRIORITY if self._priority.match(url) else self._cadence_days[role]
 
 
 def apply_policy(database: Database, settings: Settings) -> None:
@@ -63,7 +72,10 @@ def apply_policy(database: Database, settings: Settings) -> None:
 
 def _apply_to_chunk(connection: Connection, source_id: int, policy: Policy, after: int, today: int) -> int | None:
     rows = connection.execute(
-        select(*links.c["id", "url", "excluded", "cadence_days", "target_id", "record_id"], *targets.c["host", "own"])
+        select(
+            *links.c["id", "url", "role", "excluded", "cadence_days", "target_id", "record_id"],
+            *targets.c["host", "own"],
+        )
         .join_from(links, targets)
         .where(links.c.source_id + 0 == source_id, links.c.id > after)
         .order_by(links.c.id)
@@ -71,7 +83,7 @@ def _apply_to_chunk(connection: Connection, source_id: int, policy: Policy, afte
     ).all()
     changed, touched, stale = [], set(), set()
     for row in rows:
-        excluded, cadence_days = policy.excludes(row.url, row.host), policy.cadence_days(row.url)
+        excluded, cadence_days = policy.excludes(row.url, row.host), policy.cadence_days(row.url, row.role)
         if (excluded, cadence_days) != (row.excluded, row.cadence_days):
             changed.append({"link": row.id, "excluded": excluded, "cadence_days": cadence_days})
             touched.add(row.target_id)

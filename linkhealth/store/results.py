@@ -135,6 +135,7 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
     if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
         return update
     update["layer_was_found"] |= verdict.layer_found
+    update["layer_gave_data"] |= verdict.gave_data
     if verdict.sampled:
         update["sampled_at"] = now
     if verdict.outcome is Outcome.OK or verdict.reason is Reason.LAYER_ERROR:

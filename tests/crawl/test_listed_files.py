@@ -1,0 +1,91 @@
+"""A listing stands in for most fetches, and never fails or heals a link."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support import file_servers
+from tests.support.shelf import TABLE, Shelf, folder
+from tests.support.web import MISSING, Reply
+
+FILES, INDEX = folder("rivers", 30), "/data/rivers/"
+
+
+@pytest.mark.parametrize("server", [file_servers.nginx, file_servers.apache, file_servers.ftp, file_servers.s3])
+def test_a_real_listing_spares_all_fetches_but_one_and_that_of_a_file_it_lacks(portal, tmp_path, server):
+    (tmp_path / "root/data/rivers").mkdir(parents=True)
+    for path in FILES[1:]:
+        (tmp_path / "root" / path[1:]).write_bytes(TABLE)
+    with server(tmp_path / "root") as root:
+        portal.configure(crawl={"timeout": 30})
+        portal.load([root + path[1:] for path in FILES])
+        portal.run("crawl")
+    assert Counter(portal.column("evidence")) == {"listed": 28, "fetched": 1, None: 1}
+    assert Counter(portal.column("health")) == {"healthy": 29, "suspect": 1}
+
+
+@pytest.fixture
+def shelf(web, portal):
+    shelf = Shelf(web, FILES, lists=True)
+    portal.load(shelf.urls)
+    assert len(shelf.night(portal, 1)) == 2
+    return shelf
+
+
+def test_a_file_that_leaves_or_changes_is_fetched_that_night(web, each_portal):
+    portal, shelf = each_portal, Shelf(web, FILES, lists=True)
+    portal.load(shelf.urls)
+    shelf.night(portal, 1)
+    shelf.remove([FILES[5]])
+    shelf.dates[FILES[6]] = "05-Mar-2021 09:00"
+    asked = shelf.night(portal, 2)
+    assert {INDEX, *FILES[5:7]} <= set(asked)
+    assert len(asked) < 15
+    assert Counter(portal.column("health")) == {"healthy": 29, "suspect": 1}
+    assert shelf.column(portal, "last_ok_at")[FILES[5]]
+    assert "Listings save about" in portal.run("plan").stdout
+
+
+def test_every_file_is_fetched_within_four_cadences(shelf, portal):
+    portal.configure(crawl={"cadence_days": 2})
+    shelf.night(portal, 1, "--all")
+    asked = Counter(path for day in range(2, 10) for path in shelf.night(portal, day))
+    assert asked.keys() == {INDEX, *FILES}
+    assert asked[INDEX] == 8
+    assert asked.total() < 8 + 30 + 8
+
+
+def test_a_listed_file_that_is_not_served_loses_its_listed_date_and_is_not_healed(shelf, portal):
+    shelf.answers[FILES[9]] = MISSING
+    assert set(shelf.night(portal, 2, "--all")) == set(FILES)
+    shelf.night(portal, 3)
+    assert shelf.column(portal, "health")[FILES[9]] == "failing"
+    assert shelf.column(portal, "last_ok_at")[FILES[9]] is None
+
+
+def test_a_listing_that_has_gone_has_lost_its_files(shelf, portal):
+    shelf.remove(FILES)
+    shelf.night(portal, 2)
+    assert set(portal.column("health")) == {"suspect"}
+
+
+@pytest.mark.parametrize("rest", ["", "</pre></html>"])
+def test_a_listing_that_is_cut_short_or_lies_changes_no_health(shelf, portal, rest):
+    shelf.answers[INDEX] = Reply(f'<html><title>Index of {INDEX}</title><pre><a href="x.csv">x.csv</a>{rest}')
+    shelf.night(portal, 2)
+    assert set(portal.column("health")) == {"healthy"}
+    assert len(shelf.night(portal, 3)) < 15
+
+
+def test_a_folder_that_refuses_is_asked_again_after_a_month(web, portal):
+    shelf = Shelf(web, FILES)
+    portal.load(shelf.urls)
+    assert [INDEX in shelf.night(portal, day) for day in (1, 8, 31)] == [True, False, True]
+
+
+def test_a_file_that_robots_forbids_is_not_vouched_for(web, portal):
+    shelf = Shelf(web, FILES, lists=True)
+    shelf.answers["/robots.txt"] = Reply(f"User-agent: *\nDisallow: {FILES[20]}", type="text/plain")
+    portal.load(shelf.urls)
+    shelf.night(portal, 1)
+    assert shelf.column(portal, "reason")[FILES[20]] == "robots"
