@@ -61,7 +61,8 @@ def of_feed(response: Response) -> Iterator[Listed]:
             kind, relation = link.get("type", "").lower(), link.get("rel", "alternate")
             with suppress(CheckError):
                 url = response.parsed_url
-                for step in [*(node.get(_XML_BASE) for node in (root, link.getparent(), link)), link.get("href")]:
+                bases = [node.get(_XML_BASE) for node in (link, *link.iterancestors())]
+                for step in [*reversed(bases), link.get("href")]:
                     url = ParsedUrl.parse(step, url) if step else url
                 is_data = "html" not in kind and (kind or formats.promised_extension(url.path))
                 if is_data and relation in ("alternate", "section", "enclosure"):

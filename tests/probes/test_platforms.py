@@ -80,6 +80,15 @@ def test_an_identifier_is_followed_to_the_platform(web):
     assert said(web.url("/10.5072/tides", redirect(gone)), "documentation") == "not_found"
 
 
+def test_records_of_one_geonetwork_have_their_own_health(web, each_portal):
+    url = site(
+        web, GEONETWORK, as_json({}), {"/geonetwork/srv/api/records/lost": as_json({"code": "resource_not_found"}, 404)}
+    )
+    each_portal.load([url, url.replace("tides-1", "lost")])
+    each_portal.crawl(0)
+    assert each_portal.column("outcome") == ["ok", "failed"]
+
+
 def test_socrata_is_asked_once_for_all_formats_and_starts_no_export(web):
     lost = as_json({"code": "not_found", "error": True}, 404)
     origin = web.host({"/api/views/ab12-cd34.json": as_json({"id": "ab12-cd34"}), "/api/views/zz99-zz99.json": lost})
