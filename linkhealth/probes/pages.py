@@ -14,6 +14,7 @@ from linkhealth.net.errors import CheckError
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
 from linkhealth.probes.deleted_files import DeletedFileDetector
+from linkhealth.probes.fingerprints import fingerprint_of
 from linkhealth.probes.lookups import Lookups
 from linkhealth.probes.results import conclude, error_from_text, error_result, require_success
 from linkhealth.probes.soft_404 import NOT_COMPARED, PAGE, Soft404Detector, is_shown_as_page, is_unchanged
@@ -29,6 +30,8 @@ def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[
         if error := await _error_from_history(visit, result.verdict, probe_input.lookups):
             result = error_result(error, result.verdict.evidence)
         is_ok = result.verdict.outcome is Outcome.OK
+        if is_ok and visit.response:
+            result = result.amended(fingerprint=fingerprint_of(visit.response))
         if is_ok and visit.moved_permanently and visit.response and target.protocol is Protocol.HTTP:
             arrived = visit.response.parsed_url
             result = result.amended(repair=redirect_repair(target.url, f"{arrived}{arrived.fragment}"))
