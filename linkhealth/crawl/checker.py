@@ -11,7 +11,6 @@ from linkhealth.crawl.host_queue import HostQueue, Jobs, each
 from linkhealth.crawl.listed_files import ListedFiles
 from linkhealth.crawl.lookups import StoredLookups
 from linkhealth.crawl.mass_failure import MassFailureGuard
-from linkhealth.crawl.repairs import find_repairs, needs_repair_search
 from linkhealth.crawl.troubled_hosts import TroubledHost
 from linkhealth.crawl.widening import NOT_BROKEN, Widening
 from linkhealth.crawl.writer import CrawlWriter
@@ -27,7 +26,6 @@ from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
 from linkhealth.store.checks import Check
-from linkhealth.store.moves import known_moves
 from linkhealth.store.queue import DueTarget
 from linkhealth.store.results import Result
 
@@ -51,7 +49,6 @@ class Checker:
         room: Callable[[str], Awaitable[None]],
     ) -> None:
         self.local_network_error: str | None = None
-        self.moves: list[tuple[str, str]] | None = None  # read when needed; the crawler clears it to have it read again
         self._network, self._writer, self._clock, self._guard = network, writer, clock, guard
         self._deadline, self._room = deadline, room
         self._jobs = 0  # under way, on all hosts
@@ -158,7 +155,6 @@ class Checker:
         self, job: Sequence[DueTarget], postponed: list[list[DueTarget]] | None = None
     ) -> list[ProbeResult]:
         results: dict[int, ProbeResult] = {}
-        to_repair = []
         today = self._network.settings.calendar.day(self._clock())
         probe_inputs = [
             ProbeInput(
@@ -177,32 +173,14 @@ class Checker:
             try:
                 async for index, result in check_job(self._network, probe_inputs):
                     results[index] = result
-                    if needs_repair_search(job[index], result.verdict, self._clock()):
-                        to_repair.append((job[index], result))
-                    else:
-                        self._report(job[index], result)
+                    self._report(job[index], result)
             except HostBusy:
                 if postponed is not None and len(postponed) < _MOST_POSTPONED:
                     postponed.append([due for index, due in enumerate(job) if index not in results])
-        if to_repair:
-            await self._search_repairs(to_repair)
         return list(results.values())
 
-    async def _search_repairs(self, failed: list[tuple[DueTarget, ProbeResult]]) -> None:
-        repairs = None
-        try:
-            if self.moves is None:
-                self.moves = await self._writer.read(known_moves)
-            with self._leaving_due([due for due, _ in failed]), suppress(Deferred):
-                verdicts = [(due.target, result.verdict) for due, result in failed]
-                repairs = await find_repairs(self._network, verdicts, self.moves or [])
-        finally:  # the verdicts stand, however the search ends
-            for due, result in failed:
-                repair = (repairs or {}).get(due.target)
-                self._report(due, result.amended(repair=repair), repairs_tried=repairs is not None)
-
-    def _report(self, due: DueTarget, result: ProbeResult, repairs_tried: bool = False) -> None:
-        self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict), repairs_tried), result)
+    def _report(self, due: DueTarget, result: ProbeResult) -> None:
+        self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict)), result)
         for listener in self._listeners.get(due.target.host, ()):
             listener.note(due, result)
 

@@ -14,6 +14,7 @@ from linkhealth.crawl.checker import Checker
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.outages import OutageGuard
+from linkhealth.crawl.repair_search import RepairSearch
 from linkhealth.crawl.scope import CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.host_trouble import HostTrouble
@@ -67,6 +68,7 @@ class Crawler(Observer):
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
+        self._repairs = RepairSearch(self._network, writer, options.selection)
         self._waiting = _starting_order(options)
         self._share_until = time.monotonic() + settings.schedule.takeover_seconds
         self._held_by_others: list[str] = []
@@ -150,6 +152,7 @@ class Crawler(Observer):
                 await self._checker.confirm_host(host, self._queues[host])
             else:
                 await self._checker.check_host(host, self._queues[host], self._options.troubles.get(host))
+                await self._repairs.search(host, self._sync)
             await self._network.hang_up_idle(host)
         finally:
             del self._working[host]
@@ -200,7 +203,7 @@ class Crawler(Observer):
             self._working[host].cancel()
         for host in news.requested & self._queues.keys():
             self._queues[host].has_requests = True
-        self._crawlers, self._checker.moves = max(news.crawlers, 1), None
+        self._crawlers = max(news.crawlers, 1)
         self._network.paused_hosts |= news.paused
         self._guests = news.guests
         others, self._held_by_others = self._held_by_others, []
@@ -214,6 +217,7 @@ class Crawler(Observer):
 
     def _keep(self, result: Result) -> None:
         self._writer.add(result)
+        self._repairs.note(result)
         self._stored.append(result)
         self._summary.outcomes[result.check.verdict.outcome] += 1
 

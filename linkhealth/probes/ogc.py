@@ -87,6 +87,8 @@ class _Service:
             result = await self._judge_all(wanted, probe_input)
             is_in_doubt = not is_known and result.verdict.reason is Reason.LAYER_MISSING
             if not (is_in_doubt and (await probe_input.lookups.guesses()).layer_may_be_title):
+                if layer := self._find(_tidy(wanted)):
+                    result = result.amended(fingerprint=self._document.fingerprint(layer))
                 return result.amended(layer_found=is_listed or result.verdict.outcome is Outcome.OK)
         return self.works(message("layer_taken_for_title", layer=wanted[:200]))
 
@@ -162,7 +164,7 @@ class _Service:
         if self._protocol in HAS_DATA_SAMPLED and (await self._try(alike[0])).error:
             return result
         repair = Repair(RepairKind.WORKSPACE, name, alike[0].name)
-        return result.amended(repair=repair)
+        return result.amended(repair=repair, fingerprint=self._document.fingerprint(alike[0]))
 
     async def _try(self, layer: Layer) -> _Tried:
         if layer.name not in self._tried:

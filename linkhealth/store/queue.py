@@ -25,7 +25,7 @@ from linkhealth.store.targets import update_targets
 _ORDER = targets.c["due_day", "rank", "id"]  # the overdue first; then downloads and services before the rest
 _HISTORY = (
     "consecutive_failures", "requested", "sampled_at", "layer_in_error", "layer_was_found", "reason",
-    "repairs_tried_at", "health", "cadence_days", "fetch_due_day", "layer_gave_data",
+    "health", "cadence_days", "fetch_due_day", "layer_gave_data",
 )  # fmt: skip
 _CLOCKS_MAY_DIFFER = timedelta(minutes=5)
 
@@ -41,7 +41,6 @@ class DueTarget(NamedTuple):
     layer_in_error: bool
     layer_was_found: bool
     reason: Reason | None
-    repairs_tried_at: datetime | None
     health: Health
     cadence_days: int
     fetch_due_day: int | None

@@ -14,30 +14,28 @@ from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
 from linkhealth.domain.health import HealthRule, HealthState
 from linkhealth.domain.listed import FILE_ONLY_LISTED, OkEvidence, ok_evidence
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.targets import Target
 from linkhealth.store.availability import record_availability
 from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many, prefer_indexes
+from linkhealth.store.observations import store_observations
 from linkhealth.store.read_model import refresh_targets
 from linkhealth.store.schema import IS_ACTIVE, checks, first_change_since_ok, targets, transitions
 
 _STATE_FIELDS = tuple(field.name for field in fields(HealthState))
 _state_values = attrgetter(*_STATE_FIELDS)
-_REPAIR = ("repair_kind", "repair_old", "repair_new")
 _CARRIED = (
-    "health_since", "sampled_at", "layer_was_found", "layer_in_error", "layer_gave_data", "repairs_tried_at", *_REPAIR,
+    "health_since", "sampled_at", "layer_was_found", "layer_in_error", "layer_gave_data",
     "evidence", "last_fetched_at", "fetch_due_day", "watched",
 )  # fmt: skip
-_IN_READ_MODEL = ("health", "reason", "cause", "repair_kind")
+_IN_READ_MODEL = ("health", "reason", "cause")
 
 
 class Result(NamedTuple):
     target_id: int
     target: Target
     check: Check
-    repairs_tried: bool = False
 
 
 def store_results(connection: Connection, results: Sequence[Result], rule: HealthRule) -> None:
@@ -75,7 +73,8 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
             .where(targets.c.id.in_(broken))
             .values(health_since=func.coalesce(since, targets.c.health_since))
         )
-    if shown_differently:
+    fresh = [result[:3] for result in results if rows[result.target_id].last_checked_at != result.check.checked_at]
+    if shown_differently := shown_differently + store_observations(connection, fresh):
         refresh_targets(connection, shown_differently)
     record_availability(connection, ((result.target, result.check) for result in results), rule.calendar.zone)
 
@@ -140,10 +139,4 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
         update["sampled_at"] = now
     if verdict.outcome is Outcome.OK or verdict.reason is Reason.LAYER_ERROR:
         update["layer_in_error"] = verdict.reason is Reason.LAYER_ERROR
-    # A redirect is known to work only while the link itself does.
-    redirect_is_stale = row.repair_kind == RepairKind.REDIRECT and after.health is not Health.HEALTHY
-    if verdict.repair or verdict.outcome is Outcome.OK or result.repairs_tried or redirect_is_stale:
-        repair = verdict.repair
-        update.update(zip(_REPAIR, (repair.kind, repair.old, repair.new) if repair else (None,) * 3, strict=True))
-        update["repairs_tried_at"] = now if result.repairs_tried else None
     return update
