@@ -27,7 +27,7 @@ _STATE_FIELDS = tuple(field.name for field in fields(HealthState))
 _state_values = attrgetter(*_STATE_FIELDS)
 _CARRIED = (
     "health_since", "sampled_at", "layer_was_found", "layer_in_error", "layer_gave_data",
-    "evidence", "last_fetched_at", "fetch_due_day", "watched",
+    "evidence", "last_fetched_at", "fetch_due_day", "watched", "restricted",
 )  # fmt: skip
 _IN_READ_MODEL = ("health", "reason", "cause")
 
@@ -135,6 +135,8 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
         return update
     update["layer_was_found"] |= verdict.layer_found
     update["layer_gave_data"] |= verdict.gave_data
+    if verdict.outcome is Outcome.OK:
+        update["restricted"] = verdict.restricted
     if verdict.sampled:
         update["sampled_at"] = now
     if verdict.outcome is Outcome.OK or verdict.reason is Reason.LAYER_ERROR:
