@@ -23,23 +23,25 @@ _RULE = "=" * 72
     multiple=True,
     help="Release this custodian's digest, as --dry-run shows it, or with 'all' every one. It can be repeated.",
 )
+@click.option("--shown", metavar="VERSION", help="Release one digest only if it is still as --dry-run showed it.")
 @simulate_day_option
 @config_option
-def notify(dry_run: bool, released: Sequence[str], simulate_day: int | None) -> None:
+def notify(dry_run: bool, released: Sequence[str], shown: str | None, simulate_day: int | None) -> None:
     """Send the mail that is due.
 
     A custodian gets at most one digest a day, and only when there is news or a reminder is due. Mail that cannot go
     now waits for the next run.
     """
     from linkhealth.services.notify import notify
-    from linkhealth.services.outbox import hold_what_is_due, release
+    from linkhealth.services.outbox import release
 
     if dry_run and released:
         raise click.UsageError("--release sends mail, so it cannot be part of a dry run.")
+    if shown and not released:
+        raise click.UsageError("--shown goes with --release.")
     context = connect(load(), writes=not dry_run, simulate_day=simulate_day)
     if released:
-        hold_what_is_due(context)
-        release(context, released, "command line")
+        release(context, released, "command line", shown)
     summary = notify(context, dry_run=dry_run)
     if dry_run:
         _show(summary)
@@ -52,7 +54,7 @@ def _show(summary: "MailSummary") -> None:
     for message in summary.messages:
         click.echo(f"{_RULE}\n{message}")
     for message in summary.held_messages:
-        click.echo(f"{_RULE}\nHeld until a curator releases it\n{message}")
+        click.echo(f"{_RULE}\nHeld until a curator releases it (version {summary.versions[message.to]})\n{message}")
     if summary.payload:
         click.echo(f"{_RULE}\nTo the webhook\n\n{json.dumps(summary.payload, indent=2)}")
 

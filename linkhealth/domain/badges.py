@@ -1,4 +1,4 @@
-"""What the public is told: four states, and the day on which a link last worked."""
+"""What the public is told: a few states, and the day on which a link last worked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from linkhealth.domain.cadence import days_between_checks
 from linkhealth.domain.enums import Health, Outcome
+from linkhealth.locale import N_, gettext
 
 
 class PublicHealth(StrEnum):
@@ -14,8 +15,16 @@ class PublicHealth(StrEnum):
 
     BROKEN = "broken"
     HEALTHY = "healthy"
+    RESTRICTED = "restricted"
     UNVERIFIABLE = "unverifiable"
     UNCHECKED = "unchecked"
+
+    @property
+    def label(self) -> str:
+        return gettext(self.value)
+
+
+_LABELS = N_("broken"), N_("healthy"), N_("restricted"), N_("unverifiable"), N_("unchecked")  # for extraction
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +32,26 @@ class Badge:
     health: PublicHealth = PublicHealth.UNCHECKED
     last_ok_at: datetime | None = None
     public_contact: str | None = None
+    language: str | None = None  # of its source
+    new_url: str | None = None
+    archive_url: str | None = None
 
     @property
     def has_result(self) -> bool:
         return self.health is not PublicHealth.UNCHECKED or self.last_ok_at is not None
 
     def message(self, zone: tzinfo) -> str:
-        worked = self.last_ok_at and f"last worked {self.last_ok_at.astimezone(zone):%Y-%m-%d}"
-        if self.health is PublicHealth.UNVERIFIABLE:
-            return f"cannot be checked; {worked}" if worked else "cannot be checked"
-        return worked or ("never seen working" if self.health is PublicHealth.BROKEN else "no result yet")
+        worked = self.last_ok_at and gettext("last worked %(day)s", day=self.last_ok_at.astimezone(zone).date())
+        match self.health:
+            case PublicHealth.UNVERIFIABLE:
+                parts = [gettext("cannot be checked"), worked]
+            case PublicHealth.RESTRICTED:
+                parts = [gettext("restricted"), worked]
+            case PublicHealth.UNCHECKED:
+                parts = [gettext("not checked lately"), worked] if worked else [gettext("no result yet")]
+            case _:
+                parts = [worked or gettext("never seen working")]
+        return "; ".join(filter(None, parts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +63,7 @@ class BadgeInput:
     cadence_days: int
     last_ok_at: datetime | None
     last_checked_at: datetime | None
+    restricted: bool
 
     def badge(self, now: datetime) -> Badge:
         if self.own or self.last_checked_at is None:
@@ -52,7 +72,8 @@ class BadgeInput:
             return Badge(PublicHealth.UNCHECKED, self.last_ok_at)
         if self.health in (Health.BROKEN, Health.UNVERIFIABLE):
             return Badge(PublicHealth(self.health), self.last_ok_at)
-        return Badge(PublicHealth.HEALTHY, self.last_ok_at) if self.last_ok_at else Badge()
+        works = PublicHealth.RESTRICTED if self.restricted else PublicHealth.HEALTHY
+        return Badge(works, self.last_ok_at) if self.last_ok_at else Badge()
 
     @property
     def _longest_gap_days(self) -> int:
@@ -70,4 +91,5 @@ def combined(badges: Sequence[Badge]) -> Badge:
 
 def of_endpoint(badges: Sequence[Badge]) -> Badge:
     """An address that is given for several layers works if any of them does."""
-    return combined([badge for badge in badges if badge.health is PublicHealth.HEALTHY] or badges)
+    working = (PublicHealth.HEALTHY, PublicHealth.RESTRICTED)
+    return combined([badge for badge in badges if badge.health in working] or badges)

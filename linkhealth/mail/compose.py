@@ -1,7 +1,8 @@
 """Writes digests as mail messages and webhook payloads."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from io import StringIO
 from itertools import groupby
@@ -10,18 +11,25 @@ from typing import NamedTuple
 from ada_url import URL
 from sqlalchemy import Connection
 
-from linkhealth.mail.digests import MOST_REMINDERS, Digest
+from linkhealth.domain.text import translated
+from linkhealth.domain.urls import mask
+from linkhealth.locale import localised, use_language
+from linkhealth.mail.digests import Digest
 from linkhealth.mail.events import Event, Topic
 from linkhealth.mail.messages import Attachment, Message
 from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, one_line
 from linkhealth.report.export import write_csv
+from linkhealth.report.period import Period, build_period_report
+from linkhealth.report.rendering import as_html, as_text, title
 from linkhealth.settings import Settings
+from linkhealth.settings.custodians import languages_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.outbox import signing_key
+from linkhealth.store.proposals import latest_proposals
 
 MOST_IN_WEBHOOK = 1000  # the limit on events of each topic
 _LONGEST_DETAIL = 2000
@@ -49,14 +57,22 @@ class Part:
 
 class Composer:
     def __init__(self, connection: Connection, settings: Settings, mail: Mail, now: datetime) -> None:
-        self._mail, self._now, self._zone = mail, now, settings.calendar.zone
+        self._settings, self._mail, self._now, self._zone = settings, mail, now, settings.calendar.zone
         self._tokens = Tokens(signing_key(connection))
         self._public_url = URL(url).href.rstrip("/") if (url := settings.server.public_url) else None
         self._templates = Templates(mail)
 
     def to_custodian(self, connection: Connection, digest: Digest) -> Message:
+        sources = Counter(link.source for link in digest.new + digest.reminded + digest.recovered)
+        with use_language(
+            *languages_for(self._settings, digest.address, max(sorted(sources), key=sources.__getitem__))
+        ):
+            return self._to_custodian(connection, digest)
+
+    def _to_custodian(self, connection: Connection, digest: Digest) -> Message:
         broken, room = digest.new + digest.reminded, self._mail.links_in_body
-        viewer = self._viewer(connection, broken)
+        proposals = latest_proposals(connection, digest.address)[digest.address]
+        viewer = replace(self._viewer(connection, broken), proposals=proposals)
         new = viewer.listing(digest.new, room)
         reminded = viewer.listing(digest.reminded, max(room - len(digest.new), 1 + room // 3))
         recovered = [viewer.link(link) for link in digest.recovered[:room]]
@@ -67,13 +83,13 @@ class Composer:
             attachment = self._table(("news", *_LINK_COLUMNS), rows)
         expires = self._now + timedelta(self._mail.page_days)
         unsubscribe_url = self._signed(UNSUBSCRIBE_PATH, self._tokens.for_unsubscribing(digest.address))
-        reminders = [notice.reminders for notice in digest.notices.values() if notice and notice.reminders]
         parts = self._render(
-            "custodian",
+            "incident" if digest.message else "custodian",
+            message=digest.message and digest.message._replace(text=mask(digest.message.text)),
             address=digest.address,
             new=new,
             reminded=reminded,
-            is_last_reminder=min(reminders, default=0) >= MOST_REMINDERS,
+            is_last_reminder=digest.is_last_reminder,
             recovered=recovered,
             all_is_well=digest.all_is_well,
             recovered_count=len(digest.recovered),
@@ -101,12 +117,21 @@ class Composer:
             address, *self._render("curators", parts=parts, attachment=attachment and attachment.name), attachment
         )
 
+    def report(self, connection: Connection, address: str, period: Period) -> Message | None:
+        """The period report, unless it is empty. It is attached as well, since mail programs drop its charts."""
+        report = build_period_report(connection, self._settings, self._now, period)
+        if report.is_empty:
+            return None
+        html = as_html(report)
+        attachment = Attachment(f"link-health-{period.first:%Y-%m}.html", html.encode())
+        return Message(address, title(report), as_text(report), html, attachment)
+
     def to_webhook(self, connection: Connection, events: Sequence[Event]) -> dict[str, object]:
         """The webhook's payload. Chat services obey markup in its `text`, so that field quotes no record."""
         topics = _by_topic(events)
         shown = [event for _, some in topics for event in some[:MOST_IN_WEBHOOK]]
         viewer = self._viewer(connection, _links(shown))
-        lines = [f"{self._templates.word('topics', topic, topic)}: {len(some):,}" for topic, some in topics]
+        lines = [f"{self._templates.word('topics', topic, topic)}: {localised(len(some))}" for topic, some in topics]
         return {
             "text": "\n".join([*lines, self._public_url or ""]).strip(),
             "counts": {topic: len(some) for topic, some in topics},
@@ -152,7 +177,7 @@ def _by_topic(events: Sequence[Event]) -> list[tuple[Topic, list[Event]]]:
 
 
 def _note(event: Event) -> Note:
-    return Note(one_line(event.subject), one_line(event.detail, _LONGEST_DETAIL))
+    return Note(one_line(event.subject), one_line(translated(event.detail), _LONGEST_DETAIL))
 
 
 def _in_order(viewer: Viewer, links: Sequence[LinkView]) -> Iterator[ShownLink]:

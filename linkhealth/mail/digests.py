@@ -1,14 +1,19 @@
 """The rule of a custodian's digest: what goes in it, and when it goes. It does no I/O."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import StrEnum
+from hashlib import blake2b
 
 from linkhealth.domain.calendar import Calendar
-from linkhealth.domain.enums import Health, Outcome
+from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.store.link_view import LinkView
-from linkhealth.store.notifications import Notification
+from linkhealth.store.notifications import IncidentMessage, Notification
+from linkhealth.store.outbox import Contents
+from linkhealth.store.proposals import OwnProposal
 
 FRESH_FOR = timedelta(days=2)
 MOST_REMINDERS = 2
@@ -23,14 +28,36 @@ class RecipientState:
     links: Sequence[LinkView]
     told: Mapping[int, Notification]  # keyed by target id
     last_sent_at: datetime | None
+    proposals: Mapping[int, OwnProposal]  # keyed by link id
+    messages: Sequence[IncidentMessage]
+    message_links: Mapping[int, LinkView]  # by id, in any role
 
     def open_notice(self, link: LinkView) -> Notification | None:
         """What the custodian was told of the link's current failure. None if the link has worked since."""
         notice = self.told.get(link.target_id)
         return notice if notice and notice.last_ok_at == link.last_ok_at else None
 
+    def awaits_curators(self, link: LinkView) -> bool:
+        """Whether the custodian has proposed a new address, and has had no answer."""
+        return link.id in self.proposals and not self.proposals[link.id].is_dismissed
+
+    def links_of(self, message: IncidentMessage) -> list[LinkView]:
+        """Those of a message's links that still do not work."""
+        return [link for key in message.link_ids if (link := self.message_links.get(key)) and link.health in IN_TROUBLE]
+
     def is_handed_over(self, link: LinkView) -> bool:
         return (notice := self.open_notice(link)) is not None and notice.reminders >= MOST_REMINDERS
+
+
+class DigestKind(StrEnum):
+    """Each kind has a subject of its own. The values are public: the API gives them."""
+
+    NEWLY_BROKEN = "newly_broken"
+    REMINDER = "reminder"
+    LAST_REMINDER = "last_reminder"
+    WORKING_AGAIN = "working_again"
+    ALL_IS_WELL = "all_is_well"
+    INCIDENT = "incident"
 
 
 @dataclass(slots=True)
@@ -41,10 +68,25 @@ class Digest:
     recovered: list[LinkView] = field(default_factory=list)
     notices: dict[int, Notification | None] = field(default_factory=dict)  # stored once the digest is sent
     all_is_well: bool = True  # false while a link that curators have decided on is still broken
+    message: IncidentMessage | None = None
 
     @property
-    def items(self) -> list[str]:
-        return [str(target_id) for target_id in sorted(self.notices)]
+    def is_last_reminder(self) -> bool:
+        reminders = (notice.reminders for notice in self.notices.values() if notice and notice.reminders)
+        return min(reminders, default=0) >= MOST_REMINDERS and not self.message
+
+    @property
+    def kind(self) -> DigestKind:
+        if self.new:
+            return DigestKind.INCIDENT if self.message else DigestKind.NEWLY_BROKEN
+        if self.reminded:
+            return DigestKind.LAST_REMINDER if self.is_last_reminder else DigestKind.REMINDER
+        return DigestKind.ALL_IS_WELL if self.all_is_well else DigestKind.WORKING_AGAIN
+
+    @property
+    def contents(self) -> Contents:
+        lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered}
+        return Contents(sorted(_item(news, link) for news, links in lists.items() for link in links), self.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,20 +96,39 @@ class DigestRule:
 
     def digest(self, state: RecipientState, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
         """The digest that is due now. A newly broken link makes one due, and brings reminders and recoveries."""
+
+        def may_tell(news: str, link: LinkView) -> bool:
+            return limited_to is None or _item(news, link) in limited_to
+
+        for message in state.messages:  # a curator's own message goes at once, and alone
+            if links := [link for link in state.links_of(message) if may_tell("new", link)]:
+                first = {
+                    link.target_id: Notification(link.last_ok_at, now, 0)
+                    for link in links
+                    if not state.open_notice(link)
+                }
+                return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
         digest, nothing_to_mend = Digest(state.address), True
         for link in state.links:
             notice = state.open_notice(link)
-            is_well = link.health != Health.BROKEN and notice is None
+            is_well = link.health in (Health.HEALTHY, Health.UNVERIFIABLE) and notice is None
             digest.all_is_well &= is_well
             nothing_to_mend &= is_well or link.decided
-            if link.is_handled(now) or (limited_to is not None and str(link.target_id) not in limited_to):
+            if link.is_handled(now):
                 continue
             if link.health == Health.HEALTHY and link.target_id in state.told:
-                digest.recovered.append(link)
-                digest.notices[link.target_id] = None
-            elif _is_their_fault(link) and _failed_lately(link, now) and self._is_to_be_told(notice, now):
+                if may_tell("recovered", link):
+                    digest.recovered.append(link)
+                    digest.notices[link.target_id] = None
+            elif (
+                _is_their_fault(link)
+                and _failed_lately(link, now)
+                and self._is_to_be_told(notice, now)
+                and not state.awaits_curators(link)
+                and may_tell("reminded" if notice else "new", link)
+            ):
                 (digest.reminded if notice else digest.new).append(link)
                 digest.notices[link.target_id] = Notification(
                     link.last_ok_at, now, notice.reminders + 1 if notice else 0
@@ -87,7 +148,7 @@ class DigestRule:
             link.target_id
             for link in state.links
             if _is_their_fault(link)
-            and not (link.is_handled(tomorrow) or _failed_lately(link, tomorrow))
+            and not (link.is_handled(tomorrow) or state.awaits_curators(link) or _failed_lately(link, tomorrow))
             and self._is_to_be_told(notice := state.open_notice(link), tomorrow)
             and (time_to_remind or notice is None)
         }
@@ -101,6 +162,15 @@ class DigestRule:
         if notice is None:
             return True
         return notice.reminders < MOST_REMINDERS and self.days_have_passed(self.remind_after_days, notice.told_at, now)
+
+
+def version_of(digests: Mapping[str, Contents]) -> str:
+    """A short hash of what these custodians would be told. It ties a release to what the curator was shown."""
+    return blake2b(json.dumps(digests, sort_keys=True).encode(), digest_size=6).hexdigest()
+
+
+def _item(news: str, link: LinkView) -> str:
+    return f"{news} {link.id}"
 
 
 def _is_their_fault(link: LinkView) -> bool:

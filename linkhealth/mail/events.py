@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
+from linkhealth.locale import N_
 from linkhealth.mail.digests import FRESH_FOR
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.settings import Settings
@@ -85,7 +86,7 @@ def _topic_of(link: LinkView, planner: MailPlanner) -> Topic | None:
         return Topic.UNVERIFIABLE
     if link.last_checked_at is None or planner.now - link.last_checked_at > FRESH_FOR:
         return None
-    if link.role not in DISTRIBUTION_ROLES:
+    if link.role not in DISTRIBUTION_ROLES and not planner.directory.address(link):
         return Topic.DOCUMENTATION if link.health == Health.BROKEN else None
     if link.health == Health.FAILING:
         return Topic.FAILING
@@ -120,7 +121,7 @@ def _about_the_portal(connection: Connection, settings: Settings, planner: MailP
     dead_before = planner.now - timedelta(days=1, minutes=settings.crawl.max_minutes)
     for run in failed_runs(connection, planner.now - _RUNS_LOOKED_AT, dead_before):
         subject = f"{run.kind}, {run.started_at.astimezone(settings.calendar.zone):%Y-%m-%d %H:%M}"
-        yield Event(Topic.FAILED_RUN, f"run {run.id}", "", None, subject, run.problem or "It never ended.")
+        yield Event(Topic.FAILED_RUN, f"run {run.id}", "", None, subject, run.problem or N_("It never ended."))
     for proposal in open_proposals(connection, _ALL):
         detail = f"{proposal.old_url} → {proposal.url} ({proposal.proposed_by}) {proposal.note}"
         yield Event(Topic.PROPOSAL, f"proposal {proposal.id}", str(proposal.proposed_at), None, proposal.title, detail)

@@ -7,19 +7,26 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime
 from io import BytesIO
+from pathlib import PurePath
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from linkhealth.locale import language_tag
 from linkhealth.settings.mail import Mail
 
 _ZIP_FROM_BYTES = 1_000_000  # servers refuse large messages
 # Folding would turn a long List-Unsubscribe URL into encoded words, which mail programs do not follow.
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_MEDIA_TYPES = {".csv": "text/csv", ".html": "text/html", ".zip": "application/zip"}
 
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
     name: str
     content: bytes = field(repr=False)
+
+    @property
+    def media_type(self) -> str:
+        return _MEDIA_TYPES[PurePath(self.name).suffix]
 
     @classmethod
     def of_table(cls, name: str, csv: str) -> "Attachment":
@@ -40,6 +47,7 @@ class Message:
     html: str = field(repr=False)
     attachment: Attachment | None = None
     unsubscribe_url: str | None = field(default=None, repr=False)
+    language: str = field(default_factory=language_tag)
 
     def __str__(self) -> str:
         """The message as a dry run prints it."""
@@ -62,10 +70,8 @@ class Message:
         message.set_content(self.text, cte="quoted-printable")
         message.add_alternative(self.html, subtype="html", cte="quoted-printable")
         if attached := self.attachment:
-            if attached.name.endswith(".zip"):
-                message.add_attachment(attached.content, "application", "zip", filename=attached.name)
-            else:
-                message.add_attachment(
-                    attached.content, "text", "csv", filename=attached.name, params={"charset": "utf-8"}
-                )
+            kind, subtype = attached.media_type.split("/")
+            params = {"charset": "utf-8"} if kind == "text" else None
+            message.add_attachment(attached.content, kind, subtype, filename=attached.name, params=params)
+        message["Content-Language"] = self.language
         return message

@@ -1,14 +1,13 @@
 """Sorts the links by custodian, and finds the digests that are due."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
 from sqlalchemy import Connection
 
-from linkhealth.domain.enums import Health
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
 from linkhealth.mail.digests import Digest, DigestRule, RecipientState
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
@@ -16,10 +15,9 @@ from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.mail_links import custodians_links
-from linkhealth.store.notifications import told_custodians, who_unsubscribed
-from linkhealth.store.outbox import CHANNELS, OutboxEntry
-
-_MOST_TRIES_IN_DOUBT = 3
+from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
+from linkhealth.store.outbox import CHANNELS, Contents, OutboxEntry
+from linkhealth.store.proposals import latest_proposals
 
 
 class CustodianDirectory:
@@ -27,8 +25,18 @@ class CustodianDirectory:
 
     def __init__(self, settings: Settings) -> None:
         self._responsible = lru_cache(None)(partial(responsible_for, settings))
+        self._roles = {source.name: source.custodian_roles for source in settings.sources}
+        self.roles = set(DISTRIBUTION_ROLES).union(*self._roles.values())
+
+    def is_for_custodian(self, link: LinkView) -> bool:
+        return not link.own and link.role in self._roles.get(link.source, DISTRIBUTION_ROLES)
 
     def address(self, link: LinkView) -> str | None:
+        """Who hears of the link in digests."""
+        return self.custodian_of(link) if self.is_for_custodian(link) else None
+
+    def custodian_of(self, link: LinkView) -> str | None:
+        """Who answers for the link, whatever its role."""
         clues = {"link_custodian": link.custodian, "record_contact": link.contact}
         return self._responsible(link.source, publisher=link.publisher, host=link.host, **clues).address
 
@@ -36,9 +44,7 @@ class CustodianDirectory:
 class MailPlanner:
     """The state of mail at one moment: what is due, waiting, held or refused."""
 
-    def __init__(
-        self, connection: Connection, settings: Settings, mail: Mail, now: datetime, links: Iterable[LinkView]
-    ) -> None:
+    def __init__(self, connection: Connection, settings: Settings, mail: Mail, now: datetime) -> None:
         self.mail, self.now = mail, now
         self.rule = DigestRule(settings.calendar, mail.remind_after_days)
         self.directory = CustodianDirectory(settings)
@@ -46,41 +52,62 @@ class MailPlanner:
         self.last_sent = outbox.last_sent(connection)
         self.unsubscribed = who_unsubscribed(connection)
         self._told = told_custodians(connection)
+        self._proposals = latest_proposals(connection)
+        self._messages = unsent_incident_messages(connection)
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
-        for link in links:
+        for link in filter(self.directory.is_for_custodian, custodians_links(connection, now, self.directory.roles)):
             self._links[self.directory.address(link)].append(link)
+        self._message_links = {
+            address: links_by_id(connection, now, [key for message in messages for key in message.link_ids])
+            for address, messages in self._messages.items()
+        }
         due = (self._due_for(address) for address in self._subscribers())
         self.digests = {digest.address: digest for digest in due if digest}
-
-    @classmethod
-    def of_all(cls, connection: Connection, settings: Settings, mail: Mail, now: datetime) -> "MailPlanner":
-        return cls(connection, settings, mail, now, custodians_links(connection, now))
 
     @property
     def without_custodian(self) -> int:
         return sum(link.health == Health.BROKEN and not link.is_handled(self.now) for link in self._links.get(None, ()))
 
     def recipient_state(self, address: str) -> RecipientState:
-        return RecipientState(address, self._links.get(address, ()), self._told[address], self.last_sent.get(address))
+        return RecipientState(
+            address,
+            self._links.get(address, ()),
+            self._told[address],
+            self.last_sent.get(address),
+            self._proposals[address],
+            self._messages.get(address, ()),
+            {link.id: link for link in self._message_links.get(address, ()) if not link.withdrawn_at},
+        )
 
-    def items_due(self) -> dict[str, list[str]]:
-        """The items of each custodian's message, for the outbox. A message that is no longer needed has none."""
+    def contents_due(self) -> dict[str, Contents]:
+        """The contents of each custodian's message, for the outbox. A message that is no longer needed has none."""
         unneeded = (message for message in self.waiting.values() if message.recipient not in CHANNELS)
-        due: dict[str, list[str]] = {message.recipient: [] for message in unneeded if not self._keeps(message)}
-        return due | {address: digest.items for address, digest in self.digests.items()}
+        due = {message.recipient: Contents() for message in unneeded if not self._keeps(message)}
+        return due | {address: digest.contents for address, digest in self.digests.items()}
+
+    def obsolete_messages(self) -> list[int]:
+        """The ids of curators' messages whose links have all recovered, or whose recipients have unsubscribed."""
+        return [
+            message.id
+            for address, messages in self._messages.items()
+            for message in messages
+            if address in self.unsubscribed or not self.recipient_state(address).links_of(message)
+        ]
+
+    def is_cleared(self, address: str) -> bool:
+        """Whether a curator has written or released the digest, or it may have arrived already."""
+        digest, message = self.digests[address], self.waiting.get(address)
+        return bool(digest.message or (message and message.clears(digest.contents)))
 
     def is_held(self, address: str) -> bool:
-        message = self.waiting.get(address)
-        cleared = message and message.limited_to and message.limited_to.issuperset(self.digests[address].items)
-        return self.mail.hold and not cleared
+        return self.mail.hold and not self.is_cleared(address)
 
     def is_refused(self, address: str) -> bool:
         return address in self.waiting and self.waiting[address].refused
 
     def may_try(self, recipient: str) -> bool:
-        """A message that was refused, or that may have arrived several times, is tried only once a day."""
         message = self.waiting.get(recipient)
-        if message and (message.refused or (message.in_doubt and message.attempts >= _MOST_TRIES_IN_DOUBT)):
+        if message and message.is_tried_daily:
             return self.rule.days_have_passed(1, message.attempted_at, self.now)
         return True
 
@@ -103,7 +130,9 @@ class MailPlanner:
         case = replace(
             case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address]
         )
-        return self.rule.digest(case, self.now, frozenset(self.digests[address].items))
+        planned = self.digests[address].contents
+        digest = self.rule.digest(case, self.now, frozenset(planned.items))
+        return digest if digest and digest.kind == planned.kind else None
 
     def note_sent(self, digest: Digest) -> None:
         told = {**self._told[digest.address], **digest.notices}
@@ -117,12 +146,18 @@ class MailPlanner:
         return sorted({target_id for case in reachable for target_id in self.rule.to_check_first(case, self.now)})
 
     def _subscribers(self) -> list[str]:
-        return [address for address in self._links if address and address not in self.unsubscribed]
+        return [
+            address for address in self._links | self._message_links if address and address not in self.unsubscribed
+        ]
 
     def _due_for(self, address: str) -> Digest | None:
         case, message = self.recipient_state(address), self.waiting.get(address)
-        limited = message and message.is_cleared and self.rule.digest(case, self.now, message.limited_to)
-        return limited or self.rule.digest(case, self.now)
+        whole = self.rule.digest(case, self.now)
+        if message and message.is_cleared and whole and (not whole.message or whole.kind == message.kind):
+            limited = self.rule.digest(case, self.now, message.limited_to)
+            if limited and message.clears(limited.contents):
+                return limited
+        return whole
 
     def _keeps(self, message: OutboxEntry) -> bool:
         """A refusal is remembered between the weekly checks of long-broken links."""

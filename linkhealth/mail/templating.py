@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import jinja2
 
-from linkhealth.domain.text import counted
+from linkhealth.domain.text import counted, translated
 from linkhealth.errors import UsageError
+from linkhealth.locale.jinja import install_translations
 from linkhealth.settings.mail import Mail
 
 _WORDS = "words.txt"
@@ -22,7 +23,7 @@ class Templates:
 
     def word(self, table: str, key: str, default: str = "") -> str:
         """Look up a phrase. An operator's file of phrases need only hold those that it changes."""
-        ours = getattr(self._ours, table, {}).get(key, default)
+        ours = translated(getattr(self._ours, table, {}).get(key, default))
         return str(getattr(self._theirs, table, {}).get(key, ours))
 
     def fill(self, name: str, values: Mapping[str, object]) -> str:
@@ -44,7 +45,8 @@ def _environment(mail: Mail) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["counted"] = counted
+    install_translations(environment)
+    environment.filters.update(counted=counted, translated=translated)
     return environment
 
 

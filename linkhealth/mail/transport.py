@@ -13,6 +13,7 @@ import httpx
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import host_of
 from linkhealth.errors import UsageError
+from linkhealth.mail.oauth import TokenError, access_token
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail, is_loopback
 
@@ -36,6 +37,8 @@ class ServerUnusable(NotSent):
 
 def keep_rehearsal_local(settings: Settings, mail: Mail) -> None:
     hosts = {"smtp_url": mail.server.host}
+    if mail.oauth_token_url:
+        hosts["oauth_token_url"] = host_of(mail.oauth_token_url)
     if mail.webhook_url:
         hosts["webhook_url"] = host_of(mail.webhook_url.get_secret_value())
     for key, host in hosts.items():
@@ -128,7 +131,12 @@ class Smtp:
                 raise self._unusable("it offers no STARTTLS, and the password must not travel in clear")
             elif not is_loopback(server.host):
                 raise self._unusable("it offers no STARTTLS; if it is a relay of your own, set starttls = false")
-        if server.user and server.password:
+        if server.user and mail.oauth_token_url:
+            try:
+                _log_in_with_token(client, server.user, access_token(mail, self._tls))
+            except TokenError as error:
+                raise self._unusable(f"its token endpoint {error}") from None
+        elif server.user and server.password:
             _log_in(client, server.user, server.password)
         return client
 
@@ -161,6 +169,14 @@ def _log_in(client: smtplib.SMTP, user: str, password: str) -> None:
         return
     # RFC 4616 allows UTF-8, which smtplib cannot send.
     code, said = client.docmd("AUTH", "PLAIN " + b64encode(f"\0{user}\0{password}".encode()).decode())
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, said)
+
+
+def _log_in_with_token(client: smtplib.SMTP, user: str, token: str) -> None:
+    code, said = client.docmd("AUTH", "XOAUTH2 " + b64encode(f"user={user}\1auth=Bearer {token}\1\1".encode()).decode())
+    if code == 334:  # Google describes a failure in a challenge, and waits for an empty line
+        code, said = client.docmd("")
     if code != 235:
         raise smtplib.SMTPAuthenticationError(code, said)
 

@@ -3,17 +3,18 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from typing import NamedTuple
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
-from linkhealth.domain.text import printable
+from linkhealth.domain.text import printable, translated
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.link_view import LinkView
+from linkhealth.store.proposals import OwnProposal
 
 _LONGEST_LINE = 300
 _LONGEST_URL = 4000
@@ -36,6 +37,7 @@ class ShownLink(NamedTuple):
     repair_kind: RepairKind | None
     repair_url: str | None
     repair_layer: str | None
+    proposal: OwnProposal | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +69,10 @@ def one_line(text: str, longest: int = _LONGEST_LINE) -> str:
 class Viewer:
     zone: tzinfo
     faults: Mapping[int, Verdict]  # keyed by target id
+    proposals: Mapping[int, OwnProposal] = field(default_factory=dict)  # the reader's own, keyed by link id
 
     def link(self, link: LinkView) -> ShownLink:
-        fault = self.faults.get(link.target_id)
+        fault, proposal = self.faults.get(link.target_id), self.proposals.get(link.id)
         new_url, new_layer = link.repair_url or link.url, link.repair_layer
         curl = fault.evidence.curl if fault else ""
         if not curl and is_web_or_ftp(link.url):
@@ -86,11 +89,12 @@ class Viewer:
             health=link.health,
             last_ok=link.last_ok_at.astimezone(self.zone).date() if link.last_ok_at else None,
             reason=link.reason,
-            detail=one_line(str(fault.detail)) if fault else "",
+            detail=one_line(translated(fault.detail)) if fault else "",
             reproduce=one_line(curl, 2 * _LONGEST_URL),
             repair_kind=link.repair,
             repair_url=one_line(new_url, _LONGEST_URL) if new_url != link.url else None,
             repair_layer=one_line(new_layer) if new_layer and new_layer != link.layer else None,
+            proposal=proposal and proposal._replace(url=one_line(proposal.url, _LONGEST_URL)),
         )
 
     def listing(self, links: Sequence[LinkView], room: int) -> Listing:
@@ -107,7 +111,7 @@ class Viewer:
     def _incident(self, links: Sequence[LinkView], share: int) -> ShownIncident:
         first = links[0]
         cause = Cause.parse(first.cause) if first.cause else None
-        where = one_line(cause.subject if cause else first.host)
+        where = one_line(cause.where([link.url for link in links]) if cause else first.host)
         return ShownIncident(cause, where, Reason(first.reason or ""), len(links), list(map(self.link, links[:share])))
 
 

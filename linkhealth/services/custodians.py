@@ -1,10 +1,12 @@
 """What a custodian can see and do on their own page. Each step goes through `_own_links`, and so no further."""
 
+from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from linkhealth.domain.enums import Health
+from linkhealth.domain.enums import WORST_FIRST, Health
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 from linkhealth.mail.planner import CustodianDirectory
 from linkhealth.mail.tokens import Tokens
 from linkhealth.mail.views import ShownLink, Viewer, by_incident
@@ -13,13 +15,11 @@ from linkhealth.store import notifications
 from linkhealth.store.check_requests import Requested, request_checks
 from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
-from linkhealth.store.mail_links import links_of_targets
-from linkhealth.store.notifications import told_custodians
-from linkhealth.store.outbox import signing_key
-from linkhealth.store.proposals import count_proposals, open_proposals, propose_url
+from linkhealth.store.mail_links import links_told_to
+from linkhealth.store.outbox import last_language, signing_key
+from linkhealth.store.proposals import latest_proposals, propose_url
 
 PAGE_SIZE = 50
-_SHOWN = (Health.BROKEN, Health.UNVERIFIABLE, Health.HEALTHY)  # in this order
 
 
 class Entry(NamedTuple):
@@ -27,34 +27,40 @@ class Entry(NamedTuple):
     link: ShownLink
     checked_at: datetime | None
     is_being_checked: bool
-    proposed: str | None
 
 
 class OwnPage(NamedTuple):
     total: int
     broken: int
-    unverifiable: int
+    failing: int  # but not broken yet
+    unverifiable: int  # or not checked yet
     with_curators: int  # not working, and not shown
     entries: list[Entry]
     next: int | None
 
 
 def own_page(context: Context, address: str, after: int) -> OwnPage:
-    own, now = _own_links(context, address), context.clock()
+    own, now, zone = _own_links(context, address), context.clock(), context.settings.calendar.zone
     links = [link for group in by_incident(_shown(own, now)) for link in group]
-    links.sort(key=lambda link: _SHOWN.index(link.health))
+    links.sort(key=lambda link: WORST_FIRST.index(link.health))
     some = links[after : after + PAGE_SIZE]
     with context.database.read() as connection:
-        viewer = Viewer(context.settings.calendar.zone, last_faults(connection, (link.target_id for link in some)))
-        proposals = open_proposals(connection, count_proposals(connection))
-    proposed = {proposal.link_id: proposal.url for proposal in proposals if proposal.proposed_by == address}
+        faults = last_faults(connection, (link.target_id for link in some))
+        viewer = Viewer(zone, faults, latest_proposals(connection, address)[address])
+    count = Counter(link.health for link in links)
     return OwnPage(
         len(links),
-        sum(link.health == Health.BROKEN for link in links),
-        sum(link.health == Health.UNVERIFIABLE for link in links),
+        count[Health.BROKEN],
+        count[Health.FAILING] + count[Health.SUSPECT],
+        count[Health.UNVERIFIABLE] + count[Health.UNCHECKED],
         sum(link.health != Health.HEALTHY and link.is_handled(now) for link in own),
         [
-            Entry(link.id, viewer.link(link), link.last_checked_at, link.check_requested, proposed.get(link.id))
+            Entry(
+                link.id,
+                viewer.link(link),
+                link.last_checked_at and link.last_checked_at.astimezone(zone),
+                link.check_requested,
+            )
             for link in some
         ],
         after + PAGE_SIZE if after + PAGE_SIZE < len(links) else None,
@@ -67,6 +73,12 @@ def ask_for_checks(context: Context, address: str, link_id: int | None) -> Reque
     targets = sorted({link.target_id for link in links if link_id is not None or link.health != Health.HEALTHY})
     with context.database.write() as connection:
         return request_checks(connection, targets, context.clock())
+
+
+def language(context: Context, address: str) -> str | None:
+    """A custodian's pages are in the language of their last mail."""
+    with context.database.read() as connection:
+        return last_language(connection, address)
 
 
 def propose(context: Context, address: str, link_id: int, url: str, note: str) -> None:
@@ -98,7 +110,7 @@ def resubscribe(context: Context, address: str) -> None:
 def _chosen(context: Context, address: str, link_id: int | None) -> list[LinkView]:
     links = [link for link in _shown(_own_links(context, address), context.clock()) if link_id in (None, link.id)]
     if not links:
-        raise UsageError("That link is no longer on your page. Reload the page to see those that are.")
+        raise UsageError(gettext("That link is no longer on your page. Reload the page to see those that are."))
     return links
 
 
@@ -106,9 +118,9 @@ def _own_links(context: Context, address: str) -> list[LinkView]:
     """The links that a custodian has been told of and still answers for. Two custodians' links may share a target."""
     directory = CustodianDirectory(context.settings)
     with context.database.read() as connection:
-        links = links_of_targets(connection, context.clock(), told_custodians(connection, address)[address])
-    return [link for link in links if directory.address(link) == address]
+        links = links_told_to(connection, context.clock(), address)
+    return [link for link in links if directory.custodian_of(link) == address]
 
 
 def _shown(links: list[LinkView], now: datetime) -> list[LinkView]:
-    return [link for link in links if link.health in _SHOWN and not link.is_handled(now)]
+    return [link for link in links if not link.is_handled(now)]

@@ -8,16 +8,24 @@ from pydantic import SecretStr
 from sqlalchemy import Connection
 
 from linkhealth.errors import StoreError
+from linkhealth.locale import language_tag, use_language
 from linkhealth.mail.compose import Composer
+from linkhealth.mail.digests import Digest, version_of
 from linkhealth.mail.events import Event, current_events
 from linkhealth.mail.messages import Message
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehearsal_local, post, trusted_authorities
+from linkhealth.report.period import Period
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import leases, outbox
-from linkhealth.store.notifications import note_told_curators, note_told_custodian, told_curators
-from linkhealth.store.outbox import Channel
+from linkhealth.store.notifications import (
+    delete_incident_messages,
+    note_told_curators,
+    note_told_custodian,
+    told_curators,
+)
+from linkhealth.store.outbox import Channel, Contents
 from linkhealth.store.queue import bring_forward
 from linkhealth.store.runs import RunKind, recorded_run
 
@@ -39,11 +47,17 @@ class MailSummary:
     # Only a dry run has these.
     messages: list[Message] = field(default_factory=list)
     held_messages: list[Message] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)  # of the held digests, by address
     payload: dict[str, object] | None = None
 
 
 def notify(context: Context, *, dry_run: bool = False, only_released: bool = False) -> MailSummary:
-    """`only_released` sends the digests that a curator has released, and nothing else."""
+    """`only_released` sends the digests that a curator has released or written, and nothing else."""
+    with use_language(context.settings.language):
+        return _notify(context, dry_run, only_released)
+
+
+def _notify(context: Context, dry_run: bool, only_released: bool) -> MailSummary:
     database, settings, clock = context.database, context.settings, context.clock
     if dry_run:
         return _Preview(context, settings.mail or _DRY_RUN_SETTINGS).show()
@@ -64,7 +78,7 @@ class _MailRun:
         database, settings, clock = context.database, context.settings, context.clock
         self.database, self.settings, self.mail, self.clock = database, settings, mail, clock
         with database.read() as connection:
-            self.planner = MailPlanner.of_all(connection, settings, mail, clock())
+            self.planner = MailPlanner(connection, settings, mail, clock())
             self.composer = Composer(connection, settings, mail, self.planner.now)
         self.summary = MailSummary(settings.mail is not None, without_custodian=self.planner.without_custodian)
 
@@ -85,6 +99,18 @@ class _MailRun:
         limited_to = (channel in planner.waiting and planner.waiting[channel].limited_to) or frozenset()
         return [event for event in news if event.key in limited_to] or news
 
+    def report_due(self) -> tuple[str, Message] | None:
+        """Last month's report with its month, if the curators want it and have not had it."""
+        if not (self.mail.monthly_report and self.mail.curators and self.planner.may_try(Channel.REPORT)):
+            return None
+        period = Period.last_month(self.planner.now.astimezone(self.settings.calendar.zone).date())
+        month = f"{period.first:%Y-%m}"
+        with self.database.read() as connection:
+            if told_curators(connection, Channel.REPORT).get("month") == month:
+                return None
+            message = self.composer.report(connection, self.mail.curators, period)
+        return (month, message) if message else None
+
     def count_the_rest(self) -> None:
         self.summary.held = sum(map(self.planner.is_held, self.planner.digests))
         self.summary.waiting += len(self.planner.digests) - self.summary.held
@@ -104,10 +130,13 @@ class _Preview(_MailRun):
                 planner.note_sent(planner.digests[address])
             for address in sorted(filter(planner.is_held, planner.digests))[:most]:
                 summary.held_messages.append(self.composer.to_custodian(connection, planner.digests[address]))
+                summary.versions[address] = version_of({address: planner.digests[address].contents})
             if self.mail.curators and planner.may_try(Channel.CURATORS) and (news := self.news_for(Channel.CURATORS)):
                 summary.messages.append(self.composer.to_curators(connection, self.mail.curators, news))
             if news := self.news_for(Channel.WEBHOOK):
                 summary.payload = self.composer.to_webhook(connection, news)
+        if due := self.report_due():
+            summary.messages.append(due[1])
         self.count_the_rest()
         return summary
 
@@ -123,14 +152,17 @@ class _Delivery(_MailRun):
 
     def send(self, only_released: bool) -> MailSummary:
         planner = self.planner
-        self._queue(planner.items_due())
-        addresses = [to for to in planner.in_turn() if planner.waiting[to].released_by or not only_released]
+        self._queue(planner.contents_due())
+        with self.database.write() as connection:
+            delete_incident_messages(connection, planner.obsolete_messages())
+        addresses = [to for to in planner.in_turn() if planner.is_cleared(to) or not only_released]
         with self._smtp:
             for address in addresses[: self.mail.max_messages]:
                 if self._breaks_left:
                     self._write_to_custodian(address)
             if not only_released:
                 self._write_to_curators()
+                self._send_report()
         if not only_released:
             self._call_webhook()
         with self.database.write() as connection:
@@ -146,9 +178,9 @@ class _Delivery(_MailRun):
             digest = self.planner.refreshed(connection, address)
             message = digest and self.composer.to_custodian(connection, digest)
         if not (digest and message):
-            self._queue({address: []})
+            self._queue({address: Contents()})
             del self.planner.digests[address]
-        elif self._mail(address, message, digest.items, lambda to: note_told_custodian(to, address, digest.notices)):
+        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest)):
             self.planner.note_sent(digest)
 
     def _write_to_curators(self) -> None:
@@ -161,6 +193,13 @@ class _Delivery(_MailRun):
                 return
         self.summary.waiting += bool(news)
 
+    def _send_report(self) -> None:
+        if self._breaks_left and (due := self.report_due()):
+            channel, (month, message) = Channel.REPORT, due
+            self._queue({channel: Contents([month])})
+            sent = self._mail(channel, message, [month], lambda to: note_told_curators(to, channel, {"month": month}))
+            self.summary.waiting += not sent
+
     def _call_webhook(self) -> None:
         channel = Channel.WEBHOOK
         if news := self._queue_news(channel):
@@ -172,10 +211,13 @@ class _Delivery(_MailRun):
             else:
                 self.summary.posted = len(news)
 
-    def _mail(self, recipient: str, message: Message, items: list[str], remember: Callable[[Connection], None]) -> bool:
+    def _mail(
+        self, recipient: str, message: Message, items: Sequence[str], remember: Callable[[Connection], None]
+    ) -> bool:
         before = self.planner.waiting[recipient]
         email = message.as_message(self.mail, before.message_id, self.clock())
-        failure = self._attempt(recipient, items, partial(self._smtp.send, email, message.to), remember)
+        with use_language(message.language):
+            failure = self._attempt(recipient, items, partial(self._smtp.send, email, message.to), remember)
         if failure is None:
             self.summary.sent += 1
         elif isinstance(failure, ServerUnusable):
@@ -191,7 +233,7 @@ class _Delivery(_MailRun):
         return failure is None
 
     def _attempt(
-        self, recipient: str, items: list[str], transmit: Callable[[], None], remember: Callable[[Connection], None]
+        self, recipient: str, items: Sequence[str], transmit: Callable[[], None], remember: Callable[[Connection], None]
     ) -> NotSent | None:
         """That a message was sent, and what it told, are stored together, and only once it has been accepted."""
         message = self.planner.waiting[recipient]
@@ -211,7 +253,7 @@ class _Delivery(_MailRun):
                 self.planner.waiting |= outbox.waiting(connection, recipient)
             return failure
         with self.database.write() as connection:
-            outbox.mark_sent(connection, message, len(items), self.planner.now)
+            outbox.mark_sent(connection, message, len(items), language_tag(), self.planner.now)
             remember(connection)
         return None
 
@@ -221,10 +263,10 @@ class _Delivery(_MailRun):
 
     def _queue_news(self, channel: Channel) -> list[Event]:
         news = self.news_for(channel)
-        self._queue({channel: _keys(news)})
+        self._queue({channel: Contents(_keys(news))})
         return news
 
-    def _queue(self, due: dict[str, list[str]]) -> None:
+    def _queue(self, due: dict[str, Contents]) -> None:
         with self.database.write() as connection:
             self._insist_on_lease(connection)
             outbox.queue(connection, due, self.mail.sender, self.planner.now)
@@ -233,6 +275,11 @@ class _Delivery(_MailRun):
 
 def _keys(events: Sequence[Event]) -> list[str]:
     return sorted({event.key for event in events})
+
+
+def _note_sent(digest: Digest, connection: Connection) -> None:
+    note_told_custodian(connection, digest.address, digest.notices)
+    delete_incident_messages(connection, [digest.message.id] if digest.message else [])
 
 
 def _note_told(channel: Channel, events: Sequence[Event], connection: Connection) -> None:

@@ -31,7 +31,8 @@ def responsible_for(
     matching = (
         rule
         for rule in settings.custodians
-        if (rule.publisher is None or _folded(rule.publisher) == publisher)
+        if (rule.publisher or rule.host)
+        and (rule.publisher is None or _folded(rule.publisher) == publisher)
         and (rule.host is None or matches_host(rule.host, host))
     )
     rule = next(matching, None)
@@ -41,6 +42,13 @@ def responsible_for(
         next(filter(None, map(clean_email, named)), None),
         (rule and rule.public_contact) or (source and source.public_contact) or None,
     )
+
+
+def languages_for(settings: Settings, address: str, source_name: str) -> list[str | None]:
+    """The languages in which to write to a custodian, best first: their own, the source's, the portal's."""
+    source = settings.source(source_name)
+    own = [rule.language for rule in settings.custodians if rule.address == address]
+    return [*own, source.language if source else None, settings.language]
 
 
 @lru_cache(4096)

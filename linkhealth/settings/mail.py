@@ -33,6 +33,7 @@ def _one_address(text: str) -> str:
     return address
 
 
+Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
 EmailAddress = Annotated[str, AfterValidator(_one_address)]
 
 
@@ -54,10 +55,12 @@ class Custodian(Section):
     """Who is told when those downloads and services break."""
     public_contact: str | None = None
     """Whom visitors can ask. Badges show it."""
+    language: Language | None = None
+    """The language of all mail to `address`. A rule with no publisher and no host sets only this."""
 
     @model_validator(mode="after")
     def _matches_something(self) -> Self:
-        if not (self.publisher or self.host):
+        if not (self.publisher or self.host or self.language):
             raise ValueError("should name a publisher or a host")
         return self
 
@@ -79,6 +82,16 @@ class Mail(Section):
     """smtp://host:587 for STARTTLS, or smtps://host:465 for TLS. A login goes in front: smtp://user:password@host."""
     password: SecretStr | None = None
     """The password of the user in `smtp_url`, if you would rather not write it there."""
+    oauth_token_url: str | None = None
+    """Sign in as the user in `smtp_url` by OAuth 2, with a token from this endpoint, in place of a password."""
+    oauth_client_id: str | None = None
+    """The identifier of the application that you registered with the provider."""
+    oauth_client_secret: SecretStr | None = None
+    """That application's secret."""
+    oauth_scope: str | None = None
+    """The scope to ask for, such as `https://outlook.office365.com/.default`."""
+    oauth_refresh_token: SecretStr | None = None
+    """A user's refresh token. Without one, the application signs in by its client credentials."""
     starttls: bool = True
     """Turn it off for a relay of your own that has no valid certificate and needs no login."""
     ca_bundle: LocalPath | None = None
@@ -93,6 +106,8 @@ class Mail(Section):
     """Gets the curators' digest, and custodians' replies."""
     webhook_url: SecretStr | None = None
     """Gets the events of the curators' digest, as JSON."""
+    monthly_report: bool = False
+    """Send the curators last month's report, at the first run of each month."""
     hold: bool = False
     """Keep custodians' digests until a curator releases them."""
     remind_after_days: Days = 14
@@ -112,6 +127,14 @@ class Mail(Section):
         _server_at(url.get_secret_value(), None)
         return url
 
+    @field_validator("oauth_token_url")
+    @classmethod
+    def _is_encrypted(cls, url: str | None) -> str | None:
+        host = host_of(url or "")
+        if url and not (host and url.startswith(("https://", "http://") if is_loopback(host) else "https://")):
+            raise ValueError("should be an address that starts with https://")
+        return url
+
     @field_validator("webhook_url")
     @classmethod
     def _keeps_its_secrets(cls, secret: SecretStr | None) -> SecretStr | None:
@@ -126,7 +149,16 @@ class Mail(Section):
     @model_validator(mode="after")
     def _login_is_whole_and_private(self) -> Self:
         server = self.server
-        if bool(server.user) != bool(server.password):
+        if self.oauth_token_url:
+            if not (server.user and self.oauth_client_id and (self.oauth_client_secret or self.oauth_refresh_token)):
+                raise ValueError(
+                    "OAuth needs a user in smtp_url, oauth_client_id, and oauth_client_secret or oauth_refresh_token"
+                )
+            if server.password:
+                raise ValueError("give a password or oauth_token_url, not both")
+        elif self.oauth_client_id or self.oauth_client_secret or self.oauth_refresh_token:
+            raise ValueError("OAuth needs oauth_token_url")
+        elif bool(server.user) != bool(server.password):
             raise ValueError("a login needs a user in smtp_url, and a password there or in password")
         if server.user and not (self.starttls or server.tls_from_start):
             raise ValueError("with starttls = false the password would travel in clear")

@@ -8,16 +8,20 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam
 
-from linkhealth.domain.badges import Badge, BadgeInput, combined, of_endpoint
-from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
+from linkhealth.domain.archive import archive_url
+from linkhealth.domain.badges import Badge, BadgeInput, PublicHealth, combined, of_endpoint
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Role
+from linkhealth.domain.url_spelling import normal_form
+from linkhealth.domain.urls import has_secret, is_web_or_ftp, without_fragment
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.database import AnyRow
-from linkhealth.store.link_view import select_links
-from linkhealth.store.links import has_url
+from linkhealth.store.link_view import links_by_id, select_links
 from linkhealth.store.schema import IS_CURRENT, links, records, sources
+from linkhealth.store.url_index import digests_with_any_fragment, url_digest
 
 _MOST_LINKS_OF_URL = 100  # thousands of records may give one address, and a few tell as much as all
+_STATE = ("health", "own", "cadence_days", "last_ok_at", "last_checked_at", "restricted")  # as in BadgeInput
 
 
 def badge_of(
@@ -43,29 +47,61 @@ def badge_of(
     if not url:
         return combined(_badges(settings, now, [row for row in shown if row.role in DISTRIBUTION_ROLES]))
     is_endpoint = not record and len({row.layer for row in shown}) > 1
-    return (of_endpoint if is_endpoint else combined)(_badges(settings, now, shown))
+    badge = (of_endpoint if is_endpoint else combined)(_badges(settings, now, shown))
+    if badge.health is not PublicHealth.BROKEN:
+        return badge
+    broken = [row for row in shown if row.health == Health.BROKEN and not row.own]
+    if new_url := _new_url(connection, settings, now, broken):
+        return replace(badge, new_url=new_url)
+    is_archivable = broken[0].role != Role.SERVICE  # the archive keeps files and pages
+    return replace(badge, archive_url=archive_url(broken[0].url, badge.last_ok_at) if is_archivable else None)
 
 
 def _links(connection: Connection, record: str | None, url: str | None, source: str | None) -> list[AnyRow]:
-    query = _query(bool(record), bool(source))
-    if url:  # within a record, the record's index is the better one
-        query = query.where(links.c.url == url) if record else query.where(has_url(url)).limit(_MOST_LINKS_OF_URL)
-    return list(connection.execute(query, {"record": record, "source": source}))
+    """A fragment may name a layer or a page, so links with the same one come first. Failing those, any will do."""
+    query, values = _query(bool(record), bool(source)), {"record": record, "source": source}
+    if not url:
+        return list(connection.execute(query, values))
+    digest, address = url_digest(url), without_fragment(normal_form(url))
+    for low, high in ((digest, digest), digests_with_any_fragment(digest)):
+        if record:  # the record's index is the better one
+            rows = [row for row in connection.execute(query, values) if low <= row.url_digest <= high]
+        else:
+            rows = list(connection.execute(query, {**values, "low": low, "high": high}))
+        same = {each for each in {row.url for row in rows} if without_fragment(normal_form(each)) == address}
+        if same:
+            return [row for row in rows if row.url in same]
+    return []
 
 
 @cache  # building a query takes longer than running it
 def _query(by_record: bool, by_source: bool) -> Select[*tuple[Any, ...]]:
-    state = ("health", "own", "cadence_days", "last_ok_at", "last_checked_at")
-    query = select_links(*state, "host", "role", "layer", "publisher", "source", "has_badges").where(IS_CURRENT)
+    about = ("id", "url", "url_digest", "host", "role", "layer", "publisher", "source", "has_badges")
+    query = select_links(*_STATE, *about).where(IS_CURRENT)
     if by_source:
         query = query.where(sources.c.name == bindparam("source"))
-    return query.where(records.c.key == bindparam("record")) if by_record else query
+    if by_record:
+        return query.where(records.c.key == bindparam("record"))
+    by_url = query.where(links.c.url_digest.between(bindparam("low"), bindparam("high")))
+    return by_url.order_by(links.c.url_digest).limit(_MOST_LINKS_OF_URL)  # the order keeps planners on that index
 
 
 def _badges(settings: Settings, now: datetime, rows: Sequence[AnyRow]) -> list[Badge]:
     """One badge for each distinct state among the rows."""
     badges = []
-    for (health, *state), row in {row[:5]: row for row in reversed(rows)}.items():
+    for (health, *state), row in {row[: len(_STATE)]: row for row in reversed(rows)}.items():
         contact = responsible_for(settings, row.source, publisher=row.publisher, host=row.host).public_contact
-        badges.append(replace(BadgeInput(Health(health), *state).badge(now), public_contact=contact))
+        badge, source = BadgeInput(Health(health), *state).badge(now), settings.source(row.source)
+        if badge.has_result:
+            badge = replace(badge, language=source.language if source else None)
+        badges.append(replace(badge, public_contact=contact))
     return badges[::-1]
+
+
+def _new_url(connection: Connection, settings: Settings, now: datetime, rows: Sequence[AnyRow]) -> str | None:
+    """The verified new address of a broken link, if its source lets the public see it."""
+    allowed = [row.id for row in rows if (source := settings.source(row.source)) and source.public_repairs]
+    for link in links_by_id(connection, now, allowed[:1]) if allowed else ():
+        if (url := link.repair_url) and url != link.url and is_web_or_ftp(url) and not has_secret(url):
+            return url
+    return None

@@ -1,18 +1,17 @@
 """The links that mail is about."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
-from linkhealth.domain.enums import DISTRIBUTION_ROLES, IN_TROUBLE, Health, Role
-from linkhealth.store.dialect import among
+from linkhealth.domain.enums import IN_TROUBLE, Health, Role
 from linkhealth.store.filters import View, is_unhandled, view_condition
 from linkhealth.store.link_view import LinkView, read_links
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import IS_CURRENT, links
 
-_IS_FOR_CUSTODIANS = (IS_CURRENT, links.c.role.in_(DISTRIBUTION_ROLES), ~links.c.own)
+_IS_OPEN = ~custodian_notices.c.recovered
 
 
 def curators_links(connection: Connection, now: datetime) -> list[LinkView]:
@@ -22,14 +21,36 @@ def curators_links(connection: Connection, now: datetime) -> list[LinkView]:
     return [link for kind in kinds for link in read_links(connection, now, kind, links.c.role != Role.THUMBNAIL)]
 
 
-def custodians_links(connection: Connection, now: datetime) -> list[LinkView]:
-    """The downloads and services that are broken, or that were when a custodian last heard of them."""
-    broken = read_links(connection, now, links.c.health == Health.BROKEN, *_IS_FOR_CUSTODIANS)
-    told = links.c.target_id.in_(select(custodian_notices.c.target_id))
-    no_longer = read_links(connection, now, told, links.c.health != Health.BROKEN, *_IS_FOR_CUSTODIANS)
-    return list({link.id: link for link in broken + no_longer}.values())  # one may recover between the two queries
+def custodians_links(connection: Connection, now: datetime, roles: Collection[Role]) -> list[LinkView]:
+    """The links that are failing or broken, those that custodians last heard of as broken, and their replacements."""
+    kinds = (links.c.health.in_(IN_TROUBLE), _is_told(_IS_OPEN), _replaces_told(_IS_OPEN))
+    return _read_any(connection, now, kinds, links.c.role.in_(roles))
 
 
-def links_of_targets(connection: Connection, now: datetime, target_ids: Iterable[int]) -> list[LinkView]:
-    """The targets' downloads and services, whoever answers for them."""
-    return read_links(connection, now, among(links.c.target_id, target_ids), *_IS_FOR_CUSTODIANS)
+def links_told_to(connection: Connection, now: datetime, address: str) -> list[LinkView]:
+    """The links that a custodian has heard of, and their replacements. Once told of as mended, only if they fail."""
+    theirs = custodian_notices.c.address == address
+    fails_again = _is_told(theirs) & (links.c.health + "" != Health.HEALTHY)  # the sum keeps planners off its index
+    return _read_any(connection, now, (_is_told(theirs & _IS_OPEN), _replaces_told(theirs & _IS_OPEN), fails_again))
+
+
+def _is_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
+    return links.c.target_id.in_(select(custodian_notices.c.target_id).where(notices))
+
+
+def _replaces_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A link that changes its address is withdrawn, and its record gains a later link in the same role."""
+    old, new = links.alias(), links.alias()
+    replaces = (new.c.record_id == old.c.record_id) & (new.c.role == old.c.role) & (new.c.id > old.c.id)
+    told = old.c.target_id.in_(select(custodian_notices.c.target_id).where(notices))
+    return links.c.id.in_(select(new.c.id).join_from(old, new, replaces).where(told, old.c.withdrawn_at.is_not(None)))
+
+
+def _read_any(
+    connection: Connection, now: datetime, kinds: Collection[ColumnElement[bool]], *conditions: ColumnElement[bool]
+) -> list[LinkView]:
+    """One query for each kind, so that each can use its own index."""
+    found = (
+        link for kind in kinds for link in read_links(connection, now, kind, IS_CURRENT, ~links.c.own, *conditions)
+    )
+    return list({link.id: link for link in found}.values())

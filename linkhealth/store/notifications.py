@@ -69,29 +69,54 @@ class Notification(NamedTuple):
     reminders: int
 
 
+class IncidentMessage(NamedTuple):
+    id: int
+    link_ids: list[int]
+    text: str
+    written_by: str
+
+
 class Unsubscribed(NamedTuple):
     at: datetime
     by: str | None  # a curator, if it was not the custodian
 
 
-def told_custodians(connection: Connection, address: str | None = None) -> defaultdict[str, dict[int, Notification]]:
-    """What custodians have been told, by email address and then by target."""
+def told_custodians(connection: Connection) -> defaultdict[str, dict[int, Notification]]:
+    """The targets that custodians last heard of as broken, by email address and then by target."""
     query = select(*custodian_notices.c["address", "target_id", *Notification._fields])
-    if address is not None:
-        query = query.where(custodian_notices.c.address == address)
     told: defaultdict[str, dict[int, Notification]] = defaultdict(dict)
-    for to, target_id, *notice in connection.execute(query):
+    for to, target_id, *notice in connection.execute(query.where(~custodian_notices.c.recovered)):
         told[to][target_id] = Notification(*notice)
     return told
 
 
 def note_told_custodian(connection: Connection, address: str, notices: Mapping[int, Notification | None]) -> None:
-    """A target whose notification is None has recovered, and is forgotten."""
-    theirs = custodian_notices.delete().where(custodian_notices.c.address == address)
-    for ids in chunked(list(notices)):
-        connection.execute(theirs.where(custodian_notices.c.target_id.in_(ids)))
+    """A target whose notification is None has recovered."""
+    theirs, target_id = custodian_notices.c.address == address, custodian_notices.c.target_id
     rows = [{"address": address, "target_id": key, **notice._asdict()} for key, notice in notices.items() if notice]
+    for ids in chunked([key for key, notice in notices.items() if notice]):
+        connection.execute(custodian_notices.delete().where(theirs, target_id.in_(ids)))
+    for ids in chunked([key for key, notice in notices.items() if not notice]):
+        connection.execute(custodian_notices.update().where(theirs, target_id.in_(ids)).values(recovered=True))
     insert_many(connection, custodian_notices, rows)
+
+
+def add_incident_message(connection: Connection, address: str, link_ids: list[int], text: str, who: str) -> None:
+    connection.execute(incident_messages.insert().values(address=address, link_ids=link_ids, text=text, written_by=who))
+
+
+def unsent_incident_messages(connection: Connection) -> defaultdict[str, list[IncidentMessage]]:
+    """Each custodian's, oldest first."""
+    query = select(*incident_messages.c["address", *IncidentMessage._fields]).order_by(incident_messages.c.id)
+    messages: defaultdict[str, list[IncidentMessage]] = defaultdict(list)
+    for address, *message in connection.execute(query):
+        messages[address].append(IncidentMessage(*message))
+    return messages
+
+
+def delete_incident_messages(connection: Connection, ids: Sequence[int]) -> None:
+    for some in chunked(ids):
+        connection.execute(incident_messages.delete().where(incident_messages.c.id.in_(some)))
 
 
 def told_curators(connection: Connection, channel: Channel) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Messages that are waiting or sent. A recipient has at most one waiting."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from sqlalchemy import (
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import Id, UtcDateTime, lock
 from linkhealth.store.schema import metadata
+
+_MOST_TRIES_IN_DOUBT = 3
 
 # A row stands for a message, not for its text: that is written as it goes, so it is never out of date.
 outbox = Table(
@@ -62,9 +64,17 @@ class Channel(StrEnum):
 
     CURATORS = "curators"
     WEBHOOK = "webhook"
+    REPORT = "report"
 
 
 CHANNELS = tuple(Channel)
+
+
+class Contents(NamedTuple):
+    """What a message says, in short."""
+
+    items: Sequence[str] = ()  # one key for each link or event
+    kind: str | None = None
 
 
 class OutboxEntry(NamedTuple):
@@ -81,6 +91,7 @@ class OutboxEntry(NamedTuple):
     refused: bool
     error: str | None
     sent_at: datetime | None
+    kind: str | None
 
     @property
     def is_cleared(self) -> bool:
@@ -91,6 +102,15 @@ class OutboxEntry(NamedTuple):
     def limited_to(self) -> frozenset[str] | None:
         """A cleared message may shrink but not grow. No curator saw the rest, and mailboxes drop a second copy."""
         return frozenset(self.items) if self.is_cleared else None
+
+    @property
+    def is_tried_daily(self) -> bool:
+        """A message that was refused, or that may have arrived several times, is tried only once a day."""
+        return self.refused or (self.in_doubt and self.attempts >= _MOST_TRIES_IN_DOUBT)
+
+    def clears(self, contents: Contents) -> bool:
+        """Whether these contents may go as this cleared message: they are of its kind, and add nothing."""
+        return self.is_cleared and self.kind == contents.kind and set(self.items).issuperset(contents.items)
 
 
 _ALL = select(*outbox.c[OutboxEntry._fields])
@@ -112,15 +132,22 @@ def last_sent(connection: Connection) -> dict[str, datetime]:
     return dict(connection.execute(latest).all())
 
 
-def queue(connection: Connection, due: Mapping[str, Sequence[str]], sender: str, now: datetime) -> None:
+def last_language(connection: Connection, recipient: str) -> str | None:
+    """The language of the last message that the recipient was sent."""
+    sent = select(outbox.c.language).where(outbox.c.recipient == recipient, ~IS_WAITING)
+    return connection.scalar(sent.order_by(outbox.c.sent_at.desc()).limit(1))
+
+
+def queue(connection: Connection, due: Mapping[str, Contents], sender: str, now: datetime) -> None:
     """Bring these recipients' waiting messages in line with the items that are due. No items, no message."""
     lock(connection, "outbox")
     before, domain = waiting(connection), sender.partition("@")[2]
     obsolete, changed, new = [], [], []
-    for recipient, items in due.items():
-        row, about = before.get(recipient), {"items": items, "size": len(items)}
-        if row and items and (row.limited_to is None or row.limited_to.issuperset(items)):
-            if not row.is_cleared and row.items != items:
+    for recipient, contents in due.items():
+        items, kind = contents
+        row, about = before.get(recipient), {"items": items, "size": len(items), "kind": kind}
+        if row and items and (not row.is_cleared or row.clears(contents)):
+            if not row.is_cleared and (row.items, row.kind) != contents:
                 changed.append({"row": row.id, **about})
             continue
         if row:
@@ -135,13 +162,11 @@ def queue(connection: Connection, due: Mapping[str, Sequence[str]], sender: str,
         connection.execute(outbox.insert(), new)
 
 
-def release(connection: Connection, who: str, addresses: Collection[str] | None = None) -> int:
-    """Let the waiting digests of these custodians go, or those of all. Returns how many they are."""
-    lock(connection, "outbox")
-    held = [IS_WAITING, outbox.c.released_by.is_(None), outbox.c.recipient.not_in(CHANNELS)]
-    if addresses is not None:
-        held.append(outbox.c.recipient.in_(addresses))
-    return connection.execute(outbox.update().where(*held).values(released_by=who)).rowcount
+def release(connection: Connection, who: str, held: Mapping[str, Contents], sender: str, now: datetime) -> None:
+    """Let these custodians' digests go, with these contents and no more."""
+    queue(connection, held, sender, now)
+    for addresses in chunked(list(held)):
+        connection.execute(outbox.update().where(IS_WAITING, outbox.c.recipient.in_(addresses)).values(released_by=who))
 
 
 def begin_attempt(connection: Connection, message: OutboxEntry, items: Sequence[str], now: datetime) -> None:
@@ -149,8 +174,9 @@ def begin_attempt(connection: Connection, message: OutboxEntry, items: Sequence[
     _set(connection, message, items=items, attempts=message.attempts + 1, attempted_at=now, in_doubt=True)
 
 
-def mark_sent(connection: Connection, message: OutboxEntry, size: int, now: datetime) -> None:
-    _set(connection, message, items=[], size=size, sent_at=now, in_doubt=False, refused=False, error=None)
+def mark_sent(connection: Connection, message: OutboxEntry, size: int, language: str, now: datetime) -> None:
+    cleared = {"items": [], "in_doubt": False, "refused": False, "error": None}
+    _set(connection, message, size=size, language=language, sent_at=now, **cleared)
 
 
 def mark_not_sent(connection: Connection, message: OutboxEntry, error: str, *, refused: bool, in_doubt: bool) -> None:

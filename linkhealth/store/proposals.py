@@ -1,7 +1,9 @@
 """The new URLs that custodians propose for their links."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import (
     Column,
@@ -16,7 +18,9 @@ from sqlalchemy import (
 )
 
 from linkhealth.domain.actions import validate_note, validate_url
+from linkhealth.domain.url_spelling import normal_form
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 from linkhealth.store.dialect import Id, UtcDateTime, lock
 from linkhealth.store.schema import IS_CURRENT, links, metadata, records
 
@@ -51,12 +55,21 @@ class Proposal:
     proposed_at: datetime
 
 
+class OwnProposal(NamedTuple):
+    """A proposal that is open, or that the curators have dismissed."""
+
+    url: str
+    is_dismissed: bool
+
+
 def propose_url(connection: Connection, link_id: int, url: str, who: str, now: datetime, note: str = "") -> None:
     """Replaces what the same person proposed for the link before. Raises UsageError if the text is no URL."""
     values = {"url": validate_url(url), "note": validate_note(note), "proposed_at": now}
     lock(connection, "actions")
-    if connection.scalar(select(links.c.id).where(links.c.id == link_id, IS_CURRENT)) is None:
-        raise UsageError("That link is no longer in the catalogue.")
+    if (old_url := connection.scalar(select(links.c.url).where(links.c.id == link_id, IS_CURRENT))) is None:
+        raise UsageError(gettext("That link is no longer in the catalogue."))
+    if normal_form(url.strip()) == normal_form(old_url):
+        raise UsageError(gettext("That is the address that the link has already. If it works again, ask for a check."))
     earlier = (proposals.c.link_id == link_id, proposals.c.proposed_by == who, proposals.c.settled_at.is_(None))
     if not connection.execute(proposals.update().where(*earlier).values(values)).rowcount:
         connection.execute(proposals.insert().values(link_id=link_id, proposed_by=who, **values))
@@ -73,6 +86,18 @@ def open_proposals(connection: Connection, limit: int, *, link_id: int | None = 
     if link_id is not None:
         query = query.where(proposals.c.link_id == link_id)
     return [Proposal(*row) for row in connection.execute(query.order_by(proposals.c.id).limit(limit))]
+
+
+def latest_proposals(connection: Connection, address: str | None = None) -> defaultdict[str, dict[int, OwnProposal]]:
+    """Each custodian's last proposal for each link. One that a decision has answered is left out."""
+    query = select(proposals).join(links).where(IS_CURRENT).order_by(proposals.c.id)
+    found: defaultdict[str, dict[int, OwnProposal]] = defaultdict(dict)
+    for row in connection.execute(query.where(proposals.c.proposed_by == address) if address else query):
+        if row.action_id is None:
+            found[row.proposed_by][row.link_id] = OwnProposal(row.url, row.settled_at is not None)
+        else:
+            found[row.proposed_by].pop(row.link_id, None)
+    return found
 
 
 def count_proposals(connection: Connection) -> int:

@@ -1,43 +1,50 @@
-"""The pages about mail: the custodians' own, and the curators' view of the outbox.
+"""The custodian's own page, and unsubscribing.
 
 Mail scanners follow links, so nothing here changes on a GET. A custodian's form needs no key against forgery: it
 carries the signed token, and no cookie counts.
 """
 
-import logging
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Depends, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
-from linkhealth.domain.text import counted
-from linkhealth.errors import LinkhealthError
+from linkhealth.locale import best_language, current_language, gettext, ngettext
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
-from linkhealth.services import custodians, outbox
-from linkhealth.services.notify import notify
-from linkhealth.web.auth import CurrentCurator
+from linkhealth.services import custodians
+from linkhealth.web import outbox_pages
 from linkhealth.web.dependencies import After, ContextDep, WebContext
 from linkhealth.web.rendering import local_url, page, redirect
 
 public = APIRouter()
-curators = APIRouter()  # these routes need a signed-in curator
-
-_log = logging.getLogger(__name__)
+curators = APIRouter()
+curators.include_router(outbox_pages.router)
 
 
 def _tokens(context: ContextDep) -> Tokens:
     return custodians.tokens(context)
 
 
-def _page_owner(context: ContextDep, tokens: Annotated[Tokens, Depends(_tokens)], token: str = "") -> str:
+async def _page_owner(context: ContextDep, tokens: Annotated[Tokens, Depends(_tokens)], token: str = "") -> str:
     if owner := tokens.page_owner(token, context.clock()):
+        await _use_language_of(context, owner)
         return owner
-    raise HTTPException(403, "This link has expired, or was cut short. Use the one in our latest mail, or reply to it.")
+    expired = gettext("This link has expired, or was cut short. Use the one in our latest mail, or reply to it.")
+    raise HTTPException(403, expired)
 
 
-def _subscriber(tokens: Annotated[Tokens, Depends(_tokens)], token: str = "") -> str:
+async def _subscriber(context: ContextDep, tokens: Annotated[Tokens, Depends(_tokens)], token: str = "") -> str:
     if subscriber := tokens.subscriber(token):
+        await _use_language_of(context, subscriber)
         return subscriber
-    raise HTTPException(403, "This link is not whole. Copy all of it from the mail, or reply to the mail.")
+    raise HTTPException(403, gettext("This link is not whole. Copy all of it from the mail, or reply to the mail."))
+
+
+async def _use_language_of(context: WebContext, address: str) -> None:
+    """Set the language for the rest of the request. That is lost unless the dependency is async."""
+    current_language.set(
+        best_language(await run_in_threadpool(custodians.language, context, address), current_language.get())
+    )
 
 
 Owner = Annotated[str, Depends(_page_owner)]
@@ -62,11 +69,18 @@ def ask_for_checks(
     asked = custodians.ask_for_checks(context, owner, link)
     if asked.accepted:
         context.crawls.check_requested()
-    notice = f"We are checking {counted(len(asked.accepted), 'link')}. Reload this page in a minute."
-    if asked.over_cap:
-        later = f"{counted(len(asked.over_cap), 'link')} must wait, as we limit our visits to each host."
-        notice = f"{notice} {later}" if asked.accepted else later
-    return redirect(request, local_url(PAGE_PATH, token=token, after=after), notice)
+    notices = []
+    if count := len(asked.accepted):
+        notices.append(ngettext("We are checking %(num)s link.", "We are checking %(num)s links.", count))
+    if count := len(asked.over_cap):
+        notices.append(
+            ngettext(
+                "%(num)s link must wait, as we limit our visits to each host. It follows if the others work.",
+                "%(num)s links must wait, as we limit our visits to each host. They follow if the others work.",
+                count,
+            )
+        )
+    return redirect(request, local_url(PAGE_PATH, token=token, after=after), " ".join(notices))
 
 
 @public.post(PAGE_PATH + "/propose")
@@ -81,7 +95,9 @@ def propose(
     after: After = 0,
 ) -> Response:
     custodians.propose(context, owner, link, url, note)
-    return redirect(request, local_url(PAGE_PATH, token=token, after=after), "Thank you. The curators will look at it.")
+    return redirect(
+        request, local_url(PAGE_PATH, token=token, after=after), gettext("Thank you. The curators will look at it.")
+    )
 
 
 @public.get(UNSUBSCRIBE_PATH)
@@ -97,46 +113,3 @@ def change_subscription(
     """Unsubscribe or resubscribe. Mail programs post here too (RFC 8058), and must not be redirected."""
     (custodians.resubscribe if undo else custodians.unsubscribe)(context, subscriber)
     return subscription(request, context, subscriber)
-
-
-@curators.get("/mail")
-def mail(request: Request, context: ContextDep, after: After = 0) -> Response:
-    return page(request, "mail/outbox.html", shown=outbox.overview(context, after))
-
-
-@curators.get("/mail/digest")
-def digest(request: Request, context: ContextDep, to: str) -> Response:
-    message, is_held = outbox.waiting_message(context, to)
-    return page(request, "mail/digest.html", to=to, message=message, is_held=is_held)
-
-
-@curators.post("/mail/release")
-def release(
-    request: Request, context: ContextDep, curator: CurrentCurator, later: BackgroundTasks, to: Annotated[str, Form()]
-) -> Response:
-    released = outbox.release(context, [to], curator.name)
-    later.add_task(_send_released, context)
-    return redirect(request, "/mail", f"Released {counted(released, 'digest')}. Sending has begun.")
-
-
-@curators.post("/mail/unsubscribe")
-def stop_mail(
-    request: Request, context: ContextDep, curator: CurrentCurator, to: Annotated[str, Form()] = ""
-) -> Response:
-    custodian = outbox.validate_email(to)
-    custodians.unsubscribe(context, custodian, curator.name)
-    return redirect(request, "/mail", f"{custodian} will get no more mail.")
-
-
-@curators.post("/mail/resubscribe")
-def resume_mail(request: Request, context: ContextDep, to: Annotated[str, Form()]) -> Response:
-    custodian = outbox.validate_email(to)
-    custodians.resubscribe(context, custodian)
-    return redirect(request, "/mail", f"{custodian} will get mail again.")
-
-
-def _send_released(context: WebContext) -> None:
-    try:
-        notify(context, only_released=True)
-    except LinkhealthError as error:
-        _log.warning("Released digests were not sent: %s", error)

@@ -65,7 +65,7 @@ def test_days_of_bad_moments_that_broke_a_link_are_told(office):
     office.load(A)
     for day in range(1, 7):
         office.fail(day, A, how="unavailable")
-    assert "Host down: files.example" in office.one(6)
+    assert "Server errors: files.example" in office.one(6)
 
 
 def test_news_on_the_same_day_waits_for_the_next(office):

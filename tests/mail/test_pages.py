@@ -118,6 +118,7 @@ def test_a_custodian_has_a_mended_link_checked_and_gets_the_closing_note(each_of
     each_office.break_by(3, url)
     link = signed_link(each_office.notify(3)[0], "/custodian")
     with visiting(each_office.portal, 4) as client:
+        client.headers["Origin"] = str(client.base_url).rstrip("/")  # or cookies are for https alone
         assert "We are checking 1 link" in client.post(action(link, "check")).text
         eventually(lambda: "It works again" in client.get(link).text)
     assert "WORKING AGAIN" in each_office.one(4)
@@ -170,8 +171,10 @@ def test_a_curator_reads_and_releases_a_held_digest(each_office):
     with visiting(each_office.portal, 3) as client:
         assert RIVERS not in client.get("/mail").text
         client.post("/mail/release", data={"to": "all"})
+        client.headers["Origin"] = str(client.base_url).rstrip("/")  # or cookies are for https alone
         sign_in(client)
-        assert client.post("/mail/release", data={"to": "all"}).status_code == 403
+        client.post("/mail/release", data={"to": "all"})
+        assert not any(message.released_by for message in each_office.everything_stored()["outbox"])
         digest = client.get("/mail/digest", params={"to": RIVERS}).text
         assert "Gauges" in digest and "token=***" in digest
         client.post("/mail/release", data={"to": RIVERS, "form_key": form_key(client, "/mail")})

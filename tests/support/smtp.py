@@ -1,6 +1,7 @@
 """A real mail server on loopback, which can be down, refuse, stall and ask for a login."""
 
 import asyncio
+import base64
 import email
 import email.policy
 import ssl
@@ -23,6 +24,7 @@ class MailServer:
         self.hangs_up_on = set()  # these addresses' messages are kept, but never acknowledged
         self.per_connection = None  # how many messages a connection may carry
         self.on_message = lambda: None  # runs in a thread, after a message is kept and before it is acknowledged
+        self.bearer = None  # the user and access token that XOAUTH2 accepts
         self._controller = None
 
     def start(self, login=None, **options):
@@ -50,6 +52,13 @@ class MailServer:
         """The messages that have come since the last call."""
         taken, self.inbox[:] = list(self.inbox), []
         return taken
+
+    async def auth_XOAUTH2(self, server, arguments):
+        expected = "user={}\1auth=Bearer {}\1\1".format(*self.bearer or ("", ""))
+        if base64.b64decode(arguments[1]).decode() == expected:
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status": "401"}')
+        return AuthResult(success=False, handled=False)
 
     async def handle_MAIL(self, server, session, envelope, address, options):
         session.carried = getattr(session, "carried", 0) + 1

@@ -78,9 +78,9 @@ def test_one_lost_layer_does_not_break_the_badge_of_its_endpoint(portal):
 
 def test_a_badge_turns_grey_after_two_cadences_without_a_check(portal):
     tell(portal, [url("fine")])
-    for day, health in ((16, "healthy"), (18, "unchecked")):
+    for day, health, stale in ((16, "healthy", ""), (18, "unchecked", "not checked lately; ")):
         with visiting(portal, day) as client:
-            assert shown(client, record="r0") == (health, f"last worked {on(portal, 3)}")
+            assert shown(client, record="r0") == (health, f"{stale}last worked {on(portal, 3)}")
 
 
 def test_own_hosts_reach_no_badge(portal):

@@ -1,0 +1,75 @@
+"""What a custodian is told after the first digest."""
+
+import pytest
+
+from linkhealth.store.actions import settle_proposal
+from tests.mail.office import RIVERS, A, B, C, row, signed_link
+from tests.support.browser import chromium
+from tests.support.desk import serving, visiting
+from tests.support.smtp import text_of
+
+
+def tell(office):
+    """Returns the link to the custodian's page."""
+    office.portal.configure(server={"public_url": "https://links.portal.example"}, mail={"sender_name": "Geoportal"})
+    office.load(A, B)
+    office.break_by(3, A, B)
+    return signed_link(office.notify(3)[0], "/custodian")
+
+
+@pytest.mark.parametrize("days_failed", [0, 1, 2])
+def test_all_is_not_well_until_the_new_address_works(each_office, days_failed):
+    link = tell(each_office)
+    each_office.load(C, B)
+    each_office.mend(4, B)
+    for day in range(days_failed):
+        each_office.fail(4 + day, C)
+    assert each_office.notify(5) == []
+    with visiting(each_office.portal, 5) as client:
+        page = client.get(link).text
+        assert C in page and "Nothing that" not in page
+    each_office.mend(6, C)
+    assert each_office.notify(6)[0]["Subject"].startswith("All is well")
+
+
+@pytest.mark.parametrize("after_the_closing_note", [False, True])
+def test_the_page_shows_a_link_that_fails_again(office, after_the_closing_note):
+    link = tell(office)
+    office.mend(4, A, B)
+    if after_the_closing_note:
+        office.one(4)
+    office.fail(5, A)
+    with visiting(office.portal, 5) as client:
+        page = client.get(link).text
+    assert A in page and "1 link has begun to fail" in page
+
+
+def test_in_a_browser_a_proposal_stops_reminders_until_it_is_dismissed(office):
+    link, new = tell(office), "https://new.example/a.zip"
+    office.portal.configure(timezone="Europe/Paris")
+    with serving(office.portal, 3) as origin, chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 700})
+        for url, answer in ((A.replace("files", "FILES"), "has already"), (new, "It is with the curators")):
+            page.goto(origin + link)
+            card = page.get_by_role("article").filter(has_text=A)
+            card.get_by_text("It has a new address").click()
+            card.get_by_label("New address").fill(url)
+            card.get_by_role("button", name="Propose it").click()
+            page.get_by_text(answer).wait_for()
+        assert "Geoportal" in page.locator("h1").inner_text() and "(Europe/Paris)" in card.inner_text()
+        office.fail(18, A, B)
+        reminder = office.one(18)
+        assert B in reminder and A not in reminder
+        with office.portal.database() as database, database.write() as connection:
+            settle_proposal(connection, 1, False, "a curator", office.portal.settings.clock(18)())
+        page.reload()
+        card.get_by_text(f"did not take up the address that you proposed, {new}").wait_for()
+    office.fail(33, A, B)
+    assert f"proposed, {new}" in office.one(33)
+
+
+def test_a_source_says_which_roles_its_custodians_hear_of(office):
+    office.load(A, row(B, "documentation"), custodian_roles=["documentation"])
+    office.break_by(3, A, B)
+    (message,) = office.notify(3)
+    assert message.recipients == [RIVERS] and B in text_of(message) and A not in text_of(message)
