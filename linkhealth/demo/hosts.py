@@ -4,14 +4,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+from zipfile import ZipFile, ZipInfo
 
 from linkhealth.demo.catalogue import ARCHIVE, FILES, LAYERS, MAPS
 
-_ZIP = b"PK\x03\x04\x0a\x00\x00\x00" + bytes(200)
 _PNG = b"\x89PNG\r\n\x1a\n" + bytes(60)
-_CSV = b"id,name\n1,first\n2,second\n"
 
 
 class _Reply(NamedTuple):
@@ -37,11 +37,14 @@ class Hosts(ThreadingHTTPServer):
 
     def _files(self, path: str) -> _Reply:
         if path.startswith("/floods/2019/") and self.has_happened(18):
-            return _Reply(404)  # they are under /archive/floods/2019/ now
+            # They have moved, and only one redirects. The search learns the rest from that.
+            return _Reply(301, location=f"/archive{path}") if path.endswith("/north.zip") else _Reply(404)
         if path.startswith("/restricted/") and self.has_happened(12):
             return _Reply(401)
         if path == "/gauges/east.csv" and self.days_ago in (22, 21, 20, 19, 2):  # it came back by itself
             return _Reply(500)
+        if path == "/gauges/south.csv" and self.has_happened(3):
+            return _Reply(200, b"id,name\n")
         if path == "/gauges/west.csv" and self.has_happened(0):
             return _Reply(200)
         return _page("How we measure", "Levels are read each hour.") if path == "/about/method" else _file(path)
@@ -60,7 +63,9 @@ class Hosts(ThreadingHTTPServer):
         is_wms, layer = query.get("service") == "WMS", query.get("layers") or query.get("typenames")
         if query.get("request") == "GetCapabilities":
             root, item = ("WMS_Capabilities", "Layer") if is_wms else ("WFS_Capabilities", "FeatureType")
-            listed = "".join(f"<{item}><Name>{name}</Name></{item}>" for name in names)
+            listed = "".join(
+                f"<{item}><Name>{name}</Name><Title>{name.partition(':')[2]}</Title></{item}>" for name in names
+            )
             return _Reply(200, f"<{root}>{listed}</{root}>".encode())
         if layer not in names:
             return _exception("LayerNotDefined", "There is no such layer.")
@@ -79,6 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(reply.status)
             if reply.location:
                 self.send_header("Location", reply.location)
+            self.send_header("Access-Control-Allow-Origin", "*")
             self.end_headers()
             self.wfile.write(reply.body)
 
@@ -97,8 +103,16 @@ def running_hosts() -> Iterator[Hosts]:
 
 
 def _file(path: str) -> _Reply:
-    content = {"zip": _ZIP, "csv": _CSV}.get(path.rpartition(".")[2])
-    return _Reply(200, content) if content else _Reply(404)
+    """A file's content depends on its name alone, so it stays the same when it moves."""
+    name, _, extension = path.rpartition("/")[2].partition(".")
+    if name.startswith("linkhealth-check") or extension not in ("zip", "csv"):
+        return _Reply(404)
+    table = f"id,name\n1,{name}\n2,second\n3,third\n".encode()
+    if extension == "csv":
+        return _Reply(200, table)
+    with ZipFile(archive := BytesIO(), "w") as members:
+        members.writestr(ZipInfo(f"{name}.csv"), table)
+    return _Reply(200, archive.getvalue())
 
 
 def _page(title: str, text: str) -> _Reply:

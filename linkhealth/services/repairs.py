@@ -1,13 +1,16 @@
 """Repairs, suggestions, moves and notices, as the desk and `apply` use them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from pydantic import Field
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.archive import archive_url
 from linkhealth.domain.enums import Health
 from linkhealth.domain.notices import Notice
 from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.services.actions import StrictModel
 from linkhealth.services.context import Context
 from linkhealth.store import actions, moves, notices, repair_lists
 from linkhealth.store.conflicts import Seen
@@ -17,6 +20,17 @@ from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.store.repair_search import LostTarget, repaired_targets
 from linkhealth.store.repairs import Finding, save_findings
+
+
+class Acceptance(StrictModel):
+    seen: str | None = Field(
+        None,
+        pattern=r"^\d{1,18}(-\d{1,18}){3}$",
+        description="From `/api/seen`. Links that have changed are passed over.",
+    )
+
+    def request(self, kind: ActionKind) -> actions.ActionRequest:
+        return actions.ActionRequest(kind, seen=Seen.parse(self.seen) if self.seen else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,18 +61,29 @@ def offers(context: Context, limit: int, after: int = 0, *, group: int | None = 
         return repair_lists.offers(connection, context.clock(), ids)
 
 
-def accept_group(context: Context, group: int, who: str, seen: str | None = None) -> actions.Action:
-    """Accept every verified repair that one rewrite explains. With `seen`, links that have changed since are left."""
+def accept_group(context: Context, group: int, asked: Acceptance, who: str) -> actions.Action:
+    """Accept every verified repair that one rewrite explains."""
     with context.database.write() as connection:
         if not (ids := repair_lists.waiting_links(connection, group, None, 0)):
             raise UsageError("No repair of that group is waiting.")
-        request = actions.ActionRequest(ActionKind.REPAIR, seen=Seen.parse(seen) if seen else None)
-        return actions.take(connection, request, ids, who, context.clock())
+        return actions.take(connection, asked.request(ActionKind.REPAIR), ids, who, context.clock())
 
 
-def findings(context: Context, link: LinkView) -> LinkFindings:
+def accept_suggestion(context: Context, link_id: int, asked: Acceptance, who: str) -> actions.Action:
+    """A suggestion is accepted alone, as a new location that the curator gives."""
+    with context.database.write() as connection:
+        if not (found := repair_lists.offers(connection, context.clock(), [link_id])):
+            raise UsageError("That link has no suggestion now.")
+        request = replace(asked.request(ActionKind.RELOCATE), new_url=found[0].url, new_layer=found[0].layer)
+        return actions.take(connection, request, [link_id], who, context.clock())
+
+
+def findings(context: Context, link_id: int) -> LinkFindings:
     now = context.clock()
     with context.database.read() as connection:
+        if not (found := links_by_id(connection, now, [link_id])):
+            raise NotFoundError("There is no such link.")
+        [link] = found
         return LinkFindings(
             next(iter(repair_lists.offers(connection, now, [link.id])), None),
             [str(notice) for notice in notices.notices_of_links(connection, now, [link.id])[link.id]],

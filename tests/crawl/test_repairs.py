@@ -1,13 +1,17 @@
+import random
 import ssl
 from datetime import UTC, datetime
 
+import pytest
 import trustme
 from sqlalchemy import select
 
+from linkhealth.services.repairs import recheck_repairs
 from linkhealth.store.checks import repair_from
 from linkhealth.store.moves import add_move
 from linkhealth.store.schema import links, targets
-from tests.support.web import MISSING, Reply, redirect, static
+from tests.support.desk import BEARER, form_key, sign_in, visiting
+from tests.support.web import MISSING, Reply, redirect, static, zipped
 
 
 def offers(portal):
@@ -61,7 +65,7 @@ def test_a_moved_site_is_verified_link_by_link(web, each_portal):
 
 def test_a_redirect_to_a_signed_address_is_not_offered(web, portal):
     queries = ["v=2", "__token__=exp=1799000000~hmac=9f86", "code=Zm9vYmFyU0VDUkVU==", "x=9f86d081884c7d65"]
-    moved = {f"/{n}.zip": redirect(f"/new.zip?{query}", 301) for n, query in enumerate(queries)}
+    moved = {f"/{n}/new.zip": redirect(f"/new.zip?{query}", 301) for n, query in enumerate(queries)}
     origin = web.host({**moved, "/new.zip": static()})
     portal.load([origin + path for path in moved])
     portal.crawl(0)
@@ -71,10 +75,186 @@ def test_a_redirect_to_a_signed_address_is_not_offered(web, portal):
 def test_a_redirect_is_offered_only_while_it_works(web, portal):
     later = {"lost": MISSING, "gated": Reply(status=401), "busy": Reply(status=503)}
     routes = {f"/old/{name}.zip": redirect(f"/{name}.zip", 301) for name in later}
-    origin = web.host(routes, static())
-    portal.load([origin + path for path in routes])
+    urls = list(routes)
+    routes.update({f"/{name}.zip": static() for name in later})
+    origin = web.host(routes)
+    portal.load([origin + path for path in urls])
     portal.crawl(0)
     assert offers(portal) == [f"{origin}/{name}.zip" for name in later]
     routes.update({f"/{name}.zip": reply for name, reply in later.items()})
     portal.crawl(1)
     assert offers(portal) == [None, None, f"{origin}/busy.zip"]
+
+
+NAMES = ["Oak", "Ash", "Elm", "Fir"]
+
+
+def file(name):
+    return static(zipped(random.Random(name).randbytes(6000 + len(name))))
+
+
+def files(spelling, edition=""):
+    return {spelling.format(name): file(name + edition) for name in NAMES}
+
+
+def article(title, more=""):
+    words = " ".join(f"word{n}" for n in random.Random(title).sample(range(999), 80))
+    return Reply(f"<!doctype html><title>{title}</title><h1>{title}</h1><p>{words} {more}")
+
+
+def reorganise(portal, routes, rows, after):
+    """Check the links while they work, and then on two days after the site has changed."""
+    portal.load(rows)
+    portal.crawl(0)
+    routes.clear()
+    routes.update(after)
+    portal.crawl(1)
+    portal.crawl(2)
+
+
+def suggestions(portal):
+    with visiting(portal, headers=BEARER) as api:
+        return [(one["url"], one["evidence"]) for one in api.get("/api/repairs/suggestions").json()["items"]]
+
+
+def test_one_redirect_teaches_the_move_of_its_neighbours_and_they_are_accepted_in_one_step(web, each_portal):
+    portal, routes = each_portal, files("/old/{}.zip")
+    old, new = web.host(routes), web.host(files("/gis/{}.zip") | {"/gis/Fir.zip": file("another")})
+    urls = [old + path for path in routes]
+    reorganise(portal, routes, urls, {"/old/Oak.zip": redirect(f"{new}/gis/Oak.zip", 301)})
+    assert portal.column("repair_url") == [f"{new}/gis/{name}.zip" for name in NAMES[:3]] + [None]
+    [(url, evidence)] = suggestions(portal)
+    assert url == f"{new}/gis/Fir.zip" and "size" in evidence
+    with visiting(portal, day=2, headers=BEARER) as api:
+        [group] = api.get("/api/repairs/groups").json()["items"]
+        assert (group["old"], group["new"]) == (f"{old}/old/", f"{new}/gis/")
+        assert group["evidence"] == {"It is the same file.": 3}
+    with visiting(portal, day=2) as site:
+        sign_in(site)
+        assert "Accept all 3" in site.get("/repairs").text
+        assert "Oak.zip" in site.get(f"/repairs/groups/{group['key']}").text
+        assert "A suggestion" in site.get("/links/4").text
+        for path in (f"/repairs/groups/{group['key']}/accept", "/repairs/suggestions/4/accept"):
+            site.post(path, data={"form_key": form_key(site, "/repairs/suggestions")}).raise_for_status()
+        changes = site.get("/api/changes").json()["items"]
+    assert [change["change"] for change in changes] == ["repair"] * 3 + ["relocate"]
+
+
+@pytest.mark.parametrize(("place", "found"), [("/new/{}.zip", 2), ("/2024/{}.zip", 0), ("/any/{}.zip", 0)])
+def test_two_corrections_vouch_for_links_never_seen_to_work_but_not_for_an_edition_or_a_catch_all(
+    web, portal, place, found
+):
+    origin = web.host(files(place), lambda seen: file("any") if seen.path.startswith("/any/") else MISSING)
+    urls = [f"{origin}/2021/{name}.zip" for name in NAMES]
+    portal.load(urls)
+    portal.crawl(0)
+    portal.load([origin + place.format(name) for name in NAMES[:2]] + urls[2:])
+    portal.crawl(1)
+    assert sum(map(bool, portal.column("repair_url"))) == found
+
+
+def test_a_lapsed_domains_redirect_is_only_a_suggestion_however_long_it_lasts(web, portal):
+    routes = {"/maps": article("Maps")}
+    origin, shop = web.host(routes), web.host({"/maps": article("Casino")})
+    reorganise(
+        portal, routes, [{"url": f"{origin}/maps", "role": "documentation"}], {"/maps": redirect(f"{shop}/maps", 301)}
+    )
+    [row] = portal.export()
+    assert (row["health"], row["repair_url"], row["notices"]) == ("healthy", None, "changed")
+    assert suggestions(portal) == [(f"{shop}/maps", "Its title is “Casino”, and was “Maps”.")]
+
+
+def test_a_renamed_folder_is_found_in_the_index_beside_another_edition(web, portal):
+    def index(*names):
+        return Reply(
+            "<html><title>Index of /</title><pre>" + "".join(f'<a href="{n}">{n}</a>\n' for n in names) + "</pre>"
+        )
+
+    routes, listed = files("/pub/data/{}.zip"), index(*(f"{name}.zip" for name in NAMES))
+    origin = web.host(routes)
+    after = files("/pub/attic/{}.zip", "older") | files("/pub/open/{}.zip")
+    after |= {"/pub/": index("attic/", "open/"), "/pub/attic/": listed, "/pub/open/": listed}
+    reorganise(portal, routes, [origin + path for path in routes], after)
+    assert portal.column("repair_url") == [f"{origin}/pub/open/{name}.zip" for name in NAMES]
+
+
+def test_a_page_is_found_in_the_sitemap_and_a_file_on_its_records_page(web, portal):
+    routes = {"/node/1": article("Old oaks"), "/about": article("About"), "/a/Oak.zip": file("Oak")}
+    origin = web.host(routes)
+    rows = [
+        {"record": "r", "url": origin + path, "role": "download" if "zip" in path else "documentation"}
+        for path in routes
+    ]
+    after = {
+        "/robots.txt": Reply("Sitemap: /index.xml", type="text/plain"),
+        "/index.xml": Reply("<sitemapindex><sitemap><loc>/pages.xml</loc></sitemap></sitemapindex>", type="text/xml"),
+        "/pages.xml": Reply(f"<urlset><url><loc>{origin}/old-oaks</loc></url></urlset>", type="text/xml"),
+        "/old-oaks": article("Old oaks", "Revised."),
+        "/about": article("About", '<a href="/b/Oak_0.zip">Download</a>'),
+        "/b/Oak_0.zip": file("Oak"),
+    }
+    reorganise(portal, routes, rows, after)
+    assert portal.column("repair_url") == [f"{origin}/old-oaks", None, f"{origin}/b/Oak_0.zip"]
+
+
+def test_a_renamed_layer_is_found_only_by_a_title_that_it_alone_had(web, portal):
+    def service(**titles):
+        listed = "".join(f"<Layer><Name>{name}</Name><Title>{title}</Title></Layer>" for name, title in titles.items())
+
+        def answer(seen):
+            if seen.query["request"] == "GetCapabilities":
+                return Reply(f"<WMS_Capabilities>{listed}</WMS_Capabilities>", type="text/xml")
+            return (
+                Reply(b"\x89PNG\r\n\x1a\n" + bytes(60), type="image/png") if seen.query["layers"] in titles else MISSING
+            )
+
+        return {"/wms": answer}
+
+    routes = service(oaks="Oaks", ashes="Trees", elms="Trees")
+    url = web.host(routes) + "/wms"
+    rows = [{"url": url, "role": "service", "protocol": "wms", "layer": layer} for layer in ("oaks", "ashes")]
+    reorganise(portal, routes, rows, service(l1="Oaks", elms="Trees"))
+    assert portal.column("repair_layer") == ["l1", None]
+
+
+def test_every_move_is_tried_whatever_the_old_host_answers_says_how_it_went_and_can_be_undone(web, portal):
+    routes = files("/{}.zip")
+    old, new = web.host(routes, Reply(status=403)), web.host(files("/right/{}.zip"))
+    reorganise(portal, routes, [old + path for path in routes], {"/Oak.zip": Reply(status=503)})
+    with visiting(portal, day=2, headers=BEARER) as api:
+        for place in ("right", "wrong", "worse"):
+            api.post("/api/moves", json={"old_prefix": f"{old}/", "new_prefix": f"{new}/{place}/"}).raise_for_status()
+        portal.crawl(3)
+        assert [(move["tried"], move["verified"]) for move in api.get("/api/moves").json()] == [(4, 0), (4, 0), (4, 4)]
+        assert "Tried 4, none worked." in api.get("/activity").text
+        api.post("/api/moves/1/undo").raise_for_status()
+    portal.crawl(4)
+    assert portal.column("repair_url") == [None] * 4
+
+
+def test_a_repair_is_withdrawn_when_its_new_address_dies_but_not_when_its_old_one_does(web, portal):
+    routes, moved = files("/{}.zip"), files("/{}.zip")
+    old, new = web.host(routes), web.host(moved)
+    reorganise(portal, routes, [old + path for path in routes], {path: redirect(new + path, 301) for path in routes})
+    routes.clear()
+    portal.crawl(3)
+    assert portal.column("repair_url") == [new + path for path in moved]
+    del moved["/Oak.zip"]
+    with portal.context(3) as context:
+        assert recheck_repairs(context, [1, 2]) == {2}
+    moved["/Elm.zip"] = file("another")
+    del moved["/Ash.zip"]
+    portal.crawl(11)
+    assert portal.column("repair_url") == [None, None, None, f"{new}/Fir.zip"]
+
+
+def test_a_search_with_no_clue_is_short_and_is_not_repeated(web, portal):
+    origin = web.host()
+    urls = [f"{origin}/Data/{n}/A.zip" for n in range(60)]
+    portal.load(urls)
+    searching = []
+    for day in range(4):
+        web.log.clear()
+        portal.crawl(day)
+        searching.append(sum(origin + seen.path not in urls for seen in web.seen_by(origin)))
+    assert 0 < searching[1] < 20 and searching[2:] == [0, 0]
