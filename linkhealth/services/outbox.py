@@ -135,7 +135,7 @@ def release(context: Context, addresses: Sequence[str], who: str, shown: str | N
 
 
 def write_to_custodians(context: Context, request: NewIncidentMessage, who: str) -> list[str]:
-    """Queue a curator's message for each custodian of an incident's links, with their own links. Returns their addresses."""
+    """Queue a curator's message for each custodian of an incident, with their own links. Returns their addresses."""
     settings, now, text = context.settings, context.clock(), validate_note(request.message)
     _mail(context)
     directory, by_address = CustodianDirectory(settings), defaultdict(list)
