@@ -30,7 +30,7 @@ _HOME_PATH = re.compile(
 )
 _IDLE_PARAMETER = re.compile(r"(?:lang\w*|locale|hl|l|lng|utm_\w+|ref|source|fbclid|gclid)(?:=.*)?|", re.I)
 _RESOLVERS = ("doi.org", "handle.net", "purl.org", "w3id.org", "n2t.net", "identifiers.org")
-_PLAIN_NAME = re.compile(r"[^\d.]+")  # not an identifier, nor the file of an application that reads its fragment
+_PLAIN_PATH = re.compile(r"[^\d.]*[^\d./]")  # no identifier, and not an application's folder or file
 _WORD = re.compile(r"\w+")
 _SHELL_TEXT = 200  # characters that a script shell may show while it loads
 _LOADING_TEXT = 30
@@ -99,8 +99,8 @@ class Soft404Detector:
 
     async def _knows_its_pages(self, url: ParsedUrl) -> bool:
         """Whether the URL is a plain name, in a folder that serves no page for a made-up one."""
-        folder, _, name = url.path.rpartition("/")
-        if url.query or url.fragment or not _PLAIN_NAME.fullmatch(name):
+        folder = url.path.rpartition("/")[0]
+        if url.query or url.fragment or not _PLAIN_PATH.fullmatch(url.path):
             return False
         return await self._baseline(url, folder=folder) is None
 

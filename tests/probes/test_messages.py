@@ -1,6 +1,7 @@
 import ast
 import json
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from string import Formatter
 from types import SimpleNamespace
@@ -20,7 +21,11 @@ def test_every_message_in_the_source_has_a_template_with_its_parameters():
     used = set()
     for path in Path(linkhealth.__file__).parent.rglob("*.py"):
         source = path.read_text()
+        if "declare_messages(" in source:
+            import_module(".".join(path.relative_to(Path(linkhealth.__file__).parents[1]).with_suffix("").parts))
         for node in ast.walk(ast.parse(source)) if "domain.messages import" in source else ():
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "declare_messages":
+                used |= {keyword.arg for keyword in node.keywords}  # a module may pick among its own codes at run time
             is_message = isinstance(node, ast.Call) and getattr(node.func, "id", "") == "message"
             if is_message and isinstance(node.args[0], ast.Constant):
                 used.add(code := node.args[0].value)
