@@ -77,9 +77,11 @@ _ITS_DECISIONS = select(action_links.c.action_id).where(action_links.c.link_id =
 IS_DECIDED = (
     _ITS_DECISIONS.where(~_STOPPED_WORKING_SINCE).limit(1).correlate(links, targets).scalar_subquery().is_not(None)
 )
-# What the catalogue is asked to do. After such a failure, nothing vouches for a repair's address.
+# What the catalogue is asked to do. After such a failure, only a redirect that is still verified vouches for a repair.
 LATEST_DECISION = (
-    _ITS_DECISIONS.where(or_(actions.c.kind != ActionKind.REPAIR, ~_STOPPED_WORKING_SINCE))
+    _ITS_DECISIONS.where(
+        or_(actions.c.kind != ActionKind.REPAIR, targets.c.repair_kind == "redirect", ~_STOPPED_WORKING_SINCE)
+    )
     .order_by(action_links.c.action_id.desc())
     .limit(1)
     .correlate(links, targets)

@@ -83,7 +83,7 @@ def view_condition(table: Table, view: View, now: datetime) -> Condition:
         case View.SNOOZED:
             return c.snoozed_until > now
         case View.REPAIRS:
-            return and_(c.repairable == true(), is_unhandled(table, now))
+            return and_(c.repairable == true(), c.decided == false())
         case View.DECISIONS:
             return and_(c.health == Health.BROKEN, is_unhandled(table, now))
 

@@ -25,6 +25,7 @@ from linkhealth.web import (
     mail_pages,
     metrics,
     oidc,
+    outbox_pages,
     pages,
     public,
     reports,
@@ -94,10 +95,10 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
     public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
     curators_only = [Depends(guard), Depends(act_once, scope="function")]
-    for router in (api.router, changes.router, reports.router, access.api, metrics.router):
+    for router in (api.router, outbox_pages.api, changes.router, reports.router, access.api, metrics.router):
         app.include_router(router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
-    for router in (pages.router, access.pages, forms.router, mail_pages.curators):
+    for router in (pages.router, access.pages, forms.router, outbox_pages.router):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)
