@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
-import ijson
+import ijson  # type: ignore[import-untyped]
 
 from linkhealth.errors import InputError
 from linkhealth.records.parsing import DEEPEST, TOO_DEEP, stream_from
@@ -21,7 +21,7 @@ class StreamedList(list[Any]):
         self._file, self._prefix = file, prefix
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(ijson.items(_from_start(self._file), f"{self._prefix}.item".lstrip("."), use_float=True))
+        yield from ijson.items(_from_start(self._file), f"{self._prefix}.item".lstrip("."), use_float=True)
 
     def __bool__(self) -> bool:
         return True

@@ -54,7 +54,7 @@ class OtherTableError(NotRecordsError):
         self.has_addresses = has_addresses
 
 
-class UnreadPartError(InputError):
+class PassedOverError(InputError):
     """Something that may hold records is passed over, such as one sheet of a workbook. The user is told."""
 
 

@@ -1,7 +1,7 @@
 """Ingestion: harvest each source, type its records, and store them."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
@@ -23,7 +23,15 @@ from linkhealth.services.withdrawal_guard import Doubts, cut_urls, reasons_to_ho
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources import harvest
-from linkhealth.sources.events import Document, HarvestError, HarvestWarning, RecordTotal, SkippedFile, SkippedFileError
+from linkhealth.sources.events import (
+    Document,
+    HarvestError,
+    HarvestEvent,
+    HarvestWarning,
+    RecordTotal,
+    SkippedFile,
+    SkippedFileError,
+)
 from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
 from linkhealth.store.file_cache import prune_cache
@@ -165,9 +173,21 @@ class _Harvest:
         skipped = [printable(str(file)) for file in self._doubts.skipped if file.is_notable]
         return HarvestResult(self._source.name, writer.counts, problems, links_withdrawn, skipped)
 
+    def _events(self) -> Iterator[HarvestEvent]:
+        context, source = self._context, self._source
+        if not is_web_or_ftp(source.location):
+            yield from harvest(source, context.settings)
+            return
+        from linkhealth.crawl.guest import Guest  # files need no network stack
+
+        with Guest(context.database) as guest:
+            try:
+                yield from harvest(source, context.settings, StoredMemory(context, self._writer.source_id), guest)
+            finally:
+                guest.store_robots(context.clock)
+
     def _read(self) -> None:
-        memory = StoredMemory(self._context, self._writer.source_id)
-        for event in harvest(self._source, self._context.settings, memory):
+        for event in self._events():
             match event:
                 case RecordTotal():
                     self._total = event.records

@@ -83,15 +83,18 @@ class FetchError(InputError):
 
 
 class _HarvestObserver(Observer):
-    def __init__(self, memory: HarvestMemory) -> None:
+    def __init__(self, outer: Observer) -> None:
         self.unread: set[str] = set()  # the origins whose robots.txt could not be read
-        self._memory = memory
+        self._outer = outer
 
     def read_robots(self, url: ParsedUrl, text: str) -> None:
-        self._memory.read_robots(url.origin, url.scheme_port, text)
+        self._outer.read_robots(url, text)
 
     def sharers(self, host: str) -> int:
-        return 1 + self._memory.is_being_crawled(host)
+        return self._outer.sharers(host)
+
+    async def may_send(self, host: str) -> bool:
+        return await self._outer.may_send(host)
 
     async def last_robots(self, url: ParsedUrl) -> str:
         self.unread.add(url.origin)
@@ -99,7 +102,9 @@ class _HarvestObserver(Observer):
 
 
 class Client:
-    def __init__(self, source: Source, settings: Settings, memory: HarvestMemory | None = None) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, memory: HarvestMemory | None = None, observer: Observer | None = None
+    ) -> None:
         home = parsed(source.location)
         if home.scheme == "ftp":
             raise InputError("records are not read over FTP; download them, and give the file")
@@ -108,7 +113,7 @@ class Client:
         self.credentials = Credentials(source, home)
         self.location = self.credentials.taken_from(home.url)
         patient = settings.model_copy(update={"crawl": settings.crawl.model_copy(update={"timeout": source.timeout})})
-        self._robots = _HarvestObserver(self.memory)
+        self._robots = _HarvestObserver(observer or Observer())
         self._rules_by_origin: dict[str, Robots] = {}
         self._runner = asyncio.Runner()
         self._network = Network(patient, self._robots, trusted=home)

@@ -11,7 +11,7 @@ from typing import IO
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.formats import claimed_extensions
-from linkhealth.records.parsing import MEGABYTE, EmptyError, OtherTableError, UnreadPartError, look_ahead
+from linkhealth.records.parsing import MEGABYTE, EmptyError, OtherTableError, PassedOverError, look_ahead
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
 from linkhealth.records.readers.workbook import is_packed_workbook
@@ -162,8 +162,12 @@ def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawR
             yield record
     except OSError as error:
         raise InputError(_cause(error)) from None
-    except UnreadPartError as error:
-        raise SkippedFileError(SkippedFile(f"{file} (in part)", str(error), is_notable=True)) from None
+    except PassedOverError as error:
+        if alone and not found:
+            raise
+        raise SkippedFileError(
+            SkippedFile(f"{file} (in part)" if found else file, str(error), is_notable=True)
+        ) from None
     except InputError as error:
         if isinstance(error, EmptyError) and (alone or promises_records(name)):
             raise InputError(str(error)) from None

@@ -59,7 +59,7 @@ def is_ignored(path: str) -> bool:
 
 def is_other_content(name: str, error: InputError) -> bool:
     """Whether a file that gave this error is something else, rather than records gone bad."""
-    if isinstance(error, OtherTableError) and name.lower().endswith((".csv", ".tsv")):
+    if isinstance(error, OtherTableError) and extension_of(name) in WORKBOOKS | {"csv", "tsv"}:
         return True
     return isinstance(error, NotRecordsError) and (error.well_formed or not promises_records(name))
 

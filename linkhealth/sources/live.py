@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from linkhealth.errors import InputError
+from linkhealth.net.observer import Observer
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
@@ -16,9 +17,11 @@ _MAX_ERRORS = 100
 _LONGEST_PROBLEM = 500
 
 
-def harvest_url(source: Source, settings: Settings, memory: HarvestMemory) -> Iterator[HarvestEvent]:
+def harvest_url(
+    source: Source, settings: Settings, memory: HarvestMemory | None, observer: Observer | None
+) -> Iterator[HarvestEvent]:
     records = errors = 0
-    with Client(source, settings, memory) as client:
+    with Client(source, settings, memory, observer) as client:
         try:
             for event in harvest_location(client):
                 if isinstance(event, HarvestError):

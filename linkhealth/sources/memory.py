@@ -1,4 +1,4 @@
-"""What a harvest keeps for later runs, and learns from other processes."""
+"""The files that a harvest keeps for the next."""
 
 from collections.abc import Collection
 
@@ -16,9 +16,3 @@ class HarvestMemory:
 
     def keep_only(self, urls: Collection[str]) -> None:
         """Forget the cached files that the source no longer lists."""
-
-    def read_robots(self, origin: str, scheme_port: str, text: str) -> None:
-        """Keep an origin's robots.txt, so that `plan` knows its Crawl-delay before the first crawl."""
-
-    def is_being_crawled(self, host: str) -> bool:
-        return False

@@ -194,7 +194,7 @@ class _Folder:
             # A file may change again within the minute that an index shows, or the second that validators do.
             age = _age(headers, modified)
             validators = [value if age and value.isascii() else "" for value in (headers.get("etag", ""), modified)]
-            is_settled = entry.checksum or age > timedelta(minutes=1)
+            is_settled = bool(entry.checksum) or age > timedelta(minutes=1)
             memory.cache_file(url, CachedFile(listed_as if is_settled else "", validators[0], validators[1], body))
         file.seek(0)
         return file

@@ -97,7 +97,8 @@ def test_a_control_character_in_xml_is_read_as_a_space(character, copies):
     [
         f"""<MD_Metadata {GMD}><identificationInfo><I>
         <resourceMaintenance><M><maintenanceAndUpdateFrequency><C codeListValue="weekly"/>
-        </maintenanceAndUpdateFrequency></M></resourceMaintenance><resourceConstraints><L><accessConstraints><C codeListValue="otherRestrictions"/>
+        </maintenanceAndUpdateFrequency></M></resourceMaintenance><resourceConstraints><L>
+        <accessConstraints><C codeListValue="otherRestrictions"/>
         </accessConstraints><otherConstraints><S>restricted</S></otherConstraints></L></resourceConstraints>
         </I></identificationInfo></MD_Metadata>""",
         "<metadata><idinfo><accconst>restricted</accconst><status><update>Weekly</update></status></idinfo></metadata>",

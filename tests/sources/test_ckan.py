@@ -1,5 +1,6 @@
 import pytest
 
+from linkhealth.store.origins import robots_with_delay
 from tests.sources.simulated import CKAN_HOME, CKAN_SEARCH, as_json, ckan_answer, ckan_search, keys
 from tests.support.web import Reply
 
@@ -109,3 +110,12 @@ def test_a_portal_with_no_search_is_read_from_its_lists(run_harvest, web, action
     }
     portal = web.host({f"/api/3/action/{name}": answer for name, answer in routes.items()})
     assert run_harvest(f"{portal}/api/3/action/{action}").whole == keys(3)
+
+
+def test_a_harvest_stores_the_crawl_delay_for_the_first_plan(portal, web):
+    robots = Reply("User-agent: *\nCrawl-delay: 0.1", type="text/plain")
+    url = web.host({"/robots.txt": robots, CKAN_SEARCH: ckan_search(keys(1500))})
+    portal.run("ingest", url + CKAN_SEARCH)
+    assert [seen.query["rows"] for seen in web.seen_by(url) if seen.query][:3] == ["0", "1000", "501"]
+    with portal.database() as database, database.read() as connection:
+        assert list(robots_with_delay(connection)) == [(url, robots.body)]

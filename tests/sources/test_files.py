@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from tests.records.samples import CKAN, CSV, FGDC, iso
+from tests.records.test_workbook import xlsx
 
 
 def zipped(files):
@@ -188,3 +189,20 @@ def test_the_index_of_a_geonetwork_export_is_passed_over(portal, tmp_path):
     put(tmp_path, {"export.zip": zipped({"index.csv": index, "a/metadata/metadata.xml": iso("a")})})
     portal.run("ingest", tmp_path / "export.zip")
     assert keys(portal) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("dif.xml", b'<DIF xmlns="http://gcmd.gsfc.nasa.gov/Aboutus/xml/dif/"><Entry_ID>a</Entry_ID></DIF>'),
+        ("tds.xml", b'<catalog xmlns="http://www.unidata.ucar.edu/namespaces/thredds/InvCatalog/v1.0"/>'),
+        ("contacts.xlsx", xlsx([["name", "home page"], ["Trust", "https://rivers.example/"]])),
+    ],
+    ids=["dif", "thredds", "workbook"],
+)
+def test_what_may_hold_records_but_is_not_read_is_named(portal, name, content):
+    (folder := portal.folder / "mixed").mkdir()
+    (folder / "links.csv").write_text("url\nhttps://files.example/a.zip\n")
+    (folder / name).write_bytes(content)
+    assert f"Passed over {name}" in portal.run("ingest", folder).output
+    portal.run("ingest", folder / name, exit_code=3)

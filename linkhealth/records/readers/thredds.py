@@ -7,7 +7,7 @@ from urllib.parse import quote
 from linkhealth.domain.enums import Role
 from linkhealth.records.extra_links import with_extra_links, xml_fields
 from linkhealth.records.formats import FileFormat, FileStart
-from linkhealth.records.parsing import Element, OtherTableError, text_at
+from linkhealth.records.parsing import Element, PassedOverError, text_at
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.records.url_fields import resolved
@@ -75,7 +75,7 @@ def _documents(dataset: Element) -> Iterator[RawLink]:
 
 
 def _refuse(_start: FileStart, _stream: IO[bytes]) -> Iterator[RawRecord]:
-    raise OtherTableError("it is a THREDDS catalogue, whose links need its server; give its URL", has_addresses=True)
+    raise PassedOverError("it is a THREDDS catalogue, whose links need its server; give its URL")
 
 
 THREDDS_FILE = FileFormat(lambda start: b"InvCatalog" in start.head[:2000] and is_thredds(start.head), _refuse)

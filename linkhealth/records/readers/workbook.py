@@ -7,13 +7,13 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.formats import FileFormat, FileStart
-from linkhealth.records.parsing import LARGEST_WHOLE, MEGABYTE, OtherTableError, UnreadPartError, read_whole
+from linkhealth.records.parsing import LARGEST_WHOLE, MEGABYTE, OtherTableError, PassedOverError, read_whole
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.table import column_names, read_text
 from linkhealth.records.syntax import HEAD, Syntax
@@ -76,7 +76,7 @@ def read_workbook(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
             "; ".join(unread) or "no sheet has links in a column named url", has_addresses=bool(unread)
         )
     if unread:
-        raise UnreadPartError("; ".join(unread))
+        raise PassedOverError("; ".join(unread))
 
 
 def _inspect(data: bytes) -> tuple[bool, _Unseen]:
@@ -142,7 +142,7 @@ def _read_sheet(sheet: "CalamineSheet", name: str, is_xlsx: bool, unseen: _Unsee
 
 def _rows(sheet: "CalamineSheet", is_xlsx: bool, unseen: _Unseen, errors: ErrorCollector) -> Iterator[list[str]]:
     """The sheet's rows as text, with merged cells filled in and a link's address in place of its words."""
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     targets = {link.range[0]: link.target for link in sheet.hyperlinks} if is_xlsx else {}
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if is_xlsx else ():
         for row in rows[top + 1 : bottom + 1]:

@@ -13,7 +13,7 @@ from linkhealth.records.parsing import (
     XML_CHUNK,
     Element,
     NotRecordsError,
-    OtherTableError,
+    PassedOverError,
     count_in,
     growing_xml,
     local_name,
@@ -56,7 +56,7 @@ def read_xml(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
             raise InputError(f"no record ends within {LARGEST_RECORD // MEGABYTE} MB of it")
     if not found and name not in _RESPONSES and not reader.has_catalogue and len(root):
         if standard := next((standard for mark, standard in _UNREAD_STANDARDS.items() if mark in str(root.tag)), None):
-            raise OtherTableError(f"it is metadata in {standard}, which is not read", has_addresses=True)
+            raise PassedOverError(f"it is metadata in {standard}, which is not read")
         raise NotRecordsError(f"it is XML (<{name}>), but in no record format that is known", well_formed=True)
 
 
