@@ -1,8 +1,9 @@
 """Reads a host's listings each night, and lets them stand in for most fetches of the files that they list."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
 from linkhealth.crawl.host_queue import HostQueue, Jobs, each
@@ -27,8 +28,26 @@ from linkhealth.store.queue import DueTarget, Part
 
 DAYS_AFTER_REFUSAL = 30
 _MOST_PAGES = 1000
+_FEW_NAMES, _MOST_NAMES = 100, 100_000
 _MOST_UNAVAILABLE = 3  # listings in one night, after which the host's others are not asked for
 _LISTED_OK = ok_result((FILE_ONLY_LISTED,), Evidence())
+
+
+class _NamesInMemory:
+    """Limits how many files' names and entries a crawl holds, as it may be at a thousand hosts' listings at once."""
+
+    def __init__(self, _: Network) -> None:
+        self._held = 0
+
+    @asynccontextmanager
+    async def holding(self, count: int) -> AsyncIterator[None]:
+        while count > _FEW_NAMES and self._held and self._held + count > _MOST_NAMES:
+            await asyncio.sleep(0.2)
+        self._held += count
+        try:
+            yield
+        finally:
+            self._held -= count
 
 
 class ListedFiles:
@@ -64,7 +83,9 @@ class ListedFiles:
 
     def note(self, due: DueTarget, result: ProbeResult) -> None:
         if due.is_listed and result is not _LISTED_OK:
-            self._fetch_worked[folder_of(due.target.url)] = result.verdict.outcome is Outcome.OK
+            self._fetch_worked[folder_of(due.target.url)] = (
+                result.verdict.outcome is Outcome.OK and not result.verdict.restricted
+            )
 
     def to_fetch(self) -> Jobs:
         """The listed files that must be fetched tonight. They go first, as they show how their folders fare."""
@@ -109,16 +130,18 @@ class ListedFiles:
     async def _settle(self, place: Place, folders: list[str], state: PlaceState | None) -> bool:
         """Read a place's listing if it is time to. Returns whether the folders in it need no listing of their own."""
         if state is None or not 0 <= self._today - state.asked_day < (1 if state.pages else DAYS_AFTER_REFUSAL):
-            if not (state := await self._ask(place, folders, state)):
+            ids = [target_id for folder in folders for target_id in self._files[folder]]
+            async with self._network.per_run(_NamesInMemory).holding(len(ids)):
+                state = await self._ask(place, ids, state)
+            if not state:
                 return True
             await self._writer.write(listings.save_place, self._host, place, state)
         if state.pages:
             self._listed.update(folders)
         return state.kind is not None
 
-    async def _ask(self, place: Place, folders: list[str], state: PlaceState | None) -> PlaceState | None:
+    async def _ask(self, place: Place, ids: Sequence[int], state: PlaceState | None) -> PlaceState | None:
         """The place's new state, or None if its server is in trouble."""
-        ids = [target_id for folder in folders for target_id in self._files[folder]]
         names = await self._writer.read(listings.names_below, place.folder, ids)
         lister = Lister(ListingKind(state.kind), state.root) if state and state.pages and state.kind else None
         most_pages, wanted = min(len(ids) // LEAST_LINKS, _MOST_PAGES), set(names.values())

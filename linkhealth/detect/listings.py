@@ -23,6 +23,7 @@ _ROW_END = re.compile(r"</tr|<br|</li|</pre", re.I)
 _LIST_END = re.compile(r"</(?:pre|table|ul)>", re.I)
 _TAG = re.compile(r"<[^<>]*>")
 _ROW_LENGTH = 600
+_MOST_LINKS = 200_000  # more than real rows could fit in MOST_BYTES
 _SIZE = re.compile(r"\s*(\d{1,18})(\.\d{1,3})?\s?(?:([KMGT])i?B?)?(?!\S)")
 _DATES = (
     (re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?"), None),  # Apache 2.4
@@ -60,7 +61,7 @@ def parse_store_listing(body: bytes) -> ListingPage | None:
 def parse_index(html: str, folder: str) -> ListingPage | None:
     """Apache's, nginx's or IIS's index of `folder`, an unescaped path. None if it is another page, or is cut short."""
     html = html[:MOST_BYTES]
-    if not _INDEX_TITLE.search(html, 0, 10_000):
+    if not _INDEX_TITLE.search(html, 0, 10_000) or html.lower().count("<a") > _MOST_LINKS:
         return None
     is_iis = "<hr>" in html[:2000] and not re.search("Index of |Directory listing for ", html[:10_000], re.I)
     entries: dict[str, Entry] = {}

@@ -97,9 +97,9 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
 
 
 def latest_fetch_worked(connection: Connection, target_ids: Collection[int], since: datetime) -> bool:
-    """Whether the latest fetch of any of these listed files worked, and was made since then."""
+    """Whether the latest fetch of any of these listed files worked for the public, and was made since then."""
     prefer_indexes(connection)
-    failed_at = func.max(targets.c.last_checked_at).filter(targets.c.outcome != Outcome.OK)
+    failed_at = func.max(targets.c.last_checked_at).filter((targets.c.outcome != Outcome.OK) | targets.c.restricted)
     query = select(func.max(targets.c.last_fetched_at), failed_at)
     worked, failed = connection.execute(
         query.where(among(targets.c.id, target_ids), targets.c.listed_stamp.is_not(None))

@@ -35,11 +35,10 @@ def main(link_count, on_postgres, with_pages):
         for words in ("check", "crawl --only"):
             print(f"{words:<22}{timed(portal.folder, 'linkhealth', *words.split(), url)}", flush=True)
         move_to_loopback(portal, origins)
-        web.log.clear()
-        cost = timed(portal.folder, "linkhealth", "crawl", "--all")
-        print(
-            f"{'crawl --all':<22}{cost}: first request at {web.log[0].at - cost.began:.2f} s, {len(web.log):,} in all"
-        )
+        for words in ("crawl", "crawl --all"):
+            web.log.clear()
+            cost = timed(portal.folder, "linkhealth", *words.split())
+            print(f"{words:<22}{cost}: first request at {web.log[0].at - cost.began:.2f} s, {len(web.log):,} in all")
 
 
 def move_to_loopback(portal, origins):
