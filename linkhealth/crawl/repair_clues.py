@@ -23,6 +23,7 @@ from linkhealth.net.visit import Visit
 from linkhealth.probes.ogc_capabilities import fetch_capabilities
 from linkhealth.probes.soft_404 import PAGE
 from linkhealth.records import sitemaps
+from linkhealth.records.url_fields import resolved
 from linkhealth.store.repair_search import LostTarget
 
 MOST_LISTINGS = 30  # requests of one search
@@ -119,7 +120,8 @@ async def from_sitemaps(network: Network, origins: Sequence[str], pages: Sequenc
     for origin in origins:
         with suppress(CheckError):
             robots = await network.robots(ParsedUrl.parse(origin))
-            waiting += sitemaps.NAMED_IN_ROBOTS.findall(robots.text)[:_MOST_SITEMAPS] or [f"{origin}/sitemap.xml"]
+            named = sitemaps.NAMED_IN_ROBOTS.findall(robots.text)[:_MOST_SITEMAPS] or ["/sitemap.xml"]
+            waiting += [resolved(url, origin) for url in named]
     listed: list[str] = []
     for url in islice(waiting, _MOST_SITEMAPS):  # it grows by the sitemaps of an index
         with suppress(CheckError, InputError):

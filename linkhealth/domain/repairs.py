@@ -107,7 +107,3 @@ def _gains_token(old: str, new: str) -> bool:
     tokens = [part for part in map(unquote, segments + values) if is_opaque(part)]
     tokens += filter(_UNIX_TIME.fullmatch, values)
     return any(token.lower() not in unquote(old).lower() for token in tokens)
-
-
-def candidates(url: str, moves: list[tuple[str, str]]) -> list[Repair]:
-    return [Repair(RepairKind.MOVE, *move) for move in moves if url.startswith(move[0])] + respellings(url)

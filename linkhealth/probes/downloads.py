@@ -158,8 +158,8 @@ def _judge_bytes(response: Response, extension: str | None, is_picture: bool) ->
             Reason.WRONG_CONTENT,
             message("text_instead_of_format", extension=extension) if extension else message("text_instead_of_file"),
         )
-    if not formats.starts_as(extension, response):
-        raise CheckError(Reason.WRONG_CONTENT, message("does_not_start_as", extension=extension or ""))
+    if extension and not formats.starts_as(extension, response):
+        raise CheckError(Reason.WRONG_CONTENT, message("does_not_start_as", extension=extension))
     if extension and not unpacked and (found := formats.other_format(response.content, extension)):
         return (message("other_format", extension=extension, format=found),)
     return ()

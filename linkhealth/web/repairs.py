@@ -67,7 +67,7 @@ def accept_form(
     asked: Annotated[AcceptanceForm, Form()],
 ) -> Response:
     action = repairs.accept_group(context, key, asked, who.name)
-    done = f"{action.kind.label}: {counted(action.size, 'link')}. See the change list under Changes, where you can undo it."
+    done = f"{action.kind.label}: {counted(action.size, 'link')}. Under Changes you can undo it."
     return redirect(request, back, f"{done} {describe(action.passed_over)}".strip())
 
 
