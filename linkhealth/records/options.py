@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from linkhealth.domain.enums import Role
+from linkhealth.settings import Settings
+from linkhealth.settings.sources import Source
 
 _ABSTRACTS = ("abstract", "description", "notes", "idabs", "dct_description_sm", "dc_description_s")
 
@@ -20,6 +22,11 @@ class ReadingOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # a table's own name for each of our columns
     link_fields: Mapping[str, Role] = field(default_factory=dict)
     links_in_abstracts: bool = False
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings) -> "ReadingOptions":
+        columns = {str(name): own for name, own in source.columns.items()}
+        return cls(source.language or settings.language, columns, source.link_fields, source.links_in_abstracts)
 
     @cached_property
     def extra_fields(self) -> dict[str, Role]:

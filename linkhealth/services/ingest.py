@@ -255,8 +255,7 @@ class _Rules:
     """The settings by which one source's records are read and typed."""
 
     def __init__(self, source: Source, settings: Settings) -> None:
-        language, columns = source.language or settings.language, {str(k): v for k, v in source.columns.items()}
-        self.options = ReadingOptions(language, columns, source.link_fields, source.links_in_abstracts)
+        self.options = ReadingOptions.of(source, settings)
         self._strip_params = source.strip_params
         self._roles = [(url_matcher([pattern]), role) for pattern, role in source.roles.items()]
         self._salt = blake2b(f"{RULES_VERSION} {source.strip_params} {source.roles} {self.options}".encode()).digest()

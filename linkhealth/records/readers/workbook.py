@@ -180,4 +180,4 @@ def _text(cell: object) -> str:
     return _LINE_BREAKS.sub("\t", str(getattr(cell, "value", cell)).strip())  # an error, such as #REF!, has a value
 
 
-WORKBOOK = FileFormat(is_workbook, read_workbook, _EXTENSIONS, priority=1)
+WORKBOOK = FileFormat(is_workbook, read_workbook, _EXTENSIONS)
