@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from linkhealth.domain.records import Link, Record
+from linkhealth.domain.records import Record
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import inheriting_decisions
 from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
 from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
 from linkhealth.store.policy import Policy
 from linkhealth.store.read_model import updating
-from linkhealth.store.schema import links, records
+from linkhealth.store.schema import links, records, targets
 from linkhealth.store.search import queue_for_search
 from linkhealth.store.targets import write_targets
 
 _IDENTITY = slice(0, 4)  # of a link's values: url, role, protocol and layer
 _CONTENT = slice(0, LINK_FIELDS.index("raw_url"))  # a link that has only moved within its record has not changed
 
-_StoredLinks = dict[object, tuple[int, bool, tuple[Any, ...]]]  # by identity: its id, whether it is current, its values
+# By identity: its id, whether it is current, its target's key, and its values.
+_StoredLinks = dict[object, tuple[int, bool, bytes, tuple[Any, ...]]]
 
 
 class PendingRecord(NamedTuple):
@@ -100,13 +101,14 @@ class Comparison:
         self, changes: Changes, row: AnyRow, record: Record, digest: bytes | None, before: _StoredLinks
     ) -> None:
         again = row.id in self.seen
-        current = {link_id for link_id, is_current, _ in before.values() if is_current}
+        current = {link_id for link_id, is_current, *_ in before.values() if is_current}
         gone = changes.gone_links[row.id] = set(self.gone_links.get(row.id, ())) if again else current
         is_changed = False
         for link in record.links:
             values = link_values(link)
-            link_id, is_current, stored = before.get(values[_IDENTITY], (0, False, ()))
-            if stored and stored != values and _had_other_target(link, stored):
+            link_id, is_current, target_key, stored = before.get(values[_IDENTITY], (0, False, b"", ()))
+            # A link never changes its target. It is withdrawn instead, and a new link takes over its decisions.
+            if stored and target_key != link.target.key:
                 link_id, is_current = 0, False
             if not is_current or (stored != values and not again):
                 changes.links.add(link, {"id": row.id, "publisher": record.publisher}, link_id or None)
@@ -141,19 +143,13 @@ def write_changes(connection: Connection, changes: Changes) -> None:
         queue_for_search(connection, [*stale, *new_ids])
 
 
-def _had_other_target(link: Link, stored: tuple[Any, ...]) -> bool:
-    """A link never changes its target. It is withdrawn instead, and a new link takes over its decisions."""
-    return replace(link, layer_may_be_title=stored[LINK_FIELDS.index("layer_may_be_title")]).target != link.target
-
-
 def _stored_links(connection: Connection, record_ids: Sequence[int]) -> dict[int, _StoredLinks]:
     found: dict[int, _StoredLinks] = defaultdict(dict)
-    query = select(*links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).where(
-        among(links.c.record_id, record_ids)
-    )
+    query = select(targets.c.key, *links.c["record_id", "id", "withdrawn_at", *LINK_FIELDS]).join_from(links, targets)
+    query = query.where(among(links.c.record_id, record_ids))
     query = query.order_by(links.c.withdrawn_at.nulls_last())  # of two with one identity, the current one wins
-    for record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
-        found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, tuple(values)
+    for key, record_id, link_id, withdrawn_at, *values in connection.execute(query) if record_ids else ():
+        found[record_id][tuple(values[_IDENTITY])] = link_id, withdrawn_at is None, key, tuple(values)
     return found
 
 
