@@ -57,7 +57,7 @@ def check_from(row: AnyRow) -> Check:
     evidence = Evidence(kept.get("curl", ""), exchanges, kept.get("excerpt", ""))
     reason, notes = row.reason and Reason(row.reason), tuple(map(from_json, kept.get("notes", ())))
     detail = from_json(kept.get("detail", ""))
-    return Check(row.checked_at, Verdict(Outcome(row.outcome), reason, str(detail), tuple(map(str, notes)), evidence))
+    return Check(row.checked_at, Verdict(Outcome(row.outcome), reason, detail, notes, evidence))
 
 
 def recent_checks(connection: Connection, target_id: int, limit: int) -> list[Check]:
