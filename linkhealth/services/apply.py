@@ -14,11 +14,12 @@ from linkhealth.domain.text import counted
 from linkhealth.errors import InputError, StoreError, UsageError
 from linkhealth.progress import Progress, no_progress
 from linkhealth.services.context import Context
+from linkhealth.services.repairs import recheck_repairs
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers import writer_for
 from linkhealth.sources.writers.base import NotWrittenError
 from linkhealth.sources.writers.ckan import CkanWriter
-from linkhealth.store import actions, changes, leases, writes
+from linkhealth.store import actions, changes, leases, link_view, writes
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.database import CHUNK
 from linkhealth.store.runs import Run, RunKind, recorded_run
@@ -185,7 +186,13 @@ def _unwritable(sources: Sequence[Source], wanted: dict[str, list[CatalogueChang
 
 
 def _dead_repairs(context: Context, chosen: Sequence[CatalogueChange]) -> set[CatalogueChange]:
-    return set()
+    """The accepted repairs that do not work when they are tried again. An address that a curator gave is trusted."""
+    repairs = [change for change in chosen if change.change is ActionKind.REPAIR and not change.is_undo]
+    working = recheck_repairs(context, [change.link_id for change in repairs]) if repairs else set()
+    with context.database.read() as connection:
+        links = link_view.links_by_id(connection, context.clock(), list(working))
+    verified = {(link.id, link.repair_url, link.repair_layer) for link in links}
+    return {change for change in repairs if (change.link_id, change.new_url, change.new_layer) not in verified}
 
 
 def _correct(
