@@ -18,8 +18,6 @@ from linkhealth.net.response import Response
 from linkhealth.net.visit import Visit
 from linkhealth.probes.lookups import Lookups
 
-SAMPLES_PER_RUN = 20  # of one service's listed layers
-
 
 @dataclass(frozen=True, slots=True)
 class ProbeInput:
