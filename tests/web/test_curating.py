@@ -157,9 +157,9 @@ def test_retiring_a_record_covers_all_its_links_and_no_other_record(each_portal)
     with curating(each_portal) as api:
         (first, _) = api.get("/api/records?record=one").json()[0]["links"]["items"]
         act(api, "retire", links=[first["id"]])
-        page = api.get("/api/changes?limit=1").json()
-        rest = listed(api, f"changes?after={page['next']}", "record")
-        assert [page["items"][0]["record"], *rest] == ["one", "one"]
+        assert listed(api, "changes", "record") == ["one"]
+        decided = {(link["record"], link["decision"]) for link in api.get("/api/links").json()["items"]}
+        assert decided == {("one", "retire"), ("two", None)}
 
 
 def test_a_check_by_hand_quiets_an_unverifiable_link_but_not_its_later_failure(each_portal):

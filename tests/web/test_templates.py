@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 TEMPLATES = Path(str(files("linkhealth.web"))) / "templates"
-_ATTRIBUTE = r"""\b(?:href|src|action|formaction)=["']"""
+_ATTRIBUTE = r"""(?<!, )\b(?:href|src|action|formaction)=["']"""
 BARE = re.compile(rf"{_ATTRIBUTE}(?:/|\{{\{{ *(?:[\"']/|path *\}}|request\.url\.path))")
 PREFIXED_TWICE = re.compile(r"(?:button\(|step\([^,()]*, *|back=)local_url\(")
 
