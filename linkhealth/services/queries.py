@@ -36,7 +36,6 @@ from linkhealth.store.incident_notes import Note
 from linkhealth.store.incidents import Incident
 from linkhealth.store.link_lists import LinkPage, Sort
 from linkhealth.store.link_view import LinkView, RecordView
-from linkhealth.store.moves import known_moves
 from linkhealth.store.proposals import Proposal
 from linkhealth.store.record_lists import RecordPage, RecordState
 from linkhealth.store.stats import Quality, Tally
@@ -272,8 +271,3 @@ def all_pending_changes(context: Context) -> Iterator[list[CatalogueChange]]:
 def open_proposals(context: Context, limit: int, after: int = 0) -> list[Proposal]:
     with context.database.read() as connection:
         return proposals.open_proposals(connection, limit, after=after)
-
-
-def moves(context: Context) -> list[tuple[str, str]]:
-    with context.database.read() as connection:
-        return known_moves(connection)

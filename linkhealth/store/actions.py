@@ -32,6 +32,7 @@ class ActionRequest:
     seen: Seen | None = None
     cause: str = ""  # of the incident whose links these are
     shown: int | None = None  # how many links that incident had on the page
+    new_layer: str | None = None  # of a new location, if it differs
 
 
 @dataclass(frozen=True)
@@ -206,9 +207,9 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
         case ActionKind.RELOCATE:
             if len({link.url for link in chosen}) > 1:
                 raise UsageError("A new location is for one address. For a moved site, give its old and new prefix.")
-            if (url := validate_url(request.new_url)) == chosen[0].url:
+            if (url := validate_url(request.new_url)) == chosen[0].url and request.new_layer in (None, chosen[0].layer):
                 raise UsageError("That is the address that the link has already.")
-            return [affected(link, url, link.layer) for link in chosen]
+            return [affected(link, url, request.new_layer or link.layer) for link in chosen]
         case ActionKind.HAND_CHECK:
             chosen = [link for link in chosen if link.health == Health.UNVERIFIABLE]
             if not chosen:

@@ -39,7 +39,7 @@ Limit = Annotated[int, Query(ge=1, le=500)]
 Item = TypeVar("Item")
 
 
-def _page(found: list[Item], limit: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
+def one_page(found: list[Item], limit: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
     """Build one page of a list. `found` has one item more than the limit if there is a next page."""
     return Page(items=found[:limit], next=str(cursor_of(found[limit - 1])) if found[limit:] else None, total=None)
 
@@ -59,14 +59,14 @@ def overview(context: ContextDep) -> queries.Overview:
 def publishers(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Tally]:
     """Health by publisher, those with most broken links first."""
     found = queries.publishers(context, limit + 1, after)
-    return _page(found, limit, lambda _: after + limit)
+    return one_page(found, limit, lambda _: after + limit)
 
 
 @router.get("/incidents", tags=["Health"])
 def incidents(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[IncidentResponse]:
     """Failing and broken links by cause, ranked by the records affected."""
     found = queries.incidents(context, limit + 1, after)
-    return _page([IncidentResponse.of(incident) for incident in found], limit, lambda _: after + limit)
+    return one_page([IncidentResponse.of(incident) for incident in found], limit, lambda _: after + limit)
 
 
 @router.get("/incident", tags=["Health"])
@@ -92,7 +92,7 @@ def sources(context: ContextDep) -> list[operations.SourceDetails]:
 @router.get("/runs", tags=["Health"])
 def runs(context: ContextDep, kind: RunKind | None = None, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[PastRun]:
     """Harvests, crawls and mailings, newest first. Checks on demand are listed only by their `kind`."""
-    return _page(operations.runs(context, kind, limit + 1, after), limit, lambda last: last.id)
+    return one_page(operations.runs(context, kind, limit + 1, after), limit, lambda last: last.id)
 
 
 @router.get("/withdrawn", tags=["Links and records"])
@@ -140,7 +140,7 @@ def find_records(
 def one_record(context: ContextDep, record_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE) -> RecordResponse:
     """One record and its links."""
     record, its_links = queries.record(context, record_id, limit + 1, after)
-    return RecordResponse(record, _page(its_links, limit, lambda last: last.id))
+    return RecordResponse(record, one_page(its_links, limit, lambda last: last.id))
 
 
 @router.put("/records", tags=["Links and records"])
@@ -189,7 +189,7 @@ def act(context: ContextDep, who: CurrentCurator, asked: actions.NewAction) -> A
 @router.get("/actions", tags=["Deciding"])
 def list_actions(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[PastAction]:
     """What curators have done, newest first."""
-    return _page(queries.recent_actions(context, limit + 1, after), limit, lambda last: last.id)
+    return one_page(queries.recent_actions(context, limit + 1, after), limit, lambda last: last.id)
 
 
 @router.get("/actions/{action_id}/links", tags=["Deciding"])
@@ -197,7 +197,7 @@ def action_links(
     context: ContextDep, action_id: RowId, after: After = 0, limit: Limit = PAGE_SIZE
 ) -> Page[CoveredLink]:
     """The links of an action, each with what has become of it."""
-    return _page(queries.action(context, action_id, limit + 1, after)[1], limit, lambda last: last.link.id)
+    return one_page(queries.action(context, action_id, limit + 1, after)[1], limit, lambda last: last.link.id)
 
 
 @router.post("/actions/{action_id}/undo", tags=["Deciding"])
@@ -209,13 +209,13 @@ def undo(context: ContextDep, who: CurrentCurator, action_id: RowId) -> Action:
 @router.get("/changes", tags=["Deciding"], response_class=JSONResponse, dependencies=[Depends(require_writer)])
 def changes(context: ContextDep, after: ChangeCursor, limit: Limit = PAGE_SIZE) -> Page[CatalogueChange]:
     """The change list. Its URLs are not masked, since they are to be written into the catalogue."""
-    return _page(queries.pending_changes(context, limit + 1, after), limit, lambda last: last.cursor)
+    return one_page(queries.pending_changes(context, limit + 1, after), limit, lambda last: last.cursor)
 
 
 @router.get("/proposals", tags=["Deciding"])
 def proposals(context: ContextDep, after: After = 0, limit: Limit = PAGE_SIZE) -> Page[Proposal]:
     """The new URLs that custodians have proposed."""
-    return _page(queries.open_proposals(context, limit + 1, after=after), limit, lambda last: last.id)
+    return one_page(queries.open_proposals(context, limit + 1, after=after), limit, lambda last: last.id)
 
 
 @router.post("/proposals/{proposal_id}/accept", tags=["Deciding"])
@@ -234,9 +234,3 @@ def dismiss_proposal(context: ContextDep, who: CurrentCurator, proposal_id: RowI
 def add_move(context: ContextDep, who: CurrentCurator, asked: actions.NewMove) -> dict[str, int]:
     """Say that a site has moved. The next crawl tries that many `targets` at the new prefix."""
     return {"targets": actions.add_move(context, asked, who.name)}
-
-
-@router.get("/moves", tags=["Deciding"])
-def moves(context: ContextDep) -> list[actions.NewMove]:
-    """The moves that curators have given, newest first."""
-    return [actions.NewMove(old_prefix=old, new_prefix=new) for old, new in queries.moves(context)]

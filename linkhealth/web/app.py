@@ -28,6 +28,7 @@ from linkhealth.web import (
     outbox_pages,
     pages,
     public,
+    repairs,
     reports,
     sign_in,
 )
@@ -95,10 +96,18 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
     public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
     curators_only = [Depends(guard), Depends(act_once, scope="function")]
-    for router in (api.router, outbox_pages.api, changes.router, reports.router, access.api, metrics.router):
+    for router in (
+        api.router,
+        outbox_pages.api,
+        changes.router,
+        reports.router,
+        repairs.api,
+        access.api,
+        metrics.router,
+    ):
         app.include_router(router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
-    for router in (pages.router, access.pages, forms.router, outbox_pages.router):
+    for router in (pages.router, access.pages, forms.router, repairs.pages, outbox_pages.router):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)

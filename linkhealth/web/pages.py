@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import Protocol, Role
-from linkhealth.services import corrections, operations, queries
+from linkhealth.services import corrections, operations, queries, repairs
 from linkhealth.services.queries import PAGE_SIZE, LinkQuery
 from linkhealth.store.filters import QueryText, View
 from linkhealth.store.link_lists import Sort
@@ -90,6 +90,7 @@ def link(request: Request, context: ContextDep, link_id: RowId) -> Response:
         request,
         "link.html",
         lineage=lineage,
+        findings=repairs.findings(context, link_id),
         details=details,
         link=details.link,
         days=days,
@@ -122,13 +123,6 @@ def record(request: Request, context: ContextDep, record_id: RowId, after: After
     )
 
 
-@router.get("/repairs")
-def repairs(request: Request, context: ContextDep, after: LinkCursor = None) -> Response:
-    found = queries.links(context, LinkQuery(view=View.REPAIRS, sort=Sort.HOST, after=after))
-    proposals, moves = queries.open_proposals(context, PAGE_SIZE), queries.moves(context)[:10]
-    return page(request, "repairs.html", found=found, proposals=proposals, moves=moves)
-
-
 @router.get("/decisions")
 def decisions(request: Request, context: ContextDep, after: LinkCursor = None) -> Response:
     found = queries.links(context, LinkQuery(view=View.DECISIONS, sort=Sort.LONGEST, after=after, limit=20))
@@ -143,6 +137,7 @@ def activity(request: Request, context: ContextDep, after: After = 0) -> Respons
         request,
         "activity.html",
         applied=applied,
+        moves=[] if after else repairs.recent_moves(context, 10),
         actions=found[:PAGE_SIZE],
         next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id,
     )

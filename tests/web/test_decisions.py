@@ -72,7 +72,7 @@ def test_a_retirement_lasts_until_its_record_is_withdrawn(each_portal):
         assert changes(api) == [("retire", "r0", B)]
 
 
-@pytest.mark.parametrize(("kind", "left"), [("repair", []), ("retire", ["retire"])])
+@pytest.mark.parametrize(("kind", "left"), [("repair", ["repair"]), ("retire", ["retire"])])
 def test_a_decision_made_while_a_link_worked_hides_no_later_failure(each_portal, kind, left):
     each_portal.load([A])
     each_portal.observe(0, {A: Verdict(Outcome.OK, repair=Repair(RepairKind.REDIRECT, A, B))})
