@@ -49,8 +49,10 @@ class StrategyRunner:
     def may_read(self, name: str, targets: Sequence[LostTarget]) -> bool:
         """Whether to read a site for clues: for new losses, but only weekly while it gives none; else monthly."""
         tally = self._tallies.get(hash64(name))
-        if not (targets and tally) or self._afresh:
+        if not (targets and tally):
             return bool(targets)
+        if self._afresh and self._clock() - tally.tried_at > timedelta(hours=1):
+            return True
         if not tally.misses and any(lost.is_new for lost in targets):
             return True
         then = tally.tried_at - timedelta(days=1)

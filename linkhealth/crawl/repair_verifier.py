@@ -19,7 +19,7 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import pair_name, pairs_of, path_of, with_pairs, without_query
-from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, assess, vouched
+from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, Voucher, assess, vouched
 from linkhealth.net.errors import CheckError, Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
@@ -79,10 +79,14 @@ class Verifier:
     async def with_made_up_name(self, lost: LostTarget, candidate: Candidate, assessment: Assessment) -> Assessment:
         """Ask the new place for a name that cannot exist, once for each rewrite and type of file."""
         target = _repaired(lost.target, candidate.repair)
-        key = candidate.rewrite, target.protocol, target.expectation, extension_of(path_of(target.url))
+        path = path_of(target.url)
+        # A link that redirects has shown where its own query leads. For any other, the query may be the name.
+        by_query = candidate.voucher is not Voucher.REDIRECT and not (target.job or promised_extension(path))
+        by_query = by_query and bool(pairs_of(target.url))
+        key = candidate.rewrite, target.protocol, target.expectation, extension_of(path), by_query
         async with self._asking:
             if key not in self._answers_any_name:
-                [result] = await self._probe([ProbeInput(_made_up(target), layer_was_found=True)])
+                [result] = await self._probe([ProbeInput(_made_up(target, by_query), layer_was_found=True)])
                 is_clear = result and not result.no_response and result.verdict.outcome is not Outcome.UNDETERMINED
                 self._answers_any_name[key] = result.verdict.outcome is Outcome.OK if result and is_clear else None
         if (answers := self._answers_any_name[key]) is None:
@@ -165,12 +169,13 @@ def _repaired(target: Target, repair: Repair) -> Target:
     return replace(target, url=url, capabilities_url=target.capabilities_url and repair.url(target.capabilities_url))
 
 
-def _made_up(target: Target) -> Target:
+def _made_up(target: Target, by_query: bool) -> Target:
     name = f"linkhealth-check-{secrets.token_hex(6)}"
     if target.layer:
         return replace(target, layer=name)
-    if (pairs := pairs_of(target.url)) and not target.job and not promised_extension(path_of(target.url)):
-        return replace(target, url=with_pairs(target.url, [f"{pair_name(pair)}={name}" for pair in pairs]))
+    if by_query:
+        pairs = [f"{pair_name(pair)}={name}" for pair in pairs_of(target.url)]
+        return replace(target, url=with_pairs(target.url, pairs))
     base, extension = without_query(target.url).rstrip("/"), extension_of(path_of(target.url))
     folder = base if path_of(base) == "/" else base.rpartition("/")[0]
     return replace(target, url=f"{folder}/{name}" + (extension and f".{extension}"), capabilities_url=None)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from linkhealth.crawl.scope import CrawlKind, Scope
 from linkhealth.demo.catalogue import ARCHIVE, FILES, MAPS, PUBLISHERS, write_records
 from linkhealth.demo.hosts import running_hosts
+from linkhealth.services import repairs
 from linkhealth.services.context import Context
 from linkhealth.services.crawl import crawl
 from linkhealth.services.ingest import ingest
@@ -28,6 +29,8 @@ def simulated_portal(days: int, say: Callable[[str], None]) -> Iterator[Context]
                 hosts.days_ago = None if day == 1 else days - day
                 that_day = replace(context, clock=settings.clock(day - days))
                 say(f"Day {day}: {crawl(that_day, Scope(CrawlKind.ALL))}")
+            for group in repairs.groups(context, 1):
+                say(f"Found unaided: {group.old} is now {group.new}, for {group.links} links.")
             yield context
 
 

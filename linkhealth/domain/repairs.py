@@ -55,6 +55,8 @@ class Repair:
         match self.kind:
             case RepairKind.REDIRECT if "#" in self.new:  # as in a browser, its fragment replaces the link's
                 return self.new
+            case RepairKind.REDIRECT if "#" in self.old:  # otherwise the link's own fragment is carried over
+                return self.new + url[len(self.old.partition("#")[0]) :]
             case RepairKind.AMPERSAND:
                 return re.sub(r"&(?:amp;)+", "&", url)
             case RepairKind.WORKSPACE | RepairKind.RENAMED:

@@ -18,7 +18,7 @@ fingerprints = Table(
     metadata,
     Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
     Column("latest", Text, nullable=False),  # JSON
-    Column("before_redirect", Text),  # likewise, while a permanent redirect is not verified
+    Column("before_redirect", Text),  # likewise, while a redirect is not verified, or a page has just changed
     Column("size", BigInteger),
     Column("modified", BigInteger),  # in Unix time
     Column("versions", Text, nullable=False),  # JSON: the last few changes, as [seen, size, modified]

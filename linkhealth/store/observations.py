@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Health, Outcome
-from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable
 from linkhealth.domain.listed import FILE_ONLY_LISTED
 from linkhealth.domain.messages import Message, message
 from linkhealth.domain.notices import CHANGE_IS_SHOWN_FOR, Notice, has_shrunk, notices_of_change
@@ -48,7 +48,7 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
         if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
             if not row.latest and row.listed_size is not None:
                 listed = Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
-                prints += _fingerprint_rows(row, listed, None, now)
+                prints += _fingerprint_rows(row, listed, False, now)
             continue
         known = finding_from(row)
         if (finding := _finding(row, known, target, verdict, now)) != known:
@@ -60,10 +60,11 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
             continue
         if row.repairs_tried_at:
             recovered.append(target_id)
-        if verdict.fingerprint:
-            prints += _fingerprint_rows(row, verdict.fingerprint, finding, now)
         if (current := _notices(row, standing[target_id], verdict, now)) != standing[target_id]:
             notices[target_id] = current
+        if verdict.fingerprint:  # a lapsed domain may show a parking page before it starts to redirect
+            in_doubt = Notice.CHANGED in current or bool(finding and not finding.assessment.is_verified)
+            prints += _fingerprint_rows(row, verdict.fingerprint, in_doubt, now)
     if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
     insert_many(connection, fingerprints, prints)
@@ -89,19 +90,18 @@ def _finding(row: AnyRow, known: Finding | None, target: Target, verdict: Verdic
         return Finding(candidate, _UNCOMPARED, now)
     assessment = assess(target, candidate, before, verdict.fingerprint)
     if known and known.candidate.repair == repair and known.assessment != _UNCOMPARED:
-        # What is behind a verified redirect may change, as it might have at the old address.
-        if known.assessment.is_verified or not (before and before.identifies):
+        # What is behind a verified redirect may be updated, as it might have been at the old address.
+        is_replaced = before and verdict.fingerprint and is_unrecognisable(before, verdict.fingerprint)
+        if (known.assessment.is_verified and not is_replaced) or not (before and before.identifies):
             return replace(known, worked_at=now)
     elif known and known.assessment.is_verified and not (is_redirect or assessment.is_verified):
         return known
     return Finding(candidate, assessment, now)
 
 
-def _fingerprint_rows(
-    row: AnyRow, new: Fingerprint, finding: Finding | None, now: datetime
-) -> Iterator[dict[str, Any]]:
+def _fingerprint_rows(row: AnyRow, new: Fingerprint, in_doubt: bool, now: datetime) -> Iterator[dict[str, Any]]:
     """The target's new row, if it has changed."""
-    latest, in_doubt = encode(new), finding and not finding.assessment.is_verified
+    latest = encode(new)
     before_redirect = (row.before_redirect or row.latest or _UNKNOWN) if in_doubt else None
     if (latest, before_redirect) != (row.latest, row.before_redirect):
         yield {

@@ -21,7 +21,8 @@ def test_run_needs_no_configuration(tmp_path):
 
 def test_the_demo_shows_a_report_and_a_digest(tmp_path):
     done = subprocess.run([*LINKHEALTH, "demo"], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "Broken targets: 7 download, 4 service, 1 documentation." in done.stdout
+    assert "Broken targets: 6 download, 4 service, 1 documentation." in done.stdout
+    assert "Found unaided" in done.stderr and "/archive/, for 4 links" in done.stderr
     assert "Subject: 3 links to your data are broken" in done.stdout
     assert not list(tmp_path.iterdir())
 

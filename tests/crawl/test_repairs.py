@@ -164,6 +164,15 @@ def test_a_lapsed_domains_redirect_is_only_a_suggestion_however_long_it_lasts(we
     assert suggestions(portal) == [(f"{shop}/maps", "Its title is “Casino”, and was “Maps”.")]
 
 
+def test_a_parking_page_does_not_vouch_for_the_redirect_that_follows_it(web, portal):
+    routes = {"/maps": article("Maps")}
+    origin, shop = web.host(routes), web.host({"/maps": article("Casino")})
+    reorganise(portal, routes, [{"url": f"{origin}/maps", "role": "documentation"}], {"/maps": article("Casino")})
+    routes["/maps"] = redirect(f"{shop}/maps", 301)
+    portal.crawl(3)
+    assert portal.column("repair_url") == [None]
+
+
 def test_a_renamed_folder_is_found_in_the_index_beside_another_edition(web, portal):
     def index(*names):
         return Reply(

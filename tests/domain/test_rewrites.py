@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from linkhealth.domain.repairs import redirect_repair
 from linkhealth.domain.rewrites import differing_prefixes, learn, prefix_rewrite
 from linkhealth.domain.verification import is_other_edition
 
@@ -44,6 +45,12 @@ def test_every_pair_is_explained_and_every_rewrite_gives_its_own_examples_in_any
 def test_the_differing_prefixes_turn_one_url_into_the_other(old, new):
     before, after = differing_prefixes(old, new)
     assert old.startswith(before) and after + old.removeprefix(before) == new
+
+
+@pytest.mark.parametrize("target", ["http://a.example/search", "http://a.example/search#/item/7"])
+def test_a_redirect_carries_the_links_fragment_over(target):
+    repair = redirect_repair(target, "http://b.example/search")
+    assert repair.url("http://a.example/search#/item/7") == "http://b.example/search#/item/7"
 
 
 def test_a_prefix_ends_where_a_step_does():
