@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from linkhealth.domain.changes import manual
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
+from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
@@ -27,6 +28,13 @@ OGC_API = CatalogueKind(writer=ogcapi_writer)
 
 @contextmanager
 def writer_for(source: Source, settings: Settings) -> Iterator[Writer]:
+    """The source's writer, which reads its records by the same settings as a harvest does."""
+    with reading_with(ReadingOptions.of(source, settings)), _recognised_writer(source, settings) as writer:
+        yield writer
+
+
+@contextmanager
+def _recognised_writer(source: Source, settings: Settings) -> Iterator[Writer]:
     """A catalogue is recognised as in a harvest, which stops at the first record. Raises as a Writer does."""
     if not is_web_or_ftp(source.location):
         yield FileWriter(source)
