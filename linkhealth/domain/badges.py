@@ -41,7 +41,8 @@ class Badge:
         return self.health is not PublicHealth.UNCHECKED or self.last_ok_at is not None
 
     def message(self, zone: tzinfo) -> str:
-        worked = self.last_ok_at and gettext("last worked %(day)s", day=self.last_ok_at.astimezone(zone).date())
+        day = self.last_ok_at.astimezone(zone).date() if self.last_ok_at else None
+        worked = gettext("last worked %(day)s", day=day) if day else ""
         match self.health:
             case PublicHealth.UNVERIFIABLE:
                 parts = [gettext("cannot be checked"), worked]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ada_url import URL
 from sqlalchemy import Connection
 
+from linkhealth.domain.period import Period
 from linkhealth.domain.text import translated
 from linkhealth.domain.urls import mask
 from linkhealth.locale import localised, use_language
@@ -21,7 +22,7 @@ from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, one_line
 from linkhealth.report.export import write_csv
-from linkhealth.report.period import Period, build_period_report
+from linkhealth.report.period import build_period_report
 from linkhealth.report.rendering import as_html, as_text, title
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import languages_for

@@ -1,6 +1,7 @@
 """Gets the OAuth 2 access token with which Microsoft 365 and Google Workspace let us send mail."""
 
 import ssl
+from typing import Any
 
 import httpx
 
@@ -18,7 +19,7 @@ def access_token(mail: Mail, tls: ssl.SSLContext) -> str:
 
     url, secret, refresh_token = mail.oauth_token_url or "", mail.oauth_client_secret, mail.oauth_refresh_token
     # Both providers take the client's credentials in the body.
-    login = {
+    login: dict[str, Any] = {
         "auth": httpx.Auth(),
         "client_id": mail.oauth_client_id,
         "client_secret": secret and secret.get_secret_value(),

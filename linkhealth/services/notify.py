@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pydantic import SecretStr
 from sqlalchemy import Connection
 
+from linkhealth.domain.period import Period
 from linkhealth.errors import StoreError
 from linkhealth.locale import language_tag, use_language
 from linkhealth.mail.compose import Composer
@@ -15,7 +16,6 @@ from linkhealth.mail.events import Event, current_events
 from linkhealth.mail.messages import Message
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehearsal_local, post, trusted_authorities
-from linkhealth.report.period import Period
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import leases, outbox

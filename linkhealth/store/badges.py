@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam
+from sqlalchemy import Connection, Select, bindparam, select
 
 from linkhealth.domain.archive import archive_url
 from linkhealth.domain.badges import Badge, BadgeInput, PublicHealth, combined, of_endpoint
@@ -77,13 +77,14 @@ def _links(connection: Connection, record: str | None, url: str | None, source: 
 @cache  # building a query takes longer than running it
 def _query(by_record: bool, by_source: bool) -> Select[*tuple[Any, ...]]:
     about = ("id", "url", "url_digest", "host", "role", "layer", "publisher", "source", "has_badges")
-    query = select_links(*_STATE, *about).where(IS_CURRENT)
-    if by_source:
-        query = query.where(sources.c.name == bindparam("source"))
+    query, conditions = select_links(*_STATE, *about), [IS_CURRENT]
+    if by_source:  # the sum keeps planners off the index of sources, whose links are many
+        source_id = select(sources.c.id).where(sources.c.name == bindparam("source")).correlate(None).scalar_subquery()
+        conditions.append(links.c.source_id + 0 == source_id)
     if by_record:
-        return query.where(records.c.key == bindparam("record"))
-    by_url = query.where(links.c.url_digest.between(bindparam("low"), bindparam("high")))
-    return by_url.order_by(links.c.url_digest).limit(_MOST_LINKS_OF_URL)  # the order keeps planners on that index
+        return query.where(records.c.key == bindparam("record"), *conditions)
+    found = select(links.c.id).where(links.c.url_digest.between(bindparam("low"), bindparam("high")), *conditions)
+    return query.where(links.c.id.in_(found.order_by(links.c.url_digest).limit(_MOST_LINKS_OF_URL).correlate(None)))
 
 
 def _badges(settings: Settings, now: datetime, rows: Sequence[AnyRow]) -> list[Badge]:

@@ -135,7 +135,8 @@ def last_sent(connection: Connection) -> dict[str, datetime]:
 def last_language(connection: Connection, recipient: str) -> str | None:
     """The language of the last message that the recipient was sent."""
     sent = select(outbox.c.language).where(outbox.c.recipient == recipient, ~IS_WAITING)
-    return connection.scalar(sent.order_by(outbox.c.sent_at.desc()).limit(1))
+    language: str | None = connection.scalar(sent.order_by(outbox.c.sent_at.desc()).limit(1))
+    return language
 
 
 def queue(connection: Connection, due: Mapping[str, Contents], sender: str, now: datetime) -> None:

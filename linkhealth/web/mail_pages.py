@@ -12,13 +12,10 @@ from fastapi.concurrency import run_in_threadpool
 from linkhealth.locale import best_language, current_language, gettext, ngettext
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.services import custodians
-from linkhealth.web import outbox_pages
 from linkhealth.web.dependencies import After, ContextDep, WebContext
 from linkhealth.web.rendering import local_url, page, redirect
 
 public = APIRouter()
-curators = APIRouter()
-curators.include_router(outbox_pages.router)
 
 
 def _tokens(context: ContextDep) -> Tokens:

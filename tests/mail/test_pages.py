@@ -199,3 +199,15 @@ def test_in_a_browser_a_custodian_follows_the_digest_proposes_an_address_and_uns
         page.get_by_role("button", name="Unsubscribe").click()
         page.get_by_role("heading", name="You are unsubscribed").wait_for()
     assert [each.address for each in office.everything_stored()["unsubscribed"]] == [RIVERS]
+
+
+def test_in_a_browser_the_result_of_a_check_appears_by_itself(office, web):
+    office.portal.configure(server={"public_url": PUBLIC})
+    office.load(url := web.url("/a.zip", static()))
+    office.break_by(3, url)
+    link = signed_link(office.notify(3)[0], "/custodian")
+    with serving(office.portal, 4) as origin, chromium() as browser:
+        page = browser.new_page()
+        page.goto(origin + link)
+        page.get_by_role("button", name="Check it now").click()
+        page.get_by_text("It works again").wait_for()

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.desk import visiting
+from tests.support.web import static
 
 STORIES = {  # what was found on each day
     "broken": ["ok", "not_found", "not_found", "not_found"],
@@ -121,6 +122,13 @@ def test_the_about_page_is_made_from_the_settings(portal):
         text = client.get("/about").text
     for fact in ("2.5 s apart", "23:00 and 04:30", "Europe/Paris", "192.0.2.7", "mailto:links@portal.example"):
         assert fact in text
+
+
+def test_the_user_agent_links_to_the_about_page_unasked(portal, web):
+    portal.configure(server={"public_url": "https://portal.example/links"})
+    portal.load([link := web.url("/a.zip", static())])
+    portal.crawl(0)
+    assert "(+https://portal.example/links/about; " in web.seen_by(link)[0].headers["user-agent"]
 
 
 def test_a_private_source_stays_private_when_it_leaves_the_configuration(portal):
