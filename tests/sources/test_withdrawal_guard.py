@@ -99,11 +99,11 @@ def test_a_table_with_no_final_newline_is_edited_like_any_other(portal, ingest):
         assert len(portal.export()) == len(text.splitlines()) - 1
 
 
-def test_a_table_saved_as_a_workbook_is_named_and_withdraws_nothing(portal, ingest, tmp_path):
+def test_a_table_saved_as_an_unreadable_workbook_is_named_and_withdraws_nothing(portal, ingest, tmp_path):
     ingest({"a.csv": table(30), "b.csv": table(3, "b")})
     (tmp_path / "records/b.csv").unlink()
     said = ingest({"b.xlsx": zipped({"xl/workbook.xml": ""})}, exit_code=3)
-    assert "b.xlsx: it is a workbook" in said and "3 records of b.csv are gone" in said
+    assert "b.xlsx: the workbook is damaged" in said and "3 records of b.csv are gone" in said
     assert len(portal.export()) == 33
 
 

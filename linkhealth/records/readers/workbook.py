@@ -69,7 +69,8 @@ def read_workbook(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
             except InputError as error:
                 errors.add(f"sheet {about.name}", InputError(re.sub(r"\bline (?=\d)", "row ", str(error))))
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"the workbook is damaged, or locked with a password ({str(error)[:100]})") from None
+        kind = InputError if found else PassedOverError  # it may never have been a table of links
+        raise kind(f"the workbook is damaged, or locked with a password ({str(error)[:100]})") from None
     errors.raise_any()
     if not found:
         raise OtherTableError(
