@@ -82,7 +82,7 @@ class Checker:
         listed = ListedFiles(self._network, self._writer, self._clock, host, queue)
         self._listeners[host] = widening, listed
         try:
-            if await listed.read():
+            if await listed.read(partial(self._is_out_of_time, host)):
                 await widening.run(listed.to_fetch())
                 await widening.run(listed.vouch(self._report, run))
             await widening.run(queue.jobs_by_role())
@@ -140,8 +140,8 @@ class Checker:
                 await self._room(host)
                 if self._network.stopping or host in self._network.paused_hosts:
                     break
-                if rate_limiter.seconds_to_wait > max(self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS):
-                    break  # the host's next turn is past the crawl's end, so the crawl need not wait for that
+                if self._is_out_of_time(host):
+                    break
                 queue.in_progress.update(due.id for due in job)
                 if host:
                     with suppress(CheckError):  # the probe will get the same error
@@ -150,6 +150,12 @@ class Checker:
                 await asyncio.sleep(0)  # lets the job join the rate limiter's queue
                 await rate_limiter.wait_for_queue()
         return any_ok
+
+    def _is_out_of_time(self, host: str) -> bool:
+        """Whether the host's next turn is past the crawl's end, so that the crawl need not wait for it."""
+        return self._network.rate_limiter(host).seconds_to_wait > max(
+            self._deadline - time.monotonic(), LONGEST_WAIT_SECONDS
+        )
 
     async def _check(
         self, job: Sequence[DueTarget], postponed: list[list[DueTarget]] | None = None

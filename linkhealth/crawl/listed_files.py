@@ -61,7 +61,7 @@ class ListedFiles:
         self._fetch_worked: dict[str, bool] = {}  # by folder, of the latest fetch of a listed file
         self._unavailable = 0
 
-    async def read(self) -> bool:
+    async def read(self, is_out_of_time: Callable[[], bool]) -> bool:
         """Read the listings, which makes due the files that have left or changed. Returns whether any was read."""
         url, known = await self._writer.read(listings.survey, self._host)
         if url and self._network.settings.host_rule(self._host).listings:
@@ -74,7 +74,7 @@ class ListedFiles:
         covered: set[str] = set()
         with suppress(Deferred):
             for place, folders in places.items():
-                if self._unavailable >= _MOST_UNAVAILABLE:
+                if self._unavailable >= _MOST_UNAVAILABLE or is_out_of_time():
                     break
                 if covered.isdisjoint(folders) and await self._settle(place, folders, known.get(place)):
                     covered.update(folders)

@@ -54,7 +54,7 @@ def parse_store_listing(body: bytes) -> ListingPage | None:
         root = etree.fromstring(body[:MOST_BYTES], etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError:
         return None
-    parse = {"ListBucketResult": _s3_page, "EnumerationResults": _azure_page}.get(root.tag.rpartition("}")[2])
+    parse = {"ListBucketResult": _s3_page, "EnumerationResults": _azure_page}.get(str(root.tag).rpartition("}")[2])
     return parse(root) if parse else None
 
 

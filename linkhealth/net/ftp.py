@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -100,6 +101,7 @@ async def _find(client: _Client, path: str) -> None:
 async def _list(client: _Client, path: str) -> list[Entry]:
     if path:
         await client.command(f"CWD {path}", "2xx")
+    parse: Callable[[bytes], tuple[PurePosixPath, Mapping[str, Any]]]
     try:
         stream, parse = await client.get_stream("MLSD", "1xx"), client.parse_mlsx_line
     except aioftp.StatusCodeError as error:  # vsftpd and IIS have no MLSD

@@ -56,6 +56,7 @@ class _Origin:
     reuses_robots: bool = False
     unanswered: int = 0  # consecutive requests that got no response
     server_errors: int = 0  # consecutive 5xx responses
+    had_run_of_errors: bool = False  # though its root works
     honours_range: bool = False
     pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once either count is high
 
@@ -125,7 +126,8 @@ class Network:
 
     def is_worth_retrying(self, url: ParsedUrl) -> bool:
         origin = self._origins[url.origin]
-        return url.host not in self.paused_hosts and not (origin.is_sampled and origin.server_errors > 2)
+        is_troubled = origin.is_sampled or origin.had_run_of_errors
+        return url.host not in self.paused_hosts and not (is_troubled and origin.server_errors > 2)
 
     async def is_silent(self, location: str) -> bool:
         """Whether the origin has answered nothing in this run, a ping included. Its links then fail unrequested."""
@@ -219,6 +221,7 @@ class Network:
         if not origin.needs_ping:
             origin.pinging = None
             return
+        origin.had_run_of_errors |= origin.server_errors >= SERVER_ERRORS_BEFORE_PING
         pinging = origin.pinging = origin.pinging or asyncio.create_task(self.ping(url))
         failure = await asyncio.shield(pinging)
         if failure is None and (origin.server_errors < SERVER_ERRORS_BEFORE_PING or origin.is_sampled):

@@ -67,6 +67,14 @@ def test_server_errors_never_widen_and_soon_end_the_night(web, portal):
     assert healths(portal) == {"healthy": 300}
 
 
+def test_a_folder_of_server_errors_is_checked_without_retries_if_the_root_works(web, portal):
+    shelf = Shelf(web, RIVERS)
+    shelf.answers = {"/": page("Coast Office"), **dict.fromkeys(RIVERS, Reply(status=500))}
+    portal.load(shelf.urls)
+    assert len(shelf.night(portal, 1)) < 2.6 * len(RIVERS)
+    assert healths(portal) == {"suspect": 90}
+
+
 def test_a_silent_host_fails_all_its_links_with_a_few_requests(web, portal):
     shelf = Shelf(web, RIVERS)
     portal.configure(crawl={"priority": ["/other.zip"]})
