@@ -92,7 +92,9 @@ class _ListingReader:
         self._left -= 1
         pages = max(self._left * 2 // 3, 1) if deep else 2
         try:
-            listing = await read_listing(self._network, folder, like and like.lister, deep=deep, most_pages=pages)
+            listing = await read_listing(
+                self._network, folder, like.lister if like else None, deep=deep, most_pages=pages
+            )
         except NoListing as error:
             self._left -= pages - 1 if error.failure is Failure.TOO_LARGE else 0
             raise

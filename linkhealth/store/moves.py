@@ -87,7 +87,3 @@ def recent_moves(connection: Connection, limit: int | None) -> list[Move]:
         if tally := tallies(connection, host_of(move.old_prefix)).get(hash64(move.strategy)):
             move.tried, move.worked, move.verified = tally.tried, tally.worked, tally.verified
     return found
-
-
-def known_moves(connection: Connection) -> list[tuple[str, str]]:
-    return [(move.old_prefix, move.new_prefix) for move in standing_moves(connection)]

@@ -128,6 +128,6 @@ def _notices(row: AnyRow, standing: Standing, verdict: Verdict, now: datetime) -
 def _outlasts(note: Message, is_recent: bool, verdict: Verdict) -> bool:
     """Whether a notice stands after an ok check that has not raised it."""
     if note.code == Notice.SHRUNK:
-        size = verdict.fingerprint and verdict.fingerprint.size
+        size = verdict.fingerprint.size if verdict.fingerprint else None
         return is_recent and (size is None or has_shrunk(int(str(dict(note.params)["old"])), size))
     return is_recent if note.code == Notice.CHANGED else note.code == Notice.BLANK_SAMPLE and not verdict.sampled

@@ -33,7 +33,7 @@ class AcceptanceForm(repairs.Acceptance):
 def repairs_page(request: Request, context: ContextDep, after: After = 0) -> Response:
     return page(
         request,
-        "repair_groups.html",
+        "repairs.html",
         groups=list_groups(context, after, _GROUPS_PER_PAGE),
         proposals=queries.open_proposals(context, PAGE_SIZE),
         moves=repairs.recent_moves(context, 10),
