@@ -14,6 +14,7 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Evidence, Exchange
+from linkhealth.net.cors import CorsCheck
 from linkhealth.net.credentials import HostAccount, may_send_credentials
 from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
 from linkhealth.net.evidence import curl_command, excerpt
@@ -32,6 +33,7 @@ class Visit:
     def __init__(self, network: Network, account: HostAccount | None = None) -> None:
         self.network = network
         self.account = account
+        self.cors: CorsCheck | None = None  # for a service that web maps read by script
         self.response: Response | None = None  # the last response that `get` returned
         self.chain: list[ParsedUrl] = []  # the URL that the last `get` requested, and each that it was redirected to
         self.moved_permanently = False  # whether `response` came after redirects, all of them permanent
@@ -43,6 +45,7 @@ class Visit:
         """A visit that continues this one, for one of several targets that share the requests so far."""
         other = Visit(self.network, self.account)
         other._exchanges, other._cookies = list(self._exchanges), self._cookies
+        other.cors = self.cors
         return other
 
     async def get(
@@ -101,19 +104,24 @@ class Visit:
             seen.add(state)
             self.chain.append(url)
             signed_in = self.account.headers_for(url) if self.account else {}
+            origin = self.cors.headers if self.cors else {}
             request = build_request(
-                method, url, options, self.network.user_agent, headers | cookie | signed_in, content
+                method, url, options, self.network.user_agent, headers | cookie | signed_in | origin, content
             )
             if not hops:
                 self._first_request = request
             response = await self._send(request, retry)
+            if self.cors and self.cors.is_refused(response):
+                seen.remove(state)
+                self.chain.pop()
+                continue
             self._keep_cookies(response)
             next_url = _redirect_target(response)
             if not (next_url or has_waited):  # only once, as pages that take turns on a screen go round for ever
                 next_url = _moved_notice_target(response)
                 has_waited = bool(next_url)
             if next_url is None:
-                self.response, self.moved_permanently = response, permanent and hops > 0
+                self.response, self.moved_permanently = response, permanent and len(self.chain) > 1
                 return response
             if leads_to_sign_in(_place(next_url)):
                 raise _needs_login(next_url)

@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from linkhealth.domain.enums import Outcome, Protocol
+from linkhealth.domain.notices import Notice
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
+from linkhealth.net.cors import CorsCheck
 from linkhealth.net.credentials import HostAccount
 from linkhealth.net.network import Network
 from linkhealth.net.visit import Visit
@@ -20,6 +23,7 @@ from linkhealth.registry import Registry
 T = TypeVar("T")
 
 PROBES = Registry(Probe, "linkhealth.probes", "linkhealth.probes")
+_READ_BY_SCRIPT = (Protocol.WFS, Protocol.WMTS, Protocol.OGCAPI, Protocol.ARCGIS)
 
 
 def check_job(network: Network, job: Job) -> Results:
@@ -42,12 +46,16 @@ async def _run_probes(network: Network, account: HostAccount | None, job: Job) -
                 groups.setdefault(index if key is None else (key,), []).append(index)
         for indexes in groups.values():
             visit = Visit(network, account)
+            if job[indexes[0]].target.protocol in _READ_BY_SCRIPT:
+                visit.cors = CorsCheck(network.settings.server.public_url)
             async for position, result in probe.check(visit, [job[index] for index in indexes]):
                 probe_input = pending.pop(indexes[position])
                 if probe.priority <= PLAIN_PAGE:
                     result = await _behind_shell(visit, probe_input, result) or await follow_up(
                         visit, probe_input, result
                     )
+                if visit.cors and not visit.cors.is_allowed and result.verdict.outcome is Outcome.OK:
+                    result = result.amended(notes=(*result.verdict.notes, Notice.NO_CORS.message()))
                 yield indexes[position], result
         if not pending:
             return
