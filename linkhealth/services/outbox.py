@@ -114,8 +114,8 @@ def release(context: Context, addresses: Sequence[str], who: str, shown: str | N
         planner = MailPlanner(connection, context.settings, mail, now)
     held = {to: digest.contents for to, digest in planner.digests.items() if planner.is_held(to)}
     with context.database.write() as connection:  # whatever follows, the Mail page is then up to date
-        gone = {to: due for to, due in planner.contents_due().items() if not due.items}
-        gone = {to: due for to, due in gone.items() if not planner.waiting[to].is_cleared}
+        uncleared = (to for to, entry in planner.waiting.items() if not entry.is_cleared and to not in CHANNELS)
+        gone = {to: Contents() for to in uncleared if to not in planner.digests}
         outbox.queue(connection, held | gone, mail.sender, now)
     if EVERYONE not in addresses:
         wanted = [validate_email(address) for address in addresses]
