@@ -86,8 +86,9 @@ def look_ahead(stream: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
     return head, again if len(head) < size else stream_from(lambda count: again.read(count) or stream.read(count))
 
 
-def read_whole(stream: IO[bytes]) -> bytes:
+def read_whole(stream: IO[bytes], start: bytes = b"") -> bytes:
     whole = BytesIO()
+    whole.write(start)
     while whole.tell() <= LARGEST_WHOLE:
         if not whole.write(stream.read(MEGABYTE)):
             return whole.getvalue()

@@ -16,6 +16,7 @@ from linkhealth.records.parsing import (
     LARGEST_RECORD,
     MEGABYTE,
     NotRecordsError,
+    look_ahead,
     parse_json,
     read_whole,
 )
@@ -35,30 +36,36 @@ _LINKED_DATA = frozenset({"@context", "@graph", "@id", "@type"})
 
 
 def read_json(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
-    limit = LineLimit()
-    all_lines = limit.lines(iter(lambda: stream.readline(LARGEST_RECORD), b""))
-    lines = ((number, line) for number, line in enumerate(all_lines, 1) if not line.isspace())
-    number, start = next(lines, (1, b""))
-    second = next(lines, None) if start.endswith(b"\n") else None
-    if second and _is_json(start):
-        yield from limit.records(_read_lines(chain([(number, start), second], lines)))
-        return
-    if second:  # blank lines are put back, so that errors name the right line
-        start += b"\n" * (second[0] - number - 1) + second[1]
-    if len(start := start + stream.read(_LARGEST_UNSTREAMED)) < _LARGEST_UNSTREAMED:
-        yield from read_json_value(parse_json(start))
+    head, stream = look_ahead(stream, _LARGEST_UNSTREAMED)
+    if len(head) < _LARGEST_UNSTREAMED or _is_json(head.lstrip().partition(b"\n")[0]):
+        yield from _read_whole_or_lines(stream)
         return
     from linkhealth.records.json_stream import outline
 
     with TemporaryFile() as file:  # it is read more than once
-        file.write(start)
-        del start
         copyfileobj(stream, file)
         if (document := outline(file, (*_WRAPPERS, "dataset", "@graph"))) is None:
             file.seek(0)
-            document = parse_json(read_whole(file))
+            yield from _read_whole_or_lines(file)
+            return
         for part in _parts(document):
             yield from read_json_value(part)
+
+
+def _read_whole_or_lines(stream: IO[bytes]) -> Iterator[RawRecord]:
+    limit = LineLimit()
+    all_lines = limit.lines(iter(lambda: stream.readline(LARGEST_RECORD), b""))
+    lines = ((number, line) for number, line in enumerate(all_lines, 1) if not line.isspace())
+    number, start = next(lines, (1, b""))
+    try:
+        first = parse_json(start)
+    except InputError:  # the file is not JSON Lines
+        yield from read_json_value(parse_json(read_whole(stream, start)))
+        return
+    if (second := next(lines, None)) is None:
+        yield from read_json_value(first)
+    else:
+        yield from limit.records(_read_lines(chain([(number, start), second], lines)))
 
 
 def _is_json(line: bytes) -> bool:
