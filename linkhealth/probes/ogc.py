@@ -174,8 +174,7 @@ class _Service:
             except CheckError as error:
                 failure = error.with_traceback(None)
             self._tried[layer.name] = _Tried(failure, visit.evidence(), gave_data)
-            if failure:
-                self._budget.record(failure.outcome, failure.no_response)
+            self._budget.record(*((failure.outcome, failure.no_response) if failure else (Outcome.OK, None)))
         return self._tried[layer.name]
 
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from linkhealth.domain.cadence import nightly_samples
+from linkhealth.domain.cadence import LEAST_SAMPLES, nightly_samples
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.net.errors import NoResponse
@@ -17,6 +17,7 @@ class SampleBudget:
         """Enough for the layers whose night it is, or for one night's share of a service that is checked whole."""
         share = nightly_samples(len(job), min((layer.cadence_days for layer in job), default=1))
         self.total = self.left = max(share, sum(layer.has_turn for layer in job))
+        self._refusals = 0  # in a row
 
     def take(self) -> bool:
         """Spend one sample, if any is left."""
@@ -26,8 +27,9 @@ class SampleBudget:
         return True
 
     def record(self, outcome: Outcome, no_response: NoResponse | None) -> None:
-        """Note how a sample ended. A struggling server is spared most of the remaining samples."""
-        if no_response or outcome is Outcome.UNDETERMINED:
+        """Note how a sample ended. A server that struggles, or refuses them all, is spared most of the rest."""
+        self._refusals = self._refusals + 1 if outcome is Outcome.UNVERIFIABLE else 0
+        if no_response or outcome is Outcome.UNDETERMINED or self._refusals >= LEAST_SAMPLES:
             self.left //= 2
 
 

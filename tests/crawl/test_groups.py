@@ -114,6 +114,14 @@ def test_every_layer_has_its_turn_and_a_workspace_falls_at_once(web, portal):
     assert Counter(portal.column("reason")) == {"layer_error": 105, None: 105}
 
 
+def test_a_service_that_refuses_every_sample_is_soon_left_alone(web, portal):
+    names = [f"layer{n}" for n in range(100)]
+    url = web.url("/ows", service("wms 1.3.0", names, samples=dict.fromkeys(names, Reply(status=401))))
+    portal.load([{"url": url, "role": "service", "protocol": "wms", "layer": name} for name in names], cadence_days=1)
+    portal.run("crawl")
+    assert len(web.log) < 35
+
+
 def test_each_role_may_have_its_own_cadence(web, portal):
     origin = web.host(otherwise=static())
     portal.configure(crawl={"cadence_days": {"download": 30000, "documentation": 30000}})
