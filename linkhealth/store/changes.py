@@ -85,8 +85,11 @@ def _changes() -> Select[*tuple[Any, ...]]:
     last, applied = catalogue_writes, catalogue_writes.alias()  # the last attempt at this entry; what an undo is about
     is_undo = actions.c.undone_at.is_not(None)
     is_harvested_since = func.coalesce(sources.c.completed_at > last.c.written_at, False)
+    is_duplicate = applied.c.cause.is_not(None)
     is_undo_over = or_(
-        last.c.state == ChangeState.APPLIED, and_(last.c.state != ChangeState.FAILED, is_harvested_since)
+        and_(is_duplicate, sources.c.completed_at > actions.c.undone_at),
+        last.c.state == ChangeState.APPLIED,
+        and_(last.c.state != ChangeState.FAILED, is_harvested_since),
     )
     is_to_undo = and_(is_undo, applied.c.state == ChangeState.APPLIED, ~func.coalesce(is_undo_over, False))
 
@@ -138,7 +141,7 @@ def _change(row: AnyRow) -> CatalogueChange:
     elif state is ChangeState.APPLIED and row.is_harvested:  # the old value is back, as after a restore
         state, cause = ChangeState.PENDING, None
     (url, layer), (new_url, new_layer) = (new, old) if row.undone_at else (old, new)
-    as_stored = {field.name: getattr(row, field.name, None) for field in fields(CatalogueChange)}
+    as_stored: dict[str, Any] = {field.name: getattr(row, field.name, None) for field in fields(CatalogueChange)}
     values: dict[str, Any] = {"url": url, "layer": layer, "new_url": new_url, "new_layer": new_layer}
     values |= {"change": ActionKind(row.kind), "health": Health(row.health), "role": Role(row.role)}
     values |= {"decided_by": row.undone_by or row.taken_by, "decided_at": row.undone_at or row.taken_at}

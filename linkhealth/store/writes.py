@@ -19,7 +19,7 @@ catalogue_writes = Table(
     Column("link_id", Id, ForeignKey("links.id"), primary_key=True),
     Column("is_undo", Boolean, primary_key=True),
     Column("state", Text, nullable=False),  # domain.changes.ChangeState
-    Column("cause", JSON),  # a message
+    Column("cause", JSON(none_as_null=True)),  # a message
     Column("written_by", Text, nullable=False),
     Column("written_at", UtcDateTime, nullable=False),
 )

@@ -6,10 +6,13 @@ import shutil
 import signal
 import subprocess
 import zipfile
+from io import BytesIO
 from xml.sax.saxutils import escape
 
+import openpyxl
 import pytest
 
+from linkhealth.services import actions
 from tests.support.correcting import accept, change_list, relocate
 from tests.support.programs import LINKHEALTH, need, running
 from tests.support.pycsw import iso_record
@@ -138,6 +141,41 @@ def test_a_record_in_an_archive_is_left_to_a_person(portal, tmp_path):
     (change,) = change_list(portal)
     assert (change.state, change.file, "archive" in change.cause) == ("manual", "dump.zip/a.json", True)
     assert (folder / "dump.zip").read_bytes() == packed
+
+
+def test_a_workbook_is_left_to_a_person(portal):
+    workbook, saved = openpyxl.Workbook(), BytesIO()
+    for row in (["record", "url"], ["a", OLD]):
+        workbook.active.append(row)
+    workbook.save(saved)
+    keep(portal, {"links.xlsx": saved.getvalue()})
+    relocate(portal, {OLD: NEW})
+    assert "workbook" in portal.run("apply").stderr
+    assert [change.state for change in change_list(portal)] == ["manual"]
+
+
+def test_a_change_never_falls_on_another_link_with_the_same_url(portal):
+    def dataset(url):
+        return json.dumps({"id": "a", "url": OLD, "resources": [{"id": "r", "url": url}]})
+
+    folder = keep(portal, {"a.json": dataset(OLD)})
+    with portal.context() as context:
+        actions.take(context, actions.NewAction(kind="relocate", links=[1], new_url=NEW), "a curator")
+    (folder / "a.json").write_text(theirs := dataset("https://theirs.example/a.zip"))
+    portal.run("apply", exit_code=3)
+    assert (folder / "a.json").read_text() == theirs
+    (folder / "a.json").write_text(dataset(OLD))
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == dataset(NEW)
+
+
+def test_a_change_that_made_a_duplicate_is_not_undone_blindly(portal):
+    folder = keep(portal, {"a.json": package("a", OLD, NEW)})
+    relocate(portal, {OLD: NEW})
+    portal.run("apply")
+    portal.run("apply", "--undo", 1)
+    assert (folder / "a.json").read_text() == package("a", NEW, NEW)
+    assert [(change.is_undo, change.state) for change in change_list(portal)] == [(True, "manual")]
 
 
 def test_a_read_only_folder_fails_with_its_cause_and_is_tried_again(portal):

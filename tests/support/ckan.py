@@ -28,6 +28,7 @@ from ckan.config.middleware import make_app
 from ckan.plugins.toolkit import get_action
 from werkzeug.serving import run_simple
 app = make_app(load_config("ckan.ini"))
+app._wsgi_app.jinja_env.auto_reload = True
 with app._wsgi_app.test_request_context():
     model.repo.init_db()
     name = get_action("get_site_user")({"ignore_auth": True}, {})["name"]
@@ -80,6 +81,9 @@ def _ckan(folder, database_url):
     url, templates = f"http://127.0.0.1:{port}", folder / "templates"
     (templates / "home").mkdir(parents=True)
     (templates / "home" / "robots.txt").write_text("User-agent: *\nDisallow: /api/\n")  # without its Crawl-Delay
+    (templates / "package" / "snippets").mkdir(parents=True)
+    for name in ("resource_read.html", "snippets/resource_item.html"):  # CKAN notices a changed file, but not a new one
+        (templates / "package" / name).write_text("{% ckan_extends %}")
     (folder / "storage").mkdir()
     (folder / "ckan.ini").write_text(f"""[app:main]
 SECRET_KEY = a-secret-for-tests-that-is-long-enough
@@ -89,7 +93,6 @@ ckan.redis.url = redis://127.0.0.1:{redis_port}/0
 ckan.site_url = {url}
 ckan.site_id = tests
 ckan.plugins =
-TEMPLATES_AUTO_RELOAD = true
 ckan.gravatar_default = disabled
 ckan.storage_path = {folder / "storage"}
 extra_template_paths = {templates}

@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
+from linkhealth.domain.urls import url_matcher
 from linkhealth.errors import InputError
+from linkhealth.records.classify import typed_record
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.rewrite import Rewrite
@@ -32,6 +35,8 @@ class Writer(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        roles = [(url_matcher([pattern]), role) for pattern, role in source.roles.items()]
+        self._typed = partial(typed_record, strip_params=source.strip_params, roles=roles)
 
     def document_of(self, edit: Edit) -> str:
         return edit.record
@@ -86,4 +91,4 @@ class Writer(ABC):
         return dict.fromkeys([*again.made, *lost], failed("edit_not_kept"))
 
     def _rewrite(self, name: str, data: bytes, edits: Collection[Edit]) -> Rewrite:
-        return Rewrite(data, lambda document: self.records(name, document), edits, self.source.strip_params)
+        return Rewrite(data, lambda document: self.records(name, document), edits, self._typed)

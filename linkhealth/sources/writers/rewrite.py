@@ -8,13 +8,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
+from typing import Any
 
 from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
 from linkhealth.domain.enums import Role
-from linkhealth.domain.records import Link
+from linkhealth.domain.records import Link, Record
 from linkhealth.domain.urls import pairs_of, with_pairs
 from linkhealth.errors import InputError
-from linkhealth.records.classify import record_key, typed_record
+from linkhealth.records.classify import record_key
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import Syntax
 from linkhealth.sources.writers.text import DocumentText, Occurrence, Splice
@@ -33,11 +34,13 @@ _Facts = set[tuple[object, ...]]  # each starts with a record's key
 class Rewrite:
     """Raises InputError if the document cannot be read as it is."""
 
-    def __init__(self, data: bytes, read: Reader, edits: Collection[Edit], strip_params: Sequence[str]) -> None:
+    def __init__(
+        self, data: bytes, read: Reader, edits: Collection[Edit], typed: Callable[[RawRecord], Record]
+    ) -> None:
         self.data = data  # with the edits that could be made
         self.results: dict[Edit, EditResult] = {}
         self.made: list[Edit] = []  # as opposed to those that were found to be made already
-        self._read, self._strip_params, self._text = read, strip_params, DocumentText(data)
+        self._read, self._typed, self._text = read, typed, DocumentText(data)
         self._readings_left = _MOST_READINGS + _MOST_BYTES_REREAD // (len(data) + 1000)
         self._keys: dict[str, str] = {}
         if self._text.syntax is Syntax.TEXT:  # in a bare list, a record is named by its URL, and so is renamed with it
@@ -106,7 +109,7 @@ class Rewrite:
                     in_url, in_layer = spots_in(raw.raw_url or raw.url), spots_in(raw.layer or raw.name)
                     if in_url or in_layer:
                         seen.update(in_url)
-                        for link in typed_record(RawRecord(key, links=[_unmarked(raw)]), self._strip_params).links:
+                        for link in self._typed(RawRecord(key, links=[_unmarked(raw)])).links:
                             self._note_spots(key, link, in_url, in_layer)
         except InputError:
             return set()
@@ -127,7 +130,7 @@ class Rewrite:
         """Make as many of the edits as read as intended."""
         for is_second_try in (False, True):
             if not edits or self._readings_left <= 0:
-                return None
+                return
             self._readings_left -= 1
             spots = [spot for edit in edits for spot in self._spots[edit].items()]
             splices = self._splices + [self._text.replacement(*spot, is_second_try) for spot in spots]
@@ -138,7 +141,7 @@ class Rewrite:
                 continue
             if not wrong:
                 self.data, self._splices, self.made = data, splices, self.made + edits
-                return None
+                return
             if 0 < len(right := [edit for edit in edits if edit.record not in wrong]) < len(edits):
                 self._settle(right)
                 self._settle([edit for edit in edits if edit.record in wrong])
@@ -164,7 +167,7 @@ class Rewrite:
         records: _Facts = set()
         links: dict[_Address, list[Link]] = {}
         for raw in self._read(data):
-            record, key = typed_record(raw, self._strip_params), self._key(raw)
+            record, key = self._typed(raw), self._key(raw)
             records.add((key, record.title, record.publisher, record.contact))
             for link in record.links:
                 links.setdefault((key, link.url, link.layer), []).append(link)
@@ -176,8 +179,9 @@ class Rewrite:
 
 
 def _unmarked(link: RawLink) -> RawLink:
-    values: Iterator[tuple[str, object]] = ((field.name, getattr(link, field.name)) for field in fields(link))
-    return replace(link, **{name: _MARKER.sub("", text) for name, text in values if type(text) is str})  # type: ignore[arg-type]
+    values: dict[str, Any] = {field.name: getattr(link, field.name) for field in fields(link)}
+    texts: dict[str, Any] = {name: _MARKER.sub("", text) for name, text in values.items() if type(text) is str}
+    return replace(link, **texts)
 
 
 def _new_spelling(link: Link, edit: Edit) -> str:

@@ -1,0 +1,277 @@
+"""Correcting records through catalogues' APIs, with real servers where they can be had."""
+
+import json
+import re
+from io import BytesIO
+
+import httpx
+import pytest
+from lxml import etree
+
+from tests.support.browser import chromium
+from tests.support.ckan import IN_CKAN_GROUP, ckan  # noqa: F401
+from tests.support.correcting import change_list, relocate
+from tests.support.desk import BEARER, form_key, serving, sign_in, visiting
+from tests.support.programs import PROJECT
+from tests.support.pycsw import iso_record, pycsw
+from tests.support.pygeoapi import ogc_record, pygeoapi
+from tests.support.web import MISSING, Reply, static
+
+OLD, NEW = "http://old.example/a.zip", "https://new.example/a.zip?a=1&b=2"
+
+
+def harvest(portal, location, **source):
+    portal.configure(sources=[{"name": "portal", "location": location, "write": True, **source}])
+    portal.run("ingest")
+
+
+def states(portal):
+    return {change.record: change.state for change in change_list(portal)}
+
+
+class MovingSite:
+    def __init__(self, web):
+        self._at_old, self._at_new = {f"/files/{name}.zip": static() for name in "ab"}, {"/": MISSING}
+        self.old, self.new = web.host(self._at_old), web.host(self._at_new)
+        self.old_urls, self.new_urls = ([host + path for path in self._at_old] for host in (self.old, self.new))
+        self._at_old["/"] = MISSING
+
+    def move(self):
+        self._at_new.update(self._at_old)
+        self._at_old.update(dict.fromkeys(self._at_old, MISSING))
+
+
+def break_links(portal, site):
+    portal.crawl(0)
+    site.move()
+    for day in (1, 2, 3):
+        portal.crawl(day)
+    assert set(portal.column("health")) == {"broken"}
+
+
+def correct_on_the_desk(portal, site):
+    with visiting(portal, 3) as desk:
+        sign_in(desk, "the night shift")
+
+        def send(path, **fields):
+            answer = desk.post(path, data={"form_key": form_key(desk), **fields})
+            assert answer.status_code == 200, answer.text
+            return answer.text
+
+        (incident,) = desk.get("/api/incidents", headers=BEARER).json()["items"]
+        send("/moves", old_prefix=site.old + "/", new_prefix=site.new + "/")
+        portal.crawl(4)
+        send("/actions", kind="repair", cause=incident["cause"])
+        preview = desk.get("/changes/preview").text
+        assert preview.count("Can be applied") == 2
+        last_action = re.search(r'name="last_action" value="(\d+)"', preview)[1]
+        assert "Applied 2 changes." in send("/changes/apply", last_action=last_action)
+        assert re.search(r"Applied to the catalogue on .* by the night shift: 2 links", desk.get("/activity").text)
+
+        old_id = change_list(portal)[0].link_id
+        portal.run("ingest")
+        portal.crawl(5)
+        assert sorted((row["url"], row["health"]) for row in portal.export()) == [(u, "healthy") for u in site.new_urls]
+        assert change_list(portal) == desk.get("/api/incidents", headers=BEARER).json()["items"] == []
+        assert "It was corrected to" in desk.get(f"/links/{old_id}").text
+
+
+@IN_CKAN_GROUP
+def test_a_ckan_is_marked_badged_and_corrected_after_a_site_has_moved(portal, web, ckan):  # noqa: F811
+    site, organisation = MovingSite(web), ckan.organisation()
+    dataset = ckan.dataset(
+        organisation, [{"url": url, "name": "A file"} for url in site.old_urls], notes=site.old_urls[0]
+    )
+    harvest(portal, f"{ckan.url}/organization/{organisation}", token=ckan.token, badges=True, write_marks=True)
+    break_links(portal, site)
+
+    assert "Updated 2 health marks." in portal.run("apply").stderr
+    assert "marks" not in portal.run("apply").stderr
+    for resource in ckan.call("package_show", id=dataset["id"])["resources"]:
+        assert resource["link_health"] == "broken"
+        assert re.fullmatch(r"\d{4}-\d\d-\d\d", resource["link_last_ok"])
+    assert_the_documented_badges_show(portal, ckan, dataset)
+
+    correct_on_the_desk(portal, site)
+    portal.run("apply")
+    corrected = ckan.call("package_show", id=dataset["id"])
+    assert corrected["notes"] == site.old_urls[0]
+    assert [(r["id"], r["name"], r["url"], r.get("link_health")) for r in corrected["resources"]] == [
+        (r["id"], "A file", url, None) for r, url in zip(dataset["resources"], site.new_urls, strict=True)
+    ]
+
+
+def assert_the_documented_badges_show(portal, ckan, dataset):  # noqa: F811
+    manual = (PROJECT / "docs" / "badges-and-api.md").read_text("utf-8")
+    recipes = re.findall(r"`templates/(package/\S+\.html)`[^`]*```jinja\n(.*?)```", manual, re.S)
+    assert len(recipes) == 2
+    with serving(portal, 3) as origin, chromium() as browser:
+        for name, recipe in recipes:
+            (ckan.templates / name).write_text(recipe.replace("https://links.portal.example", origin))
+        page = browser.new_page()
+        page.goto(f"{ckan.url}/dataset/{dataset['name']}")
+        picture = page.get_by_alt_text("Link health").first
+        assert picture.evaluate("picture => picture.naturalWidth") > 0
+        assert "broken" in httpx.get(picture.get_attribute("src")).text.lower()
+        page.goto(f"{ckan.url}/dataset/{dataset['name']}/resource/{dataset['resources'][0]['id']}")
+        assert "broken" in page.locator(".linkhealth-badge").first.inner_text()
+
+
+@IN_CKAN_GROUP
+def test_ckan_keeps_others_edits_its_uploads_and_its_harvested_datasets(portal, ckan):  # noqa: F811
+    organisation = ckan.organisation()
+    plain, edited = (ckan.dataset(organisation, [OLD], url=OLD) for _ in range(2))
+    harvested = ckan.dataset(organisation, [OLD], extras=[{"key": "harvest_source_id", "value": "elsewhere"}])
+    uploaded = ckan.dataset(organisation, [{"url": "a.zip", "url_type": "upload"}])
+    harvest(portal, f"{ckan.url}/organization/{organisation}", token=ckan.token)
+    relocate(portal, {OLD: NEW, uploaded["resources"][0]["url"]: NEW})
+    ckan.call("resource_patch", id=edited["resources"][0]["id"], url="https://theirs.example/")
+    assert f"{OLD} becomes {NEW}" in portal.run("apply", "--dry-run", exit_code=3).stderr
+
+    def urls(dataset):
+        now = ckan.call("package_show", id=dataset["id"])
+        return now["url"], now["resources"][0]["url"]
+
+    assert urls(plain) == (OLD, OLD)
+    portal.run("apply", exit_code=3)
+    assert (urls(plain), urls(edited)) == ((NEW, NEW), (NEW, "https://theirs.example/"))
+    assert (urls(harvested)[1], urls(uploaded)[1]) == (OLD, uploaded["resources"][0]["url"])
+    assert (states(portal)[harvested["id"]], states(portal)[uploaded["id"]]) == ("manual", "manual")
+    portal.run("apply", "--undo", 1)
+    assert urls(plain) == (OLD, OLD)
+
+
+def test_a_pycsw_is_corrected_after_a_site_has_moved(portal, web, tmp_path):
+    site = MovingSite(web)
+    record = iso_record("roads", "Roads", site.old_urls).replace("<gmd:dateStamp>", "<!-- kept --><gmd:dateStamp>")
+    with pycsw(tmp_path / "pycsw", [record], transactions=True) as url:
+        harvest(portal, url)
+        break_links(portal, site)
+        correct_on_the_desk(portal, site)
+        query = {"service": "CSW", "version": "2.0.2", "request": "GetRecordById", "id": "roads"}
+        query |= {"elementSetName": "full", "outputSchema": "http://www.isotc211.org/2005/gmd"}
+        stored = etree.fromstring(httpx.get(url, params=query).content)[0]
+        assert canonical(etree.tostring(stored, encoding=str)) == canonical(record.replace(site.old, site.new))
+
+
+def canonical(xml):
+    return etree.canonicalize(xml, with_comments=True, strip_text=True)
+
+
+def test_a_csw_record_is_not_written_in_another_schema_or_without_transactions(portal, tmp_path):
+    dublin_core = f"""<csw:Record xmlns:csw="http://www.opengis.net/cat/csw/2.0.2" xmlns:dc="http://purl.org/dc/elements/1.1/"
+      xmlns:dct="http://purl.org/dc/terms/"><dc:identifier>dc</dc:identifier><dc:title>T</dc:title>
+      <dc:type>dataset</dc:type><dct:references scheme="WWW:DOWNLOAD">{OLD}</dct:references></csw:Record>"""
+    with pycsw(tmp_path / "pycsw", [iso_record("iso", links=[OLD]), dublin_core]) as url:
+        harvest(portal, url)
+        relocate(portal, {OLD: NEW})
+        assert "it reports an error" in portal.run("apply", exit_code=3).stderr
+        assert states(portal) == {"iso": "failed", "dc": "manual"}
+
+
+def test_an_ogc_api_record_is_replaced_without_the_links_that_its_server_adds(portal, tmp_path):
+    with pygeoapi(tmp_path / "api", [ogc_record("a", downloads=[OLD, OLD + ".md5"])], editable=True) as url:
+        harvest(portal, url)
+        relocate(portal, {OLD: NEW})
+        portal.run("apply")
+    (stored,) = json.loads((tmp_path / "api" / "catalogue.tinydb").read_text())["_default"].values()
+    assert stored["links"] == ogc_record("a", downloads=[NEW, OLD + ".md5"])["links"]
+
+
+class ScriptedCkan:
+    """For what a real one cannot be made to do at the right moment."""
+
+    def __init__(self, web, keys, revise):
+        self.packages = {key: {"id": key, "resources": [{"id": f"{key}-0", "url": OLD}]} for key in keys}
+        self.routes = {
+            "/api/3/action/package_search": lambda _: result(
+                {"count": len(keys), "results": [*self.packages.values()]}
+            ),
+            "/api/3/action/organization_list_for_user": result([{"name": "ours"}]),
+            "/api/3/action/package_show": lambda seen: result(self.packages[seen.query["id"]]),
+            "/api/3/action/package_revise": lambda seen: revise(self, json.loads(seen.body)["match__id"], seen),
+        }
+        self.url = web.host(self.routes) + "/api/3/action/package_search"
+
+    def accept(self, key):
+        self.packages[key]["resources"][0]["url"] = NEW
+        return result({})
+
+
+def result(value):
+    return Reply(json.dumps({"success": True, "result": value}), type="application/json")
+
+
+def test_one_refused_record_does_not_stop_the_others_and_no_cause_holds_the_token(portal, web):
+    def revise(catalogue, key, seen):
+        errors = {"a": {"notes": [f"Bad for {seen.headers['authorization']}"]}, "b": {"match": ["resources"]}}
+        if key in errors:
+            return Reply(json.dumps({"success": False, "error": errors[key]}), 409, "application/json")
+        return result({}) if key == "c" else catalogue.accept(key)
+
+    harvest(portal, ScriptedCkan(web, "abcd", revise).url, token="a-secret-token")
+    relocate(portal, {OLD: NEW})
+    said = portal.run("apply", exit_code=3).stderr
+    assert states(portal) == {"a": "failed", "b": "conflict", "c": "failed", "d": "applied"}
+    assert ("Bad for" in said, "does not show it" in said, "a-secret-token" in said) == (True, True, False)
+
+
+def test_a_catalogue_that_goes_down_is_left_alone_and_the_next_run_finishes(portal, web):
+    def revise(catalogue, key, _):
+        if key == "b" and not working:
+            working.update(catalogue.routes)
+            catalogue.routes.update(dict.fromkeys(catalogue.routes, Reply(status=502)))
+            catalogue.accept(key)  # its answer is lost
+            return Reply(status=502)
+        return catalogue.accept(key)
+
+    working = {}
+    catalogue = ScriptedCkan(web, "abcdefgh", revise)
+    harvest(portal, catalogue.url)
+    relocate(portal, {OLD: NEW})
+    assert "Applied 1 change. Failed: 7." in portal.run("apply", exit_code=3).stderr
+    assert not any(seen.query.get("id") == "h" for seen in web.log)
+    catalogue.routes.update(working)
+    portal.run("apply")
+    assert set(states(portal).values()) == {"applied"}
+    assert sum(seen.method == "POST" for seen in web.log) == 8
+
+
+def test_credentials_do_not_follow_a_redirect_to_another_host(portal, web):
+    other = web.host(otherwise=result({}))
+    catalogue = ScriptedCkan(web, "a", lambda *_: Reply(status=307, headers={"Location": other + "/revise"}))
+    harvest(portal, catalogue.url, token="a-secret-token")
+    relocate(portal, {OLD: NEW})
+    portal.run("apply", exit_code=3)
+    assert not any("authorization" in seen.headers for seen in web.seen_by(other))
+
+
+@pytest.mark.parametrize(("harvested", "state"), [("n", "applied"), ("y", "manual")])
+def test_geonetwork_is_sent_an_xpath_that_holds_the_old_address(portal, web, harvested, state):
+    record = etree.parse(BytesIO(iso_record("a", OLD + "'s", [OLD + "'s", OLD]).encode())).getroot()
+    info = etree.SubElement(record, "{http://www.fao.org/geonetwork}info")
+    etree.SubElement(info, "isHarvested").text = harvested
+    csw = 'xmlns="http://www.opengis.net/cat/csw/2.0.2"'
+
+    def search(seen):
+        if seen.method == "GET":
+            return Reply(f"<Capabilities {csw}/>", type="application/xml")
+        results = f'<SearchResults numberOfRecordsMatched="1">{etree.tostring(record, encoding=str)}</SearchResults>'
+        return Reply(f"<GetRecordsResponse {csw}>{results}</GetRecordsResponse>", type="application/xml")
+
+    def edit(seen):
+        assert (seen.method, seen.query["uuids"]) == ("PUT", "a")
+        assert seen.headers["cookie"] == f"XSRF-TOKEN={seen.headers['x-xsrf-token']}"
+        for change in json.loads(seen.body):
+            (element,) = record.xpath(change["xpath"])
+            element.text = change["value"]
+            assert not record.xpath(change["xpath"])
+        return Reply("{}", 201, "application/json")
+
+    routes = {"/gn/srv/eng/csw": search, "/gn/srv/api/records/batchediting": edit}
+    routes["/gn/srv/api/records/a/formatters/xml"] = lambda _: Reply(etree.tostring(record), type="application/xml")
+    harvest(portal, web.host(routes) + "/gn/srv/eng/csw?service=CSW")
+    relocate(portal, {OLD + "'s": NEW})
+    portal.run("apply")
+    assert states(portal) == {"a": state}
+    assert [url.text for url in record.iter("{*}URL")] == [NEW if state == "applied" else OLD + "'s", OLD]
