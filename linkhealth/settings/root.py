@@ -16,11 +16,11 @@ from linkhealth.domain.url_spelling import normal_form
 from linkhealth.domain.urls import matches_host
 from linkhealth.errors import UsageError
 from linkhealth.settings.crawl import Crawl, HealthSettings, HostRule, Identity
-from linkhealth.settings.mail import Custodian, Mail
+from linkhealth.settings.mail import Custodian, Language, Mail
 from linkhealth.settings.schedule import Schedule
 from linkhealth.settings.section import HostPattern, Section, beside_config
 from linkhealth.settings.server import Server
-from linkhealth.settings.sources import Language, Source
+from linkhealth.settings.sources import Source
 
 PREFIX = "LINKHEALTH_"  # of environment variables
 _SQLITE = "sqlite:///"

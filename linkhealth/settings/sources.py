@@ -8,11 +8,10 @@ from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import has_secret, is_web_or_ftp
 from linkhealth.settings.account import Account
 from linkhealth.settings.crawl import Cadence
-from linkhealth.settings.mail import EmailAddress
+from linkhealth.settings.mail import EmailAddress, Language
 from linkhealth.settings.section import beside_config
 
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
-Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
 Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher", "rights"]
 
 
