@@ -34,6 +34,7 @@ from linkhealth.store.results import Result
 
 _SEVERAL = 5  # misses before a strategy with some evidence behind it gives up
 _MOST_REWRITES = 12  # learnt ones that are tried in one search
+_MOST_CONSIDERED = 100  # each is matched against every lost link
 _MOST_EXAMPLES = 100
 _BAD_ADDRESS = (Reason.UNSUPPORTED_SCHEME, Reason.MALFORMED_URL)
 _BAD_LAYER = (Reason.LAYER_MISSING, Reason.LAYER_ERROR)
@@ -161,7 +162,7 @@ class _HostSearch:
             (url, one.candidate.repair.url(url)) for url, one in repaired[:: len(repaired) // _MOST_EXAMPLES + 1] if one
         ]
         witnesses = {pair for pair in vouching if not is_other_edition(*pair)}
-        for rewrite, examples in await asyncio.to_thread(learn, [*vouching, *found]):
+        for rewrite, examples in (await asyncio.to_thread(learn, [*vouching, *found]))[:_MOST_CONSIDERED]:
             if len(self._rewrites_tried) >= _MOST_REWRITES:
                 return
             is_vouched = len({old for old, _ in examples & witnesses}) >= 2
@@ -173,11 +174,14 @@ class _HostSearch:
 
     async def _try_rewrite(self, rewrite: Rewrite, targets: list[LostTarget], voucher: Voucher, patience: int) -> bool:
         label, clues = rewrite.label, {}
+        name = f"rewrite {label} {voucher.name}"
+        if not self._runner.allowance(name, targets, patience):
+            return False
         await asyncio.sleep(0)  # many rewrites of many links must not hold up other hosts
         for lost in targets:
             if url := rewrite.apply(lost.target.url):
                 clues[lost] = [Candidate(repair_between(RepairKind.REWRITE, lost.target.url, url), label, voucher)]
-        return await self._try(f"rewrite {label} {voucher.name}", clues, patience) is not None
+        return await self._try(name, clues, patience) is not None
 
     async def _try_respellings(self) -> None:
         by_kind: dict[RepairKind, Clues] = defaultdict(lambda: defaultdict(list))

@@ -55,7 +55,7 @@ def plan(context: Context, limit: int) -> Iterator[str]:
 def export(context: Context, scope: Scope = EVERYTHING) -> tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]:
     """The names of the columns, and a row for each current link."""
     _check(context, scope)
-    return EXPORT_COLUMNS, export_rows(context.database, scope)
+    return EXPORT_COLUMNS, export_rows(context.database, scope, context.clock())
 
 
 def _check(context: Context, scope: Scope) -> None:
