@@ -63,7 +63,7 @@ def correct_on_the_desk(portal, site):
         portal.crawl(4)
         send("/actions", kind="repair", cause=incident["cause"])
         preview = desk.get("/changes/preview").text
-        assert preview.count("Can be applied") == 2
+        assert preview.count(">Ready<") == 2
         last_action = re.search(r'name="last_action" value="(\d+)"', preview)[1]
         assert "Applied 2 changes." in send("/changes/apply", last_action=last_action)
         assert re.search(r"Applied to the catalogue on .* by the night shift: 2 links", desk.get("/activity").text)
