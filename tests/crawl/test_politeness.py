@@ -147,7 +147,7 @@ def test_the_plan_warns_of_a_host_that_does_not_fit(portal):
     plan = portal.run("plan").stdout
     rows = {line.split()[0]: line.split()[1:5] for line in plan.splitlines() if line}
     assert rows["busy.example"] == ["600", "601", "60", "10.02"]
-    assert rows["maps.example"][:2] == ["300", "22"]
+    assert rows["maps.example"][:2] == ["300", "45"]  # a seventh of the layers, the capabilities and robots.txt
     assert plan.count("Warning") == 1
     assert "busy.example cannot be covered" in plan
     assert "host_delay = 4" in plan
