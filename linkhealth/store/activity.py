@@ -79,9 +79,8 @@ def _past(
         rows = connection.execute(states.where(action_links.c.action_id == action.id)).all()
         counts = Counter(ActionState(row.state) for row in rows)
         state = _summary(list(counts))
-        is_sampled = (
-            not only and action.size > len(rows) == _SAMPLE and state not in (ActionState.STANDING, ActionState.UNDONE)
-        )
+        holds_for_all = state in (ActionState.STANDING, ActionState.UNDONE) or (action.until and action.until <= now)
+        is_sampled = not only and not holds_for_all and action.size > len(rows) == _SAMPLE
         first = {"link_id": rows[0].link_id, "new_url": rows[0].new_url, "new_layer": rows[0].new_layer}
         found.append(PastAction(**vars(action), **first, state=state, is_mixed=len(counts) > 1 or is_sampled))
     return found

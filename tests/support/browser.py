@@ -1,10 +1,13 @@
 """Chromium, kept to loopback."""
 
+import os
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.programs import need
+from tests.support.desk import TOKEN
+from tests.support.programs import PROJECT, need
 
 _OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*",
@@ -25,3 +28,19 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def node_modules():
+    """The folder with axe-core and oidc-provider."""
+    modules = PROJECT / ".tools/desk/node_modules"
+    if not (modules / "axe-core").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs axe-core and oidc-provider: run .ci/install/desk")
+    return modules
+
+
+def sign_in(page, url, name="day shift"):
+    page.goto(url)
+    page.get_by_label("Your name").fill(name)
+    page.get_by_label("Token").fill(TOKEN)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")

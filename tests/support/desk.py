@@ -16,9 +16,9 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @contextmanager
-def serving(portal, day=0):
+def serving(portal, day=0, port=0):
     """Gives the origin of a site whose clock is that many days ahead."""
-    with portal.context(day) as context, socket.create_server(("127.0.0.1", 0)) as listener:
+    with portal.context(day) as context, socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         app = create_app(context, token=TOKEN)
         server = uvicorn.Server(uvicorn.Config(app, lifespan="on", log_config=None, proxy_headers=False, ws="none"))

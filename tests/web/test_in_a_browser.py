@@ -7,24 +7,11 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verdicts import Verdict
-from tests.support.browser import chromium
-from tests.support.desk import TOKEN, serving
+from tests.support.browser import sign_in
+from tests.support.desk import serving
 
 MOVED, LOST = "http://files.example/data/a.zip", f"http://files.example/data/{'long' * 60}.zip"
 FINE = "https://fine.example"  # a browser would add a slash
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -37,14 +24,6 @@ def site(portal):
         portal.observe(day, {MOVED: mendable, LOST: "not_found"})
     with serving(portal, day=5) as origin:
         yield origin
-
-
-def sign_in(page, url):
-    page.goto(url)
-    page.get_by_label("Your name").fill("day shift")
-    page.get_by_label("Token").fill(TOKEN)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
 
 
 def press(page, words):
