@@ -28,7 +28,7 @@ def items(site, path):
 
 
 def take_step(page, title, button, note="a note"):
-    page.get_by_text(title, exact=True).click()
+    page.locator("summary", has_text=title).click()
     page.locator("details[open]").get_by_label("Note").fill(note)
     page.locator("details[open]").get_by_role("button", name=button).click()
 
