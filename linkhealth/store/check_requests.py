@@ -107,7 +107,8 @@ def release_held(database: Database, now: datetime) -> None:
     with database.write() as connection:
         lock(connection, "check requests")
         connection.execute(check_requests.delete().where(_is_spent(now)))
-        used, released = _used(connection, now), {}
+        used = _used(connection, now)
+        released: dict[int, int] = {}  # each request's target
         for host in with_room:
             theirs = select(_c.id, _c.target_id).where(_c.host == host, _c.held).order_by(_c.id)
             released |= dict(connection.execute(theirs.limit(max(MOST_PER_HOST_AND_DAY - used[host], 0))).all())

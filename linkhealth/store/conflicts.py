@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import IN_TROUBLE, Health
@@ -99,7 +99,7 @@ def changed_since(
     its_changes = select(transitions.c.id).where(
         transitions.c.target_id == links.c.target_id, transitions.c.id > seen.transition
     )
-    tests = {}
+    tests: dict[Conflict, ColumnElement[bool]] = {}
     if kind is ActionKind.REPAIR:
         its_checks = select(checks.c.id).where(checks.c.target_id == links.c.target_id, checks.c.id > seen.check)
         tests[Conflict.RECHECKED] = its_checks.exists()

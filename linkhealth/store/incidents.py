@@ -83,7 +83,9 @@ def incidents(
 
 def first_failure(connection: Connection, target_id: int) -> datetime | None:
     """When a target that is down first failed, since it last worked."""
-    return connection.scalar(select(_FIRST_FAILURE).where(targets.c.id == target_id, targets.c.health.in_(_DOWN)))
+    is_down = targets.c.id == target_id, targets.c.health.in_(_DOWN)
+    first: datetime | None = connection.scalar(select(_FIRST_FAILURE).where(*is_down))
+    return first
 
 
 def last_success(connection: Connection, cause: str) -> datetime | None:
@@ -91,7 +93,8 @@ def last_success(connection: Connection, cause: str) -> datetime | None:
     prefer_indexes(connection)
     theirs = select(links.c.target_id).where(links.c.incident == cause).order_by(links.c.failing_since.desc())
     ids = connection.scalars(theirs.limit(_LAST_TO_FAIL)).all()
-    return connection.scalar(select(func.max(targets.c.last_ok_at)).where(among(targets.c.id, ids)))
+    last: datetime | None = connection.scalar(select(func.max(targets.c.last_ok_at)).where(among(targets.c.id, ids)))
+    return last
 
 
 def _subject(cause: ColumnElement[str]) -> ColumnElement[str]:

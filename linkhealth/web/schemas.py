@@ -116,11 +116,14 @@ class LinkResponse:
     def of(cls, details: LinkDetails) -> Self:
         reason = details.link.reason
         why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
-        history = [CheckResponse.of(check) for check in details.checks], details.changes_of_health, details.actions
+        checks = [CheckResponse.of(check) for check in details.checks]
         return cls(
             details.link,
-            *why,
-            *history,
+            why[0],
+            why[1],
+            checks,
+            details.changes_of_health,
+            details.actions,
             details.proposals,
             details.same_target,
             details.first_failed_at,
