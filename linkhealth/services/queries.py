@@ -31,6 +31,7 @@ from linkhealth.store.activity import CoveredLink, PastAction
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.check_requests import WaitingChecks
 from linkhealth.store.checks import Check, recent_checks
+from linkhealth.store.dialect import begin_snapshot
 from linkhealth.store.filters import LinkFilter, QueryText
 from linkhealth.store.incident_notes import Note
 from linkhealth.store.incidents import Incident
@@ -144,6 +145,7 @@ def incidents(context: Context, limit: int, offset: int = 0, cause: str | None =
 def incident_details(context: Context, cause: str) -> IncidentDetails | None:
     now = context.clock()
     with context.database.read() as connection:
+        begin_snapshot(connection)
         for incident in stored_incidents.incidents(connection, now, 1, cause=cause):
             return IncidentDetails(
                 incident,
@@ -222,6 +224,7 @@ def search_is_behind(context: Context, by: int = 0) -> bool:
 def link_details(context: Context, link_id: int, checks: int) -> LinkDetails:
     now = context.clock()
     with context.database.read() as connection:
+        begin_snapshot(connection)  # or a check that ends meanwhile would neither wait nor have a result
         link = next(iter(link_view.links_by_id(connection, now, [link_id])), None)
         if link is None:
             raise NotFoundError("There is no such link.")

@@ -63,10 +63,15 @@ def offers(context: Context, limit: int, after: int = 0, *, group: int | None = 
 
 def accept_group(context: Context, group: int, asked: Acceptance, who: str) -> actions.Action:
     """Accept every verified repair that one rewrite explains."""
+    request = asked.request(ActionKind.REPAIR)
     with context.database.write() as connection:
-        if not (ids := repair_lists.waiting_links(connection, group, None, 0)):
+        actions.lock_actions(connection)
+        ids = repair_lists.waiting_links(connection, group, None, 0)
+        if request.seen:  # `take` passes these over, and names them
+            ids += repair_lists.decided_links(connection, group, request.seen.action)
+        if not ids:
             raise UsageError("No repair of that group is waiting.")
-        return actions.take(connection, asked.request(ActionKind.REPAIR), ids, who, context.clock())
+        return actions.take(connection, request, ids, who, context.clock())
 
 
 def accept_suggestion(context: Context, link_id: int, asked: Acceptance, who: str) -> actions.Action:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, and_, func, select
 
 from linkhealth.domain.messages import from_json
 from linkhealth.domain.repairs import RepairKind
+from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import among
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.repairs import FINDING_COLUMNS, finding_from, repairs
@@ -71,6 +72,13 @@ def waiting_links(connection: Connection, group: int | None, limit: int | None, 
     which = ~repairs.c.verified if group is None else and_(repairs.c.verified, repairs.c.rewrite_key == group)
     query = select(links.c.id).select_from(_WITH_LINKS).where(which, _IS_WAITING, links.c.id > after)
     return list(connection.scalars(query.order_by(links.c.id).limit(limit)))
+
+
+def decided_links(connection: Connection, group: int, after_action: int) -> list[int]:
+    """The links of this group that have been decided since that action."""
+    query = select(links.c.id).select_from(_WITH_LINKS.join(action_links, action_links.c.link_id == links.c.id))
+    query = query.join(actions, DECIDES).where(action_links.c.action_id > after_action, IS_CURRENT)
+    return list(connection.scalars(query.where(repairs.c.verified, repairs.c.rewrite_key == group)))
 
 
 def offers(connection: Connection, now: datetime, link_ids: Sequence[int]) -> list[Offer]:

@@ -5,17 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from playwright.sync_api import expect
 
-from linkhealth.domain.enums import Outcome
-from linkhealth.domain.reasons import Reason
-from linkhealth.domain.repairs import Repair, RepairKind
-from linkhealth.domain.verdicts import Verdict
 from tests.support.browser import sign_in
 from tests.support.desk import BEARER, form_key, serving, visiting
 from tests.support.desk import sign_in as sign_client_in
+from tests.support.web import redirect, static
 
 URLS = [f"http://files.example/data/{n}.zip" for n in range(5)]
 CAUSE = "folder http://files.example/data/"
-MENDABLE = Verdict(Outcome.FAILED, Reason.NOT_FOUND, repair=Repair(RepairKind.HTTPS, "http://", "https://"))
 
 
 def break_links(portal, urls, verdict="not_found", days=(1, 2, 3)):
@@ -33,9 +29,12 @@ def take_step(page, title, button, note="a note"):
     page.locator("details[open]").get_by_role("button", name=button).click()
 
 
-def test_accepting_all_passes_over_what_another_curator_has_decided(postgres_portal, page, other_page):
-    postgres_portal.load(URLS[:3])
-    break_links(postgres_portal, URLS[:3], MENDABLE)
+def test_accepting_all_passes_over_what_another_curator_has_decided(postgres_portal, web, page, other_page):
+    moved = {f"/old/{n}.zip": redirect(f"/new/{n}.zip", 301) for n in range(3)}
+    origin = web.host(moved | {f"/new/{n}.zip": static() for n in range(3)})
+    postgres_portal.load([origin + path for path in moved])
+    with ThreadPoolExecutor(1) as beside:  # the browser's event loop has this thread
+        list(beside.map(postgres_portal.crawl, (1, 2, 3)))
     with serving(postgres_portal, day=3) as site:
         sign_in(page, f"{site}/repairs")
         sign_in(other_page, f"{site}/links/1", "night shift")
@@ -44,9 +43,9 @@ def test_accepting_all_passes_over_what_another_curator_has_decided(postgres_por
         take_step(other_page, "Remove the distribution", "Add to the change list")
         expect(other_page.get_by_role("status")).to_be_visible()
 
-        page.get_by_role("button", name="Accept").first.click()
+        page.get_by_role("button", name="Accept all 3").click()
         expect(page.get_by_role("status")).to_contain_text("Repair accepted: 1 link")
-        expect(page.get_by_role("status")).to_contain_text(f"{URLS[0]} (night shift chose “Retire the record”")
+        expect(page.get_by_role("status")).to_contain_text("/old/0.zip (night shift chose “Retire the record”")
         assert [change["change"] for change in items(site, "changes")] == ["retire", "remove", "repair"]
 
 
