@@ -1,3 +1,3 @@
 """A polite link-health monitor for data catalogues."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

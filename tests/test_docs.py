@@ -26,7 +26,7 @@ def reasons():
         yield f"| `{reason}` | {reason.outcome} | {reason.explanation} | {reason.advice} |"
 
 
-def settings(model=Settings, heading="Top level"):
+def settings(model=Settings, heading="Top level", parent=""):
     classes = [kind for kind in model.__mro__ if kind.__module__.startswith("linkhealth")]
     body = [node for kind in classes for node in ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0].body]
     helps = {a.target.id: b.value.value for a, b in pairwise(body) if (type(a), type(b)) == (ast.AnnAssign, ast.Expr)}
@@ -36,7 +36,7 @@ def settings(model=Settings, heading="Top level"):
     for name, field in model.model_fields.items():
         kinds = typing.get_args(field.annotation) or [field.annotation]
         if isinstance(kinds[0], type) and issubclass(kinds[0], BaseModel):
-            sections.append((kinds[0], f"`[[{name}]]`" if ... in kinds else f"`[{name}]`"))
+            sections.append((kinds[0], f"`[[{name}]]`" if ... in kinds else f"`[{parent}{name}]`", f"{name}."))
         else:
             yield f"| `{name}` | {_default(name, field)} | {helps[name]} |"
     yield ""

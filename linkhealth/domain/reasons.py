@@ -107,7 +107,9 @@ _MEANINGS = {
         "Restore the file, or link to where it is now.",
     ),
     Reason.EMPTY: _Meaning(Outcome.FAILED, "The answer is empty.", "Publish the file again."),
-    Reason.DAMAGED: _Meaning(Outcome.FAILED, "The file is cut short, so it cannot be opened.", "Upload the file again."),
+    Reason.DAMAGED: _Meaning(
+        Outcome.FAILED, "The file is cut short, so it cannot be opened.", "Upload the file again."
+    ),
     Reason.WITHDRAWN_ACCESS: _Meaning(
         Outcome.FAILED,
         "The file was open to the public, and its store now refuses it: it was deleted, or its signature has expired.",

@@ -15,7 +15,17 @@ from linkhealth.settings.root import PREFIX, Settings, sections
 
 PATH_VARIABLE = PREFIX + "CONFIG"
 DEFAULT_PATH = Path("linkhealth.toml")
-_SECRETS = ("database_url", "server.token", "mail.smtp_url", "mail.password", "mail.webhook_url")
+_SECRETS = (
+    *(
+        "database_url",
+        "server.token",
+        "server.oidc.client_secret",
+        "mail.smtp_url",
+        "mail.password",
+        "mail.webhook_url",
+    ),
+    *("mail.oauth.client_secret", "mail.oauth.refresh_token"),
+)
 
 
 def config_path(given: Path | str | None = None) -> Path | None:
@@ -54,11 +64,12 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _refuse_unread_variables(values: dict[str, Any]) -> None:
-    """Only a source's credentials expand `${NAME}`. Elsewhere it would become the secret itself."""
+    """Only the credentials of sources and hosts expand `${NAME}`. Elsewhere it would become the secret itself."""
     for key in _SECRETS:
-        section, _, name = key.rpartition(".")
-        table = values.get(section) if section else values
-        if isinstance(table, dict) and re.search(r"\$\{\w+\}", str(table.get(name))):
+        value: Any = values
+        for name in key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        if re.search(r"\$\{\w+\}", str(value)):
             variable = PREFIX + key.replace(".", "__").upper()
             raise UsageError(f"The configuration is wrong: {key} cannot hold ${{…}}. Leave it out, and set {variable}.")
 
