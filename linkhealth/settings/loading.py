@@ -24,7 +24,7 @@ _SECRETS = (
         "mail.password",
         "mail.webhook_url",
     ),
-    *("mail.oauth.client_secret", "mail.oauth.refresh_token"),
+    *("mail.oauth_client_secret", "mail.oauth_refresh_token"),
 )
 
 

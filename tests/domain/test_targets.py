@@ -1,7 +1,7 @@
 import pytest
 
 from linkhealth.domain.enums import Protocol, Role
-from linkhealth.domain.repairs import Repair, RepairKind, candidates, is_lasting
+from linkhealth.domain.repairs import Repair, RepairKind, is_lasting, respellings
 from linkhealth.domain.targets import target_of
 from linkhealth.domain.urls import mask, matches_host, url_matcher
 
@@ -75,8 +75,8 @@ def test_a_repair_fits_each_spelling_of_a_link():
     assert (
         repair.url("https://a.example/ows?typeName=old%3Ax&a=old:xy") == "https://a.example/ows?typeName=new:x&a=old:xy"
     )
-    assert [r.url("www.a.example") for r in candidates("www.a.example", [])] == [
+    assert [r.url("www.a.example") for r in respellings("www.a.example")] == [
         "https://www.a.example",
         "http://www.a.example",
     ]
-    assert not list(candidates("survey.zip", []))
+    assert not list(respellings("survey.zip"))

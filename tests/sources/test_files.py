@@ -125,7 +125,7 @@ def test_stray_files_neither_fail_a_harvest_nor_stop_a_withdrawal(portal, folder
         *(("c.csv", CSV, bad) for bad in (CSV[:9], CSV.splitlines()[0], CSV.replace("url", "link"))),
         ("c.zip", zipped({"c.xml": iso("weirs")}), zipped({})),
     ],
-    ids=lambda value: ascii(value[:12]),
+    ids=lambda value: ascii(value[:4]),  # further on, an archive holds the time, on which workers would disagree
 )
 def test_a_damaged_file_is_named_and_withdraws_nothing_while_the_rest_go_in(portal, folder, name, whole, damaged):
     put(folder, {name: whole})
