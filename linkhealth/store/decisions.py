@@ -51,7 +51,7 @@ action_links = Table(
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
     Column("new_url", Text),
     Column("new_layer", Text),
-    Column("ended_at", UtcDateTime),  # of a retirement: when its record was withdrawn
+    Column("ended_at", UtcDateTime),  # when a harvest showed that it was carried out
     Index("action_links_by_link", "link_id", "action_id"),
     Index("action_links_by_target", "target_id", "action_id"),
 )
@@ -114,8 +114,12 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
         for decision in decisions[link.record_id].values()
         if _bears_on(decision, link)
     ]
-    if inherited:  # a link that returns may have them already
-        connection.execute(upsert(connection, action_links).on_conflict_do_nothing(), inherited)
+    if inherited:  # a link that returns may have them already, ended when it left
+        key = ["action_id", "link_id"]
+        connection.execute(
+            upsert(connection, action_links).on_conflict_do_update(index_elements=key, set_={"ended_at": None}),
+            inherited,
+        )
 
 
 def end_retirements(connection: Connection, record_ids: Collection[int], now: datetime) -> None:
