@@ -52,6 +52,9 @@ FILTERS = [
     "publisher=Publisher 2000",
     "host=host0.invalid&health=healthy",
     "host=host900.invalid",
+    "source=national&flaw=untyped",
+    "source=national&flaw=not_urls",
+    "publisher=publisher 200",
     "q=nothingmatchesthis",
     "q=rivers",
     "q=survey&health=healthy",
@@ -77,6 +80,8 @@ def routes(client, link_count):
     ]
     fixed += ["/activity", "/about", "/healthz", "/metrics", "/links/3", *(f"/links?{query}" for query in FILTERS)]
     fixed += [f"/api/{name}" for name in ("overview", "incidents", "publishers", "changes", "links?health=broken")]
+    fixed += ["/records", "/records?state=marked", "/records?state=without_distribution&source=national"]
+    fixed += ["/sources", "/runs", "/access"]
     found = {path: lambda path=path: path for path in fixed}
     deep = ""
     for _ in range(20):
