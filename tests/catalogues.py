@@ -10,7 +10,7 @@ from babel.messages.pofile import read_po, write_po
 
 import linkhealth
 from linkhealth import locale
-from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.causes import Cause, CauseKind
 from linkhealth.domain.enums import Health, Outcome, Role
 from linkhealth.domain.messages import TEMPLATES
@@ -31,7 +31,8 @@ def tables():
         "messages": TEMPLATES.values(),
         "headlines": [Cause(kind, "").headline for kind in CauseKind],
         "repairs": [kind.description for kind in RepairKind],
-        "actions": [kind.label for kind in ActionKind],
+        "reasons": [reason.replace("_", " ") for reason in Reason],
+        "actions": [kind.label for kind in ActionKind] + [kind.label.lower() for kind in DECISIONS],
         "states": [member.value for kind in (Health, Outcome, Role) for member in kind],
     }
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from linkhealth.domain.urls import host_of, is_web_or_ftp
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 
 LONGEST_URL = 8000
 LONGEST_NOTE = 2000
@@ -38,13 +39,13 @@ def validate_url(text: str) -> str:
     """A new address, as someone typed or pasted it."""
     url = text.strip()
     if len(url) > LONGEST_URL:
-        raise UsageError(f"The address is longer than {LONGEST_URL:,} characters.")
+        raise UsageError(gettext("The address is longer than %(limit)s characters.", limit=LONGEST_URL))
     if not is_web_or_ftp(url) or not host_of(url) or not url.isprintable():
-        raise UsageError("Give one whole address, starting with https://, http:// or ftp://.")
+        raise UsageError(gettext("Give one whole address, starting with https://, http:// or ftp://."))
     return url
 
 
 def validate_note(text: str) -> str:
     if len(text) > LONGEST_NOTE:
-        raise UsageError(f"The note is longer than {LONGEST_NOTE:,} characters.")
+        raise UsageError(gettext("The note is longer than %(limit)s characters.", limit=LONGEST_NOTE))
     return text.replace("\0", "").strip()

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Self
 
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 
 _DAY = timedelta(days=1)
 _YEARS = range(2000, 2200)
@@ -20,13 +21,26 @@ class Period:
 
     def __post_init__(self) -> None:
         if self.first > self.last:
-            raise UsageError(f"The period starts on {self.first}, which is after its end on {self.last}.")
+            raise UsageError(
+                gettext(
+                    "The period starts on %(first)s, which is after its end on %(last)s.",
+                    first=self.first,
+                    last=self.last,
+                )
+            )
 
     @classmethod
     def of(cls, first: date | None, last: date | None, today: date) -> Self:
         """Without a last day, the period ends today. Without a first, it is RECENT_DAYS long."""
         if wrong := [day for day in (first, last) if day and day.year not in _YEARS]:
-            raise UsageError(f"{wrong[0]} is not between the years {_YEARS[0]} and {_YEARS[-1]}.")
+            raise UsageError(
+                gettext(
+                    "%(day)s is not between the years %(first)s and %(last)s.",
+                    day=str(wrong[0]),
+                    first=str(_YEARS[0]),
+                    last=str(_YEARS[-1]),
+                )
+            )
         last = last or today
         return cls(first or last - (RECENT_DAYS - 1) * _DAY, last)
 

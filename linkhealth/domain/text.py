@@ -1,10 +1,11 @@
 """Keeps other people's text harmless where it is shown."""
 
 import re
+from string import Formatter
 
 from linkhealth.domain.messages import TEMPLATES, Message, Text
 from linkhealth.domain.urls import mask
-from linkhealth.locale import translations
+from linkhealth.locale import gettext, localised, translations
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CONTROLS_BUT_LAYOUT = re.compile(r"(?:[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n))+")
@@ -23,6 +24,13 @@ def spreadsheet_cell(value: object) -> object:
     return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
 
 
+class _LocalFormatter(Formatter):
+    """Writes a message's `{size:,}` with the current language's separators."""
+
+    def format_field(self, value: object, format_spec: str) -> str:
+        return str(localised(value)) if format_spec == "," and isinstance(value, int) else format(value, format_spec)
+
+
 def translated(text: Text) -> str:
     """A stored message, or a sentence from one of our tables, in the current language. Other text stays as it is."""
     english = str(text)  # wording a message also loads the probe that declares its code
@@ -30,7 +38,7 @@ def translated(text: Text) -> str:
         return english and translations().gettext(english)
     params = {name: translated(value) if isinstance(value, Message) else value for name, value in text.params}
     try:
-        return translations().gettext(TEMPLATES[text.code]).format_map(params)
+        return _LocalFormatter().vformat(translations().gettext(TEMPLATES[text.code]), (), params)
     except (KeyError, ValueError):
         return english
 
@@ -41,4 +49,4 @@ def counted(number: int, noun: str) -> str:
 
 def percent(share: float | None) -> str:
     """A percentage is rounded down, so that 100% means all."""
-    return "–" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%"
+    return "–" if share is None else gettext("%(number)s%%", number=int(share * 1000 + 1e-9) / 10)

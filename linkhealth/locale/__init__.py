@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date, datetime
+from decimal import Decimal
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
@@ -68,12 +69,12 @@ def N_(message: str) -> str:
 
 def localised(value: object) -> object:
     """A number, date or time as the current language writes it. English has ISO dates, which no country misreads."""
-    if isinstance(value, bool) or not isinstance(value, int | float | date):
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal | date):
         return value
     if (language := current_language.get()) == ENGLISH:
         if isinstance(value, date):
             return value.strftime("%Y-%m-%d %H:%M" if isinstance(value, datetime) else "%Y-%m-%d")
-        return f"{value:,}" if isinstance(value, int) else f"{value:,g}"
+        return f"{value:,g}" if isinstance(value, float) else f"{value:,}"
     from babel import dates, numbers  # commands that speak only English need not wait for Babel
 
     if isinstance(value, datetime):

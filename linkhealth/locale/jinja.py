@@ -1,5 +1,7 @@
 """Gives Jinja templates `_()`, `ngettext()` and `{% trans %}`, in the current language."""
 
+from decimal import Decimal
+
 from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
@@ -12,7 +14,11 @@ def install_translations(environment: Environment) -> None:
     environment.newstyle_gettext = True  # type: ignore[attr-defined]
     environment.policies["ext.i18n.trimmed"] = True
     environment.globals.update(gettext=_gettext, ngettext=_ngettext, N_=N_, language_tag=language_tag)
-    environment.filters["localised"] = localised
+    environment.filters.update(localised=localised, decimals=_decimals)
+
+
+def _decimals(number: float, places: int) -> object:
+    return localised(Decimal(f"{number:.{places}f}"))
 
 
 @pass_context

@@ -13,7 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup
 
 from linkhealth.domain.causes import Cause
-from linkhealth.domain.text import percent, printable
+from linkhealth.domain.text import percent, printable, translated
+from linkhealth.locale import localised
+from linkhealth.locale.jinja import install_translations
 from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport
 
 
@@ -84,16 +86,14 @@ def _environment() -> Environment:
         loader=PackageLoader("linkhealth.report"),
         autoescape=select_autoescape(),
         undefined=StrictUndefined,
-        extensions=["jinja2.ext.i18n"],
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.install_null_translations(newstyle=True)  # type: ignore[attr-defined]
-    environment.policies["ext.i18n.trimmed"] = True
+    install_translations(environment)
     environment.filters.update(
-        number="{:,}".format,
+        number=localised,
         percent=percent,
         printable=printable,
-        headline=lambda incident: Cause(incident.kind, incident.subject).headline,
+        headline=lambda incident: translated(Cause(incident.kind, incident.subject).headline),
     )
     return environment

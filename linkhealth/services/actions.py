@@ -10,6 +10,7 @@ from linkhealth.domain.actions import ActionKind, validate_note, validate_url
 from linkhealth.domain.causes import CauseKind
 from linkhealth.domain.urls import host_of
 from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.locale import gettext
 from linkhealth.services.context import Context
 from linkhealth.store import actions, check_requests, moves
 from linkhealth.store.conflicts import Seen
@@ -75,7 +76,7 @@ def request_checks(context: Context, selection: LinkSelection) -> RequestedCheck
     with context.database.read() as connection:
         target_ids = actions.targets_of(connection, _link_ids(context, connection, selection))
     if not target_ids:
-        raise UsageError("There is no such link in the catalogue now.")
+        raise UsageError(gettext("There is no such link in the catalogue now."))
     with context.database.write() as connection:
         requested = check_requests.request_checks(connection, target_ids, context.clock())
     return RequestedChecks(len(requested.accepted), len(requested.over_cap))
@@ -97,7 +98,7 @@ def undo(context: Context, action_id: int, who: str) -> actions.Action:
     with context.database.write() as connection:
         action = actions.undo(connection, action_id, who, context.clock())
     if action is None:
-        raise NotFoundError("There is no such action.")
+        raise NotFoundError(gettext("There is no such action."))
     return action
 
 
@@ -119,10 +120,12 @@ def add_move(context: Context, request: NewMove, who: str) -> int:
     if old.endswith("/") != new.endswith("/"):  # one was typed without it; a path would be glued to the other
         old, new = old.removesuffix("/") + "/", new.removesuffix("/") + "/"
     if old == new:
-        raise UsageError("The old and the new prefix are the same.")
+        raise UsageError(gettext("The old and the new prefix are the same."))
     with context.database.write() as connection:
         if not (affected := moves.add_move(connection, old, new, host_of(old), who, context.clock())):
-            raise UsageError("No link in trouble starts with the old prefix. Copy it from one, scheme and all.")
+            raise UsageError(
+                gettext("No link in trouble starts with the old prefix. Copy it from one, scheme and all.")
+            )
     return affected
 
 

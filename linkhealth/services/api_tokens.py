@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from linkhealth.domain.text import printable
 from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.locale import gettext
 from linkhealth.services.context import Context
 from linkhealth.store import api_tokens
 from linkhealth.store.api_tokens import ApiToken
@@ -24,7 +25,9 @@ def create(context: Context, wanted: NewToken, who: str) -> str:
     token, name = _PREFIX + secrets.token_urlsafe(32), printable(wanted.name).strip()
     with context.database.write() as connection:
         if not api_tokens.add_token(connection, _digest(token), name, wanted.read_only, who, context.clock()):
-            raise UsageError(f"There is a token named {name} already. Revoke it, or choose another name.")
+            raise UsageError(
+                gettext("There is a token named %(name)s already. Revoke it, or choose another name.", name=name)
+            )
     return token
 
 
@@ -43,7 +46,7 @@ def valid(context: Context) -> list[ApiToken]:
 def revoke(context: Context, token_id: int) -> None:
     with context.database.write() as connection:
         if not api_tokens.revoke_token(connection, token_id, context.clock()):
-            raise NotFoundError("There is no such token.")
+            raise NotFoundError(gettext("There is no such token."))
 
 
 def _digest(token: str) -> str:

@@ -12,6 +12,7 @@ from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
 from linkhealth.domain.text import counted
 from linkhealth.errors import InputError, StoreError, UsageError
+from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.progress import Progress, no_progress
 from linkhealth.services.context import Context
 from linkhealth.services.repairs import recheck_repairs
@@ -46,12 +47,31 @@ class ApplySummary:
 
     def __str__(self) -> str:
         states = Counter(change.state for change in self.changes)
-        said = [f"{'Would apply' if self.dry_run else 'Applied'} {counted(states[ChangeState.APPLIED], 'change')}."]
-        labels = {ChangeState.CONFLICT: "In conflict", ChangeState.FAILED: "Failed", ChangeState.MANUAL: "For a person"}
-        said += [f"{label}: {states[state]:,}." for state, label in labels.items() if states[state]]
-        said += [f"Updated {counted(self.marks, 'health mark')}."] if self.marks else []
+        applied = states[ChangeState.APPLIED]
+        if self.dry_run:  # only commands and the API say this
+            said = [f"Would apply {counted(applied, 'change')}."]
+        else:
+            said = [ngettext("Applied %(num)s change.", "Applied %(num)s changes.", applied)]
+        labels = {
+            ChangeState.CONFLICT: N_("In conflict: %(count)s."),
+            ChangeState.FAILED: N_("Failed: %(count)s."),
+            ChangeState.MANUAL: N_("For a person: %(count)s."),
+        }
+        said += [gettext(label, count=states[state]) for state, label in labels.items() if states[state]]
+        said += (
+            [ngettext("Updated %(num)s health mark.", "Updated %(num)s health marks.", self.marks)]
+            if self.marks
+            else []
+        )
         for source, count in self.unwritable.items():
-            said.append(f"The source {source} needs write = true for its {counted(count, 'change')}.")
+            said.append(
+                ngettext(
+                    "The source %(source)s needs write = true for its %(num)s change.",
+                    "The source %(source)s needs write = true for its %(num)s changes.",
+                    count,
+                    source=source,
+                )
+            )
         return " ".join(said + self.problems)
 
 
@@ -86,10 +106,11 @@ def apply(
     """Decisions after `last_action` are left for a later run. One run writes at a time, and another waits for it."""
     sources, summary = _sources(context, names), ApplySummary()
     if not (writable := [source for source in sources if source.write]):
-        which = f"the source {sources[0].name}" if len(sources) == 1 else "each source to correct"
-        raise UsageError(
-            f"Nothing is written unless a source allows it. Set write = true on {which}, or try a dry run."
-        )
+        if len(sources) == 1:
+            advice = gettext("Set write = true on the source %(source)s, or try a dry run.", source=sources[0].name)
+        else:
+            advice = gettext("Set write = true on each source to correct, or try a dry run.")
+        raise UsageError(gettext("Nothing is written unless a source allows it.") + " " + advice)
     with _writing(context, summary) as run:
         if all_verified:
             with context.database.write() as connection:
@@ -157,7 +178,7 @@ def _writing(context: Context, summary: ApplySummary) -> Iterator[Run]:
 def _sources(context: Context, names: Sequence[str]) -> list[Source]:
     configured = {source.name: source for source in context.settings.sources}
     if not configured:
-        raise UsageError("No source is configured. Name the catalogue under [[sources]], with write = true.")
+        raise UsageError(gettext("No source is configured. Name the catalogue under [[sources]], with write = true."))
     if unknown := set(names) - set(configured):
         raise UsageError(f"No source is named {min(unknown)}. The configured ones are: {', '.join(configured)}.")
     return [source for name, source in configured.items() if name in names or not names]

@@ -10,6 +10,7 @@ from pydantic import Field
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.search_terms import search_terms
 from linkhealth.errors import NotFoundError
+from linkhealth.locale import gettext
 from linkhealth.services.context import Context
 from linkhealth.store import (
     activity,
@@ -195,7 +196,7 @@ def action(context: Context, action_id: int, limit: int, after: int) -> tuple[Pa
     now = context.clock()
     with context.database.read() as connection:
         if (found := activity.one_action(connection, now, action_id)) is None:
-            raise NotFoundError("There is no such action.")
+            raise NotFoundError(gettext("There is no such action."))
         return found, activity.covered_links(connection, now, action_id, limit, after)
 
 
@@ -227,7 +228,7 @@ def link_details(context: Context, link_id: int, checks: int) -> LinkDetails:
         begin_snapshot(connection)  # or a check that ends meanwhile would neither wait nor have a result
         link = next(iter(link_view.links_by_id(connection, now, [link_id])), None)
         if link is None:
-            raise NotFoundError("There is no such link.")
+            raise NotFoundError(gettext("There is no such link."))
         return LinkDetails(
             link,
             recent_checks(connection, link.target_id, checks),
@@ -248,7 +249,7 @@ def recent_outcomes(context: Context, target_id: int) -> list[tuple[datetime, Ou
 def record(context: Context, record_id: int, limit: int, after: int) -> tuple[RecordView, list[LinkView]]:
     with context.database.read() as connection:
         if (found := link_view.read_record(connection, record_id)) is None:
-            raise NotFoundError("There is no such record.")
+            raise NotFoundError(gettext("There is no such record."))
         return found, link_view.links_of(connection, context.clock(), limit, record_id=record_id, after=after)
 
 

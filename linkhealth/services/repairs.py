@@ -9,7 +9,9 @@ from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.archive import archive_url
 from linkhealth.domain.enums import Health
 from linkhealth.domain.notices import Notice
+from linkhealth.domain.text import translated
 from linkhealth.errors import NotFoundError, UsageError
+from linkhealth.locale import gettext
 from linkhealth.services.actions import StrictModel
 from linkhealth.services.context import Context
 from linkhealth.store import actions, moves, notices, repair_lists
@@ -70,7 +72,7 @@ def accept_group(context: Context, group: int, asked: Acceptance, who: str) -> a
         if request.seen:  # `take` passes these over, and names them
             ids += repair_lists.decided_links(connection, group, request.seen.action)
         if not ids:
-            raise UsageError("No repair of that group is waiting.")
+            raise UsageError(gettext("No repair of that group is waiting."))
         return actions.take(connection, request, ids, who, context.clock())
 
 
@@ -78,7 +80,7 @@ def accept_suggestion(context: Context, link_id: int, asked: Acceptance, who: st
     """A suggestion is accepted alone, as a new location that the curator gives."""
     with context.database.write() as connection:
         if not (found := repair_lists.offers(connection, context.clock(), [link_id])):
-            raise UsageError("That link has no suggestion now.")
+            raise UsageError(gettext("That link has no suggestion now."))
         request = replace(asked.request(ActionKind.RELOCATE), new_url=found[0].url, new_layer=found[0].layer)
         return actions.take(connection, request, [link_id], who, context.clock())
 
@@ -87,11 +89,11 @@ def findings(context: Context, link_id: int) -> LinkFindings:
     now = context.clock()
     with context.database.read() as connection:
         if not (found := links_by_id(connection, now, [link_id])):
-            raise NotFoundError("There is no such link.")
+            raise NotFoundError(gettext("There is no such link."))
         [link] = found
         return LinkFindings(
             next(iter(repair_lists.offers(connection, now, [link.id])), None),
-            [str(notice) for notice in notices.notices_of_links(connection, now, [link.id])[link.id]],
+            [translated(notice) for notice in notices.notices_of_links(connection, now, [link.id])[link.id]],
             file_versions(connection, link.target_id),
             archive_url(link.url, link.last_ok_at) if link.health is Health.BROKEN else None,
         )
@@ -106,7 +108,7 @@ def undo_move(context: Context, move_id: int, who: str) -> moves.Move:
     with context.database.write() as connection:
         if move := moves.undo_move(connection, move_id, who, context.clock()):
             return move
-    raise NotFoundError("There is no such move.")
+    raise NotFoundError(gettext("There is no such move."))
 
 
 def notice_counts(context: Context) -> dict[Notice, int]:
@@ -120,7 +122,9 @@ def noticed_links(context: Context, kind: Notice, limit: int, after: int = 0) ->
         ids = notices.links_with_notice(connection, now, kind, limit, after)
         raised = notices.notices_of_links(connection, now, ids)
         shown = links_by_id(connection, now, ids)
-    return [NoticedLink(link, str(notice)) for link in shown for notice in raised[link.id] if notice.code == kind]
+    return [
+        NoticedLink(link, translated(notice)) for link in shown for notice in raised[link.id] if notice.code == kind
+    ]
 
 
 def recheck_repairs(context: Context, link_ids: Collection[int]) -> set[int]:

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 from linkhealth.services.context import Context
 from linkhealth.store import submissions
 
@@ -21,7 +22,7 @@ def begin(context: Context, digest: str) -> Any:
             if (outcome := submissions.outcome_of(connection, digest)) is not None:
                 return outcome
         time.sleep(_POLL_SECONDS)
-    raise UsageError("This form was sent before, and is still being acted on. See Activity in a minute.")
+    raise UsageError(gettext("This form was sent before, and is still being acted on. See Activity in a minute."))
 
 
 def finish(context: Context, digest: str, outcome: object) -> None:

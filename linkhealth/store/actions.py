@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Update, and_, func, select
 from linkhealth.domain.actions import DECISIONS, ActionKind, validate_note, validate_url
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext, ngettext
 from linkhealth.store import conflicts
 from linkhealth.store.checks import repair_from
 from linkhealth.store.conflicts import ConflictError, PassedOver, Seen
@@ -68,7 +69,7 @@ def take(
     """
     note = validate_note(request.note)
     if request.kind is ActionKind.REMOVE and not note:
-        raise UsageError("Say in a note why the distribution is removed, for those who look for it later.")
+        raise UsageError(gettext("Say in a note why the distribution is removed, for those who look for it later."))
     lock_actions(connection)
     _lock_links(connection, among(links.c.id, link_ids), request.kind)
     until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
@@ -80,12 +81,17 @@ def take(
     if not chosen and passed_over:
         raise ConflictError(conflicts.describe(passed_over))
     if not chosen and request.cause:
-        raise ConflictError("This incident has no links left: they have recovered, or are snoozed or decided.")
+        raise ConflictError(gettext("This incident has no links left: they have recovered, or are snoozed or decided."))
     if not chosen:
-        raise UsageError("There is no such link in the catalogue now.")
+        raise UsageError(gettext("There is no such link in the catalogue now."))
     if request.shown and len(chosen) > request.shown:
         raise ConflictError(
-            f"This incident has grown from {request.shown:,} to {len(chosen):,} links. Look at it again."
+            ngettext(
+                "This incident has grown from %(shown)s to %(num)s link. Look at it again.",
+                "This incident has grown from %(shown)s to %(num)s links. Look at it again.",
+                len(chosen),
+                shown=request.shown,
+            )
         )
     rows = _affected(connection, request, chosen)
     subject = subject or chosen[0].url + (f" and {len(chosen) - 1:,} more" if len(chosen) > 1 else "")
@@ -119,7 +125,7 @@ def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who:
     lock_actions(connection)
     this = and_(proposals.c.id == proposal_id, proposals.c.settled_at.is_(None))
     if (row := connection.execute(select(proposals).where(this)).first()) is None:
-        raise UsageError("That proposal is settled already, or does not exist.")
+        raise UsageError(gettext("That proposal is settled already, or does not exist."))
     if not accept:
         connection.execute(_settling(who, now).where(this))
         return None
@@ -127,7 +133,7 @@ def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who:
         ActionKind.REMOVE,
         ActionKind.RETIRE,
     ):
-        raise UsageError("That link is to be removed, or its record retired. Undo that decision first.")
+        raise UsageError(gettext("That link is to be removed, or its record retired. Undo that decision first."))
     request = ActionRequest(ActionKind.RELOCATE, f"Proposed by {row.proposed_by}. {row.note}"[:1000], new_url=row.url)
     return take(connection, request, [row.link_id], who, now)
 
@@ -202,18 +208,22 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
         case ActionKind.REPAIR:
             mended = [(link, repair) for link in chosen if (repair := repair_from(link))]
             if not mended:
-                raise UsageError("There is no verified repair to accept.")
+                raise UsageError(gettext("There is no verified repair to accept."))
             return [affected(link, repair.url(link.url), repair.layer(link.layer)) for link, repair in mended]
         case ActionKind.RELOCATE:
             if len({link.url for link in chosen}) > 1:
-                raise UsageError("A new location is for one address. For a moved site, give its old and new prefix.")
+                raise UsageError(
+                    gettext("A new location is for one address. For a moved site, give its old and new prefix.")
+                )
             if (url := validate_url(request.new_url)) == chosen[0].url and request.new_layer in (None, chosen[0].layer):
-                raise UsageError("That is the address that the link has already.")
+                raise UsageError(gettext("That is the address that the link has already."))
             return [affected(link, url, request.new_layer or link.layer) for link in chosen]
         case ActionKind.HAND_CHECK:
             chosen = [link for link in chosen if link.health == Health.UNVERIFIABLE]
             if not chosen:
-                raise UsageError("Only an unverifiable link can be checked by hand. For any other, ask for a check.")
+                raise UsageError(
+                    gettext("Only an unverifiable link can be checked by hand. For any other, ask for a check.")
+                )
         case ActionKind.RETIRE:
             chosen = _current(connection, links.c.record_id, [link.record_id for link in chosen])
     if request.kind not in DECISIONS:  # it covers every link of their targets

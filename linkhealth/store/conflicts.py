@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import IN_TROUBLE, Health
-from linkhealth.domain.text import counted
+from linkhealth.domain.text import translated
 from linkhealth.domain.urls import mask
 from linkhealth.errors import UsageError
+from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, checks, links, targets, transitions
@@ -44,10 +45,10 @@ class Conflict(StrEnum):
 
 
 _WORDING = {
-    Conflict.DECIDED: "{url} ({who} chose “{step}” meanwhile)",
-    Conflict.JOINED: "{url} (it joined the incident after the page was shown)",
-    Conflict.RECOVERED: "{url} (it works again)",
-    Conflict.RECHECKED: "{url} (it was checked again, so look at its repair again)",
+    Conflict.DECIDED: N_("%(url)s (%(who)s chose “%(step)s” meanwhile)"),
+    Conflict.JOINED: N_("%(url)s (it joined the incident after the page was shown)"),
+    Conflict.RECOVERED: N_("%(url)s (it works again)"),
+    Conflict.RECHECKED: N_("%(url)s (it was checked again, so look at its repair again)"),
 }
 
 
@@ -60,8 +61,8 @@ class PassedOver:
     step: ActionKind | None = None
 
     def __str__(self) -> str:
-        step = self.step and self.step.label
-        return _WORDING[self.why].format(url=mask(self.url)[:_LONGEST_NAME], who=self.by, step=step)
+        step = self.step and translated(self.step.label)
+        return gettext(_WORDING[self.why], url=mask(self.url)[:_LONGEST_NAME], who=self.by, step=step)
 
 
 class ConflictError(UsageError):
@@ -72,8 +73,11 @@ def describe(passed_over: Sequence[PassedOver]) -> str:
     if not passed_over:
         return ""
     named = "; ".join(map(str, passed_over[:_MOST_NAMED]))
-    more = f"; and {len(passed_over) - _MOST_NAMED:,} more" if passed_over[_MOST_NAMED:] else ""
-    return f"Passed over {counted(len(passed_over), 'link')}: {named}{more}."
+    if rest := passed_over[_MOST_NAMED:]:
+        named += "; " + ngettext("and %(num)s more", "and %(num)s more", len(rest))
+    return ngettext(
+        "Passed over %(num)s link: %(links)s.", "Passed over %(num)s links: %(links)s.", len(passed_over), links=named
+    )
 
 
 def latest(connection: Connection) -> Seen:

@@ -10,9 +10,10 @@ from sqlalchemy import BigInteger, ColumnElement, String, literal
 
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
+from linkhealth.locale import N_, gettext
 from linkhealth.store.dialect import UtcDateTime
 
-_UNUSABLE = "That is not a place in this list. Start again from its first page."
+_UNUSABLE = N_("That is not a place in this list. Start again from its first page.")
 
 
 class Cursor(NamedTuple):
@@ -29,14 +30,14 @@ class Cursor(NamedTuple):
             health, order, key = json.loads(urlsafe_b64decode(text + "=="))
             return cls(Health(health), order, list(key))
         except (ValueError, TypeError, RecursionError):
-            raise UsageError(_UNUSABLE) from None
+            raise UsageError(gettext(_UNUSABLE)) from None
 
     def bound(self, columns: Sequence[ColumnElement[Any]]) -> list[ColumnElement[Any]]:
         """The cursor's key, as values to compare with these columns."""
         try:
             return [_value(column, value) for column, value in zip(columns, self.key, strict=True)]
         except (ValueError, TypeError, OverflowError):
-            raise UsageError(_UNUSABLE) from None
+            raise UsageError(gettext(_UNUSABLE)) from None
 
 
 def _value(column: ColumnElement[Any], value: Any) -> ColumnElement[Any]:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, and_, func, select
 
 from linkhealth.domain.messages import from_json
 from linkhealth.domain.repairs import RepairKind
+from linkhealth.domain.text import translated
 from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import among
 from linkhealth.store.link_view import LinkView, links_by_id
@@ -56,7 +57,7 @@ def groups(connection: Connection, now: datetime, limit: int, offset: int) -> li
     evidence: dict[int, Counter[str]] = {row[0]: Counter() for row in rows}
     query = waiting.add_columns(repairs.c.evidence, func.count()).where(repairs.c.rewrite_key.in_(evidence))
     for key, stored, count in connection.execute(query.group_by(*repairs.c["rewrite_key", "evidence"])):
-        evidence[key][str(from_json(json.loads(stored)))] += count
+        evidence[key][translated(from_json(json.loads(stored)))] += count
     ids = {key: waiting_links(connection, key, _EXAMPLES, 0) for key in evidence}
     shown = {offer.link.id: offer for offer in offers(connection, now, [one for some in ids.values() for one in some])}
     return [
@@ -90,5 +91,7 @@ def offers(connection: Connection, now: datetime, link_ids: Sequence[int]) -> li
         if finding := findings.get(link.id):
             repair, assessment = finding.candidate.repair, finding.assessment
             becomes = repair.kind, repair.url(link.url), repair.layer(link.layer)
-            found.append(Offer(link, assessment.is_verified, *becomes, str(assessment.evidence), finding.worked_at))
+            found.append(
+                Offer(link, assessment.is_verified, *becomes, translated(assessment.evidence), finding.worked_at)
+            )
     return found

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, distinct, func, select
 
 from linkhealth.domain.enums import Health
 from linkhealth.errors import NotFoundError
+from linkhealth.locale import gettext
 from linkhealth.store.counts import is_awake
 from linkhealth.store.database import AnyRow
 from linkhealth.store.schema import IS_CURRENT, LONGEST_INDEXED, MARKS_RECORD, links, records, sources, targets
@@ -65,13 +66,19 @@ class Scope:
         names = source_names(connection).values()
         if self.source and self.source not in names:
             raise NotFoundError(
-                f"There is no source called {self.source}. The sources are: {', '.join(names) or 'none'}."
+                gettext(
+                    "There is no source called %(name)s. The sources are: %(names)s.",
+                    name=self.source,
+                    names=", ".join(names) or gettext("none"),
+                )
             )
         if self.publisher and not any(
             connection.scalar(select(table.c.id).where(table.c.publisher == self.publisher).limit(1))
             for table in (links, records)
         ):
-            raise NotFoundError(f"No record has the publisher {self.publisher}. Write the name as the records do.")
+            raise NotFoundError(
+                gettext("No record has the publisher %(name)s. Write the name as the records do.", name=self.publisher)
+            )
 
 
 EVERYTHING = Scope()

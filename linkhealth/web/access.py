@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from pydantic import BaseModel
 
-from linkhealth.domain.text import counted
+from linkhealth.locale import gettext, ngettext
 from linkhealth.services import api_tokens
 from linkhealth.services.api_tokens import NewToken
 from linkhealth.store.api_tokens import ApiToken
@@ -19,7 +19,9 @@ from linkhealth.web.rendering import page, redirect
 
 async def _refuse_api_tokens(curator: CurrentCurator) -> None:
     if curator.is_api_token:  # or it could outlive its revocation, in a token that it made
-        raise HTTPException(403, "An API token cannot manage access. Sign in, or use the token of the configuration.")
+        raise HTTPException(
+            403, gettext("An API token cannot manage access. Sign in, or use the token of the configuration.")
+        )
 
 
 _MANAGERS = [Depends(require_writer), Depends(_refuse_api_tokens)]
@@ -89,10 +91,14 @@ def create(request: Request, context: ContextDep, who: CurrentCurator, wanted: A
 @pages.post("/access/tokens/{token_id}/revoke")
 def revoke(request: Request, context: ContextDep, token_id: RowId) -> Response:
     api_tokens.revoke(context, token_id)
-    return redirect(request, "/access", "The token is revoked.")
+    return redirect(request, "/access", gettext("The token is revoked."))
 
 
 @pages.post("/access/sessions/end")
 def end(request: Request, person: Annotated[Person, Form()]) -> Response:
     ended = end_sessions(request, person)["ended"]
-    return redirect(request, "/access", f"Ended {counted(ended, 'session')} of {person.name}.")
+    return redirect(
+        request,
+        "/access",
+        ngettext("Ended %(num)s session of %(name)s.", "Ended %(num)s sessions of %(name)s.", ended, name=person.name),
+    )

@@ -13,6 +13,7 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from linkhealth.domain.access import is_listed
 from linkhealth.domain.text import printable
 from linkhealth.errors import UsageError
+from linkhealth.locale import gettext
 from linkhealth.services import api_tokens, queries
 from linkhealth.services.context import Context
 from linkhealth.services.sessions import SESSION_LIFETIME, Sessions
@@ -140,7 +141,7 @@ async def require_curator(
         form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
         if request.app.state.authenticator.form_owner(str(form_key)) != (curator.name, curator.session_digest):
             raise HTTPException(
-                403, "This form is too old, or came from another context. Reload its page and try again."
+                403, gettext("This form is too old, or came from another context. Reload its page and try again.")
             )
     return curator
 
@@ -151,7 +152,9 @@ CurrentCurator = Annotated[Curator, Depends(require_curator)]
 async def require_writer(curator: CurrentCurator) -> None:
     """A route's dependency that keeps viewers out, such as of a page that holds a custodian's signed link."""
     if not curator.can_write:
-        raise HTTPException(403, "You may look, but not do this. It takes a curator, or a token that can write.")
+        raise HTTPException(
+            403, gettext("You may look, but not do this. It takes a curator, or a token that can write.")
+        )
 
 
 async def guard(request: Request, curator: CurrentCurator) -> None:

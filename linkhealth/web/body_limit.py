@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from linkhealth.locale import gettext
 from linkhealth.web.auth import authenticate
 
 LARGEST_ANONYMOUS_BODY = 128 * 2**10
@@ -24,7 +25,9 @@ def limit_bodies(app: ASGIApp, public_limits: Mapping[str, int]) -> ASGIApp:
             if size > LARGEST_ANONYMOUS_BODY and scope["path"] not in public_limits:
                 await authenticate(Request(scope))
             if size > (limit := public_limits.get(scope["path"], LARGEST_BODY)):
-                raise HTTPException(413, f"The request is too large: the limit is {limit // 2**10:,} KB.")
+                raise HTTPException(
+                    413, gettext("The request is too large: the limit is %(size)s KB.", size=limit // 2**10)
+                )
             return message
 
         await app(scope, receive_within_limit if scope["type"] == "http" else receive, send)

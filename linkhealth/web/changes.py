@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import BaseModel, Field
 
+from linkhealth.locale import N_, gettext
 from linkhealth.services import apply, corrections, queries
 from linkhealth.services.actions import LARGEST_ID, StrictModel
 from linkhealth.services.queries import PAGE_SIZE
@@ -15,7 +16,7 @@ from linkhealth.web.dependencies import ChangeCursor, ContextDep
 from linkhealth.web.rendering import page, redirect
 
 router = APIRouter()
-_STILL_RUNNING = "The changes are being applied. The change list shows how far that has come."
+_STILL_RUNNING = N_("The changes are being applied. The change list shows how far that has come.")
 
 
 class ApplyRequest(StrictModel):
@@ -48,7 +49,7 @@ def apply_by_form(
     request: Request, context: ContextDep, who: CurrentCurator, last_action: Annotated[int, Form(ge=1, le=LARGEST_ID)]
 ) -> Response:
     summary = corrections.start_applying(context, who.name, [], last_action)
-    return redirect(request, "/changes", str(summary or _STILL_RUNNING)[:1000])
+    return redirect(request, "/changes", str(summary or gettext(_STILL_RUNNING))[:1000])
 
 
 @router.post("/api/changes/apply", tags=["Deciding"])

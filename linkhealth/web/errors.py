@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError, NotFoundError, StoreError
+from linkhealth.locale import gettext
 from linkhealth.store.conflicts import ConflictError
 from linkhealth.web.rendering import local_url, own_path, page, redirect
 from linkhealth.web.submissions import AlreadySent, keep_form
@@ -38,11 +39,15 @@ def add_error_handlers(app: FastAPI) -> None:
         if not isinstance(error, StoreError):
             return _error_response(request, _STATUSES.get(type(error), 400), str(error))
         is_curator = hasattr(request.state, "curator")
-        return _error_response(request, 503, str(error) if is_curator else "The database cannot be used at the moment.")
+        return _error_response(
+            request, 503, str(error) if is_curator else gettext("The database cannot be used at the moment.")
+        )
 
     @app.exception_handler(MemoryError)
     def out_of_memory(request: Request, _: MemoryError) -> Response:
-        return _error_response(request, 503, "The server ran out of memory. Try again, or ask for less at once.")
+        return _error_response(
+            request, 503, gettext("The server ran out of memory. Try again, or ask for less at once.")
+        )
 
 
 async def known_parameters_only(request: Request) -> None:

@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from linkhealth.locale import ENGLISH, use_language
 
+_ENGLISH_ONLY = ("/api/", "/metrics", "/healthz")
 _RANGE = re.compile(r"([A-Za-z0-9-]+)\s*(?:;\s*q=([01](?:\.\d{0,3})?))?")
 
 
@@ -15,7 +16,8 @@ def follow_browser(app: ASGIApp, portal_language: str) -> ASGIApp:
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         wanted = [ENGLISH]
-        if scope["type"] == "http" and not scope["path"].removeprefix(scope.get("root_path", "")).startswith("/api/"):
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        if scope["type"] == "http" and not path.startswith(_ENGLISH_ONLY):
             wanted = [*_accepted(Headers(scope=scope).get("accept-language", "")), portal_language]
         with use_language(*wanted):
             await app(scope, receive, send)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from itsdangerous import BadData, URLSafeTimedSerializer
 
+from linkhealth.locale import gettext
 from linkhealth.settings.server import Oidc, Server
 from linkhealth.web.auth import Authenticator, clean_name
 from linkhealth.web.dependencies import ContextDep
@@ -42,7 +43,9 @@ async def from_provider(request: Request, context: ContextDep) -> Response:
     try:
         attempt = _attempts(server).loads(request.cookies.get(_COOKIE, ""), max_age=_SECONDS_TO_SIGN_IN)
     except BadData:
-        raise HTTPException(400, "This sign-in took too long, or began in another browser. Start again.") from None
+        raise HTTPException(
+            400, gettext("This sign-in took too long, or began in another browser. Start again.")
+        ) from None
     request.scope["session"] = attempt
     with _provider_errors():
         token = await client.authorize_access_token(request)
@@ -55,10 +58,9 @@ async def from_provider(request: Request, context: ContextDep) -> Response:
     claims = {"email": email, "groups": groups if isinstance(groups, list) else [groups]}
     name = clean_name(str(email or person.get("preferred_username") or person.get("name") or person["sub"]))
     if authenticator.can_write(claims) is None:
-        unverified = "" if email else " Your provider gave no verified email address."
-        raise HTTPException(
-            403, f"{name} is neither a curator nor a viewer here. Ask whoever runs this desk.{unverified}"
-        )
+        refusal = gettext("%(name)s is neither a curator nor a viewer here. Ask whoever runs this desk.", name=name)
+        unverified = "" if email else " " + gettext("Your provider gave no verified email address.")
+        raise HTTPException(403, refusal + unverified)
     response = await run_in_threadpool(start_session, request, name, attempt["then"], claims)
     set_cookie(request, response, _COOKIE, "", 0)
     return response
@@ -70,7 +72,7 @@ def _attempts(server: Server) -> URLSafeTimedSerializer:
 
 def _provider(server: Server) -> Oidc:
     if not server.oidc:
-        raise HTTPException(404, "Sign-in by OpenID Connect is not set up.")
+        raise HTTPException(404, gettext("Sign-in by OpenID Connect is not set up."))
     return server.oidc
 
 
@@ -93,4 +95,6 @@ def _provider_errors() -> Iterator[None]:
         yield
     except Exception as error:  # Authlib, its JOSE library and its HTTP client share no base class
         logger.warning("A sign-in by OpenID Connect failed: %s: %s", type(error).__name__, error)
-        raise HTTPException(502, "The sign-in provider refused, or could not be reached. The log says why.") from None
+        raise HTTPException(
+            502, gettext("The sign-in provider refused, or could not be reached. The log says why.")
+        ) from None

@@ -56,7 +56,7 @@ def waiting_and_sent(context: ContextDep, after: After = 0) -> outbox.Outbox:
 def read_digest(context: ContextDep, to: str) -> DigestResponse:
     """The digest that a custodian would get now."""
     if (shown := outbox.preview(context, to)) is None:
-        raise NotFoundError("No digest is due for that address.")
+        raise NotFoundError(gettext("No digest is due for that address."))
     message = shown.message
     attachment = message.attachment.name if message.attachment else None
     return DigestResponse(message.subject, message.text, attachment, shown.is_held, shown.version)

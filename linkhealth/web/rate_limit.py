@@ -14,7 +14,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from fastapi import HTTPException, Request
 
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.text import counted
+from linkhealth.locale import ngettext
 
 WINDOW = timedelta(minutes=10)
 GUESSES_PER_CLIENT = 10
@@ -25,8 +25,11 @@ _MOST_REMEMBERED = 10_000  # of guesses, and of clients that gave the right toke
 class TooManyGuesses(HTTPException):
     def __init__(self, wait: timedelta) -> None:
         seconds = math.ceil(wait.total_seconds())
-        minutes = counted(math.ceil(seconds / 60), "minute")
-        message = f"Too many wrong tokens came from your address. Try again in {minutes}."
+        message = ngettext(
+            "Too many wrong tokens came from your address. Try again in %(num)s minute.",
+            "Too many wrong tokens came from your address. Try again in %(num)s minutes.",
+            math.ceil(seconds / 60),
+        )
         super().__init__(429, message, {"Retry-After": str(seconds)})
 
 

@@ -15,8 +15,9 @@ from markupsafe import Markup
 from linkhealth import __version__
 from linkhealth.domain.enums import WORST_FIRST
 from linkhealth.domain.rights import declares_restriction
-from linkhealth.domain.text import counted, percent, printable, translated
+from linkhealth.domain.text import percent, printable, translated
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
+from linkhealth.locale import gettext, localised
 from linkhealth.locale.jinja import install_translations
 from linkhealth.settings import Settings
 from linkhealth.web.charts import stacked
@@ -27,8 +28,11 @@ _NOTICES = URLSafeTimedSerializer(secrets.token_bytes())
 
 
 def environment(settings: Settings) -> Environment:
-    def local(moment: datetime | None, form: str, otherwise: str) -> str:
-        return moment.astimezone(settings.calendar.zone).strftime(form) if moment else otherwise
+    def day(moment: datetime | None, otherwise: str | None = None) -> object:
+        return localised(moment.astimezone(settings.calendar.zone).date()) if moment else otherwise or gettext("never")
+
+    def minute(moment: datetime | None, otherwise: str | None = None) -> object:
+        return localised(moment.astimezone(settings.calendar.zone)) if moment else otherwise or gettext("never")
 
     def prefixed_url(path: str, **query: object) -> str:
         return settings.server.path_prefix + local_url(path, **query)
@@ -44,10 +48,9 @@ def environment(settings: Settings) -> Environment:
     )
     install_translations(templates)
     templates.filters.update(
-        day=lambda moment, otherwise="never": local(moment, "%Y-%m-%d", otherwise),
-        minute=lambda moment, otherwise="never": local(moment, "%Y-%m-%d %H:%M", otherwise),
-        number=lambda number: f"{number:,}",
-        counted=counted,
+        day=day,
+        minute=minute,
+        number=localised,
         translated=translated,
         mask=mask,
         printable=printable,

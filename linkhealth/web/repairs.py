@@ -6,17 +6,16 @@ from fastapi import APIRouter, Form, Path, Request, Response
 from pydantic import ConfigDict
 
 from linkhealth.domain.notices import Notice
-from linkhealth.domain.text import counted
+from linkhealth.locale import gettext
 from linkhealth.services import queries, repairs
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.actions import Action
-from linkhealth.store.conflicts import describe
 from linkhealth.store.moves import Move
 from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.web.api import Limit, one_page
 from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import After, ContextDep, RowId
-from linkhealth.web.forms import Back
+from linkhealth.web.forms import Back, notice_of
 from linkhealth.web.rendering import page, redirect
 from linkhealth.web.schemas import Page
 
@@ -67,14 +66,13 @@ def accept_form(
     asked: Annotated[AcceptanceForm, Form()],
 ) -> Response:
     action = repairs.accept_group(context, key, asked, who.name)
-    done = f"{action.kind.label}: {counted(action.size, 'link')}. Under Changes you can undo it."
-    return redirect(request, back, f"{done} {describe(action.passed_over)}".strip())
+    return redirect(request, back, notice_of(action, gettext("Under Changes you can undo it.")))
 
 
 @pages.post("/moves/{move_id}/undo")
 def undo_form(request: Request, context: ContextDep, who: CurrentCurator, back: Back, move_id: RowId) -> Response:
     repairs.undo_move(context, move_id, who.name)
-    return redirect(request, back, "The move is undone. Repairs that were accepted stay on the change list.")
+    return redirect(request, back, gettext("The move is undone. Repairs that were accepted stay on the change list."))
 
 
 @api.get("/repairs/groups")
@@ -117,7 +115,7 @@ def suggestion_form(
     asked: Annotated[AcceptanceForm, Form()],
 ) -> Response:
     repairs.accept_suggestion(context, link_id, asked, who.name)
-    return redirect(request, back, "The suggestion is on the change list, as a new location.")
+    return redirect(request, back, gettext("The suggestion is on the change list, as a new location."))
 
 
 @api.get("/links/{link_id}/findings")

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 
+from linkhealth.locale import gettext
 from linkhealth.services.sessions import SESSION_LIFETIME
 from linkhealth.web.auth import COOKIE, Authenticator, CurrentCurator, clean_name
 from linkhealth.web.rendering import page, redirect, set_cookie
@@ -37,6 +38,6 @@ def start_session(request: Request, name: str, then: str, claims: dict[str, Any]
 @router.post("/sign-out")
 def sign_out(request: Request, _: CurrentCurator) -> Response:
     request.app.state.authenticator.sessions.end(request.cookies.get(COOKIE))
-    response = redirect(request, "/sign-in", "You are signed out.")
+    response = redirect(request, "/sign-in", gettext("You are signed out."))
     set_cookie(request, response, COOKIE, "", 0)
     return response
