@@ -66,6 +66,8 @@ def faults(catalogue, source):
         wanted = _placeholders(forms[-1])
         if any(not wanted - optional <= _placeholders(string) <= wanted | optional for string in strings):
             yield f"placeholders differ: {forms[0]}"
+        if '"' not in forms[0] and any('"' in string for string in strings):  # it would end an HTML attribute
+            yield f"straight quotation mark: {forms[0]}"
 
 
 def _placeholders(sentence):

@@ -4,7 +4,9 @@ from babel.messages.pofile import write_po
 
 from linkhealth import locale
 from linkhealth.domain.messages import message
+from linkhealth.domain.notices import Notice
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.text import percent, translated
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.web.rendering import environment
 from tests import catalogues
@@ -49,6 +51,7 @@ def dutch(tmp_path, monkeypatch):
 
 def test_each_language_has_every_message_with_its_placeholders(source):
     shipped = [path.stem for path in locale.FOLDER.glob("*.po")]
+    assert {"de", "es", "fr"} <= set(shipped)
     assert [(name, fault) for name in shipped for fault in catalogues.faults(catalogues.read(name), source)] == []
 
 
@@ -59,7 +62,9 @@ def test_an_update_keeps_translations_and_names_what_is_missing_or_wrong(dutch, 
     assert len(missing) == len(source) - len(DUTCH) and f"missing: {Reason.NOT_FOUND.advice}" in missing
     catalogue["last worked %(day)s"].string = "werkte op %(dag)s"
     catalogue["The redirect leads to {url}"].string = "Het leidt elders heen"
+    catalogue["broken"].string = '"kapot"'
     assert set(catalogues.faults(catalogue, source)) - missing == {
+        "straight quotation mark: broken",
         "placeholders differ: last worked %(day)s",
         "placeholders differ: The redirect leads to {url}",
     }
@@ -127,6 +132,12 @@ def test_a_badge_takes_a_language_and_the_script_follows_its_page(dutch, portal,
         page.evaluate("document.documentElement.lang = 'en'")
         page.get_by_text(f"last worked {today}").wait_for()
         assert page.locator(".linkhealth-badge").count() == 1
+
+
+def test_shares_and_the_sizes_in_stored_messages_have_the_languages_separators(dutch):
+    with locale.use_language("nl"):
+        assert percent(0.9876) == "98,7%"
+        assert "12.345 to 1.000" in translated(Notice.SHRUNK.message(old=12345, new=1000))
 
 
 def test_values_in_a_sentence_are_escaped_masked_and_localised(dutch, portal):

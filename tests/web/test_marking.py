@@ -81,6 +81,7 @@ def test_no_page_notice_or_error_of_the_desk_has_unmarked_text(bracketed, portal
         ("/actions", {"kind": "snooze", "links": 4, "days": 3}),
         ("/actions", {"kind": "retire", "links": 5}),
         ("/actions/3/undo", {}),
+        ("/actions", {"kind": "snooze", "links": [3, 4], "days": 5}),
         ("/notes", {"cause": CAUSE, "text": "n1"}),
         ("/moves", {"old_prefix": "http://files.example/", "new_prefix": "http://new.example/"}),
         ("/access/tokens", {"name": "t1"}),
