@@ -39,8 +39,8 @@ def tables():
 
 def extracted():
     catalogue = Catalog(project="linkhealth", fuzzy=False)
-    for name, _, message, _, _ in extract_from_dir(Path(linkhealth.__file__).parent, _METHODS, _OPTIONS):
-        catalogue.add(message, locations=[(name, None)])
+    for name, _, message, _, context in extract_from_dir(Path(linkhealth.__file__).parent, _METHODS, _OPTIONS):
+        catalogue.add(message, locations=[(name, None)], context=context)
     for name, sentences in tables().items():
         for sentence in sentences:
             catalogue.add(sentence, locations=[(name, None)])
@@ -56,7 +56,7 @@ def faults(catalogue, source):
     """What is missing from a language's catalogue, or has other placeholders or tags than its English."""
     for english in filter(lambda message: message.id, source):
         forms = english.id if english.pluralizable else (english.id,)
-        found = catalogue.get(forms[0])
+        found = catalogue.get(forms[0], english.context)
         strings = () if found is None else found.string if found.pluralizable else (found.string,)
         if len(strings) != (catalogue.num_plurals if english.pluralizable else 1) or not all(strings) or found.fuzzy:
             yield f"missing: {forms[0]}"

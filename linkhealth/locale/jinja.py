@@ -13,7 +13,8 @@ def install_translations(environment: Environment) -> None:
     environment.add_extension("jinja2.ext.i18n")
     environment.newstyle_gettext = True  # type: ignore[attr-defined]
     environment.policies["ext.i18n.trimmed"] = True
-    environment.globals.update(gettext=_gettext, ngettext=_ngettext, N_=N_, language_tag=language_tag)
+    environment.globals.update(gettext=_gettext, ngettext=_ngettext, pgettext=_pgettext)
+    environment.globals.update(N_=N_, language_tag=language_tag)
     environment.filters.update(localised=localised, decimals=_decimals)
 
 
@@ -24,6 +25,11 @@ def _decimals(number: float, places: int) -> object:
 @pass_context
 def _gettext(context: Context, message: str, /, **values: object) -> str:
     return _filled(context, translations().gettext(message), values)
+
+
+@pass_context
+def _pgettext(context: Context, meaning: str, message: str, /, **values: object) -> str:
+    return _filled(context, translations().pgettext(meaning, message), values)
 
 
 @pass_context

@@ -57,7 +57,8 @@ class Words(HTMLParser):
 def bracketed(tmp_path, monkeypatch):
     catalogue = Catalog(LANGUAGE, fuzzy=False)
     for message in filter(lambda message: message.id, catalogues.extracted()):
-        catalogue.add(message.id, (f"⟦{message.id[1]}⟧",) if message.pluralizable else f"⟦{message.id}⟧")
+        string = (f"⟦{message.id[1]}⟧",) if message.pluralizable else f"⟦{message.id}⟧"
+        catalogue.add(message.id, string, context=message.context)
     with (tmp_path / f"{LANGUAGE}.po").open("wb") as file:
         write_po(file, catalogue)
     monkeypatch.setattr(locale, "FOLDER", tmp_path)
