@@ -110,9 +110,8 @@ def assert_the_documented_badges_show(portal, ckan, dataset):  # noqa: F811
             (ckan.templates / name).write_text(recipe.replace("https://links.portal.example", origin))
         page = browser.new_page()
         page.goto(f"{ckan.url}/dataset/{dataset['name']}")
-        picture = page.get_by_alt_text("Link health").first
-        assert picture.evaluate("picture => picture.naturalWidth") > 0
-        assert "broken" in httpx.get(picture.get_attribute("src")).text.lower()
+        picture = page.wait_for_selector("object[data*='/badge.svg']")
+        assert "broken" in picture.content_frame().locator("svg").text_content().lower()
         page.goto(f"{ckan.url}/dataset/{dataset['name']}/resource/{dataset['resources'][0]['id']}")
         assert "broken" in page.locator(".linkhealth-badge").first.inner_text()
 
