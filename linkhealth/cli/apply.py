@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, progress_bar, warn
+from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, progress_bar, simulate_day_option, warn
 
 _MOST_PROBLEMS_SHOWN = 50
 
@@ -14,8 +14,11 @@ _MOST_PROBLEMS_SHOWN = 50
 @click.option("--dry-run", is_flag=True, help="Change nothing, and print a patch for `git apply`.")
 @click.option("--all-verified", is_flag=True, help="First accept every verified repair.")
 @click.option("--undo", type=click.IntRange(1, 2**63 - 1), metavar="STEP", help="First undo the step with this number.")
+@simulate_day_option
 @config_option
-def apply(sources: Sequence[str], dry_run: bool, all_verified: bool, undo: int | None) -> None:
+def apply(
+    sources: Sequence[str], dry_run: bool, all_verified: bool, undo: int | None, simulate_day: int | None
+) -> None:
     """Write accepted addresses and layers into the catalogue.
 
     Only sources with `write = true` are written to. A change is made only if the record still has the old value, and
@@ -28,7 +31,7 @@ def apply(sources: Sequence[str], dry_run: bool, all_verified: bool, undo: int |
 
     if undo and (dry_run or all_verified):
         raise click.UsageError("--undo goes with neither --dry-run nor --all-verified.")
-    context, who = connect(load(), writes=not dry_run), "the command line"
+    context, who = connect(load(), writes=not dry_run, simulate_day=simulate_day), "the command line"
     if dry_run:
         summary = service.preview(context, sources, all_verified=all_verified)
         click.echo(bytes(summary.patch), nl=False)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, progress_bar, warn
+from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, progress_bar, simulate_day_option, warn
 
 if TYPE_CHECKING:
     from linkhealth.services.context import Context
@@ -28,8 +28,9 @@ force_option = click.option(
     metavar="PERCENT",
     help="Exit 1 if, in any source read, less than this share of the links have a declared type.",
 )
+@simulate_day_option
 @config_option
-def ingest(locations: Sequence[str], force: bool, min_typed: float | None) -> None:
+def ingest(locations: Sequence[str], force: bool, min_typed: float | None, simulate_day: int | None) -> None:
     """Read records and store their links.
 
     A LOCATION is a file, a folder, a URL or the name of a source; its format is recognised. With none, every
@@ -37,7 +38,7 @@ def ingest(locations: Sequence[str], force: bool, min_typed: float | None) -> No
     """
     from linkhealth.services.ingest import poorly_typed
 
-    context = connect(load(), writes=True)
+    context = connect(load(), writes=True, simulate_day=simulate_day)
     harvests = ingest_and_print(context, locations, force)
     failing = poorly_typed(context, harvests, min_typed) if min_typed else []
     for source in failing:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from linkhealth.cli.common import config_option, connect, load
+from linkhealth.cli.common import config_option, connect, load, simulate_day_option
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 source_option = click.option("--source", metavar="NAME", help="Only the links of this source.")
@@ -21,6 +21,7 @@ publisher_option = click.option("--publisher", metavar="NAME", help="Only the li
     "--limit", type=click.IntRange(1, 10**9), help="The length of each list.  [default: 10, or 25 for a period]"
 )
 @click.option("--fail-on", type=click.Choice(["broken", "failing"]), help="Exit with 1 if any link is this bad now.")
+@simulate_day_option
 @config_option
 def report(
     *,
@@ -31,13 +32,14 @@ def report(
     form: str,
     limit: int | None,
     fail_on: str | None,
+    simulate_day: int | None,
 ) -> None:
     """Say what is broken and why, or how a period went."""
     from linkhealth.domain.enums import Health
     from linkhealth.report.period import DEFAULT_LIMIT
     from linkhealth.services import reports
 
-    context, scope = connect(load()), reports.Scope(source, publisher)
+    context, scope = connect(load(), simulate_day=simulate_day), reports.Scope(source, publisher)
     if form == "text" and not (first or last):
         click.echo(reports.report(context, limit or 10, scope).text)
     else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load
+from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, simulate_day_option
 from linkhealth.cli.crawl import crawl_and_print
 from linkhealth.cli.ingest import force_option, ingest_and_print
 
@@ -12,8 +12,9 @@ from linkhealth.cli.ingest import force_option, ingest_and_print
 @click.command()
 @click.argument("locations", metavar="[LOCATION]...", nargs=-1)
 @force_option
+@simulate_day_option
 @config_option
-def run(locations: Sequence[str], force: bool) -> None:
+def run(locations: Sequence[str], force: bool, simulate_day: int | None) -> None:
     """Read records, check what is due, and report.
 
     This is the main job, and it needs no configuration. A LOCATION is a file, a folder or a URL; with none, every
@@ -22,7 +23,7 @@ def run(locations: Sequence[str], force: bool) -> None:
     from linkhealth.crawl.scope import Scope
     from linkhealth.services import reports
 
-    context = connect(load(), writes=True)
+    context = connect(load(), writes=True, simulate_day=simulate_day)
     harvests = ingest_and_print(context, locations, force)
     crawled = crawl_and_print(context, Scope())
     click.echo(reports.report(context).text)

@@ -1,0 +1,29 @@
+"""The steps of docs/getting-started.md, as a rehearsal."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from tests.support.web import static
+
+
+def test_a_rehearsal_goes_from_the_first_crawl_to_a_corrected_record_and_its_report(web, portal):
+    files = {"/Zones.zip": static()}
+    origin = web.host(files)
+    portal.catalogue([f"{origin}/Zones.zip"], write=True)
+    portal.run("run")
+
+    files["/zones.zip"] = files.pop("/Zones.zip")
+    portal.crawl(1)
+    for day in (2, 3):
+        portal.run("run", "--simulate-day", day)
+    assert portal.column("health") == ["broken"]
+
+    assert f"{origin}/zones.zip" in portal.run("apply", "--all-verified", "--dry-run", "--simulate-day", 6).stdout
+    portal.run("apply", "--all-verified", "--simulate-day", 6)
+    portal.run("ingest", "--simulate-day", 6)
+    portal.run("run", "--simulate-day", 6)
+    assert [(row["url"], row["health"]) for row in portal.export()] == [(f"{origin}/zones.zip", "healthy")]
+
+    yesterday = datetime.now(UTC).date() - timedelta(days=1)
+    report = json.loads(portal.run("report", "--from", yesterday, "--format", "json", "--simulate-day", 7).stdout)
+    assert (report["broke"], report["corrected"], round(report["median_days_to_repair"])) == (1, 1, 5)
