@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from babel.messages.catalog import Catalog
@@ -18,6 +19,7 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.probes.prober import PROBES
 
+_PACKAGE = Path(linkhealth.__file__).parent
 _METHODS = [("**.py", "python"), ("**/templates/**", "jinja2.ext:babel_extract")]
 _OPTIONS = {"**/templates/**": {"trimmed": "true", "newstyle_gettext": "true", "silent": "false"}}
 _PLACEHOLDER = re.compile(r"%\(\w+\)s|%.?|\{[^{}]*\}|[{}]|</?\w[^>]*>")
@@ -26,6 +28,9 @@ _PLACEHOLDER = re.compile(r"%\(\w+\)s|%.?|\{[^{}]*\}|[{}]|</?\w[^>]*>")
 def tables():
     """The sentences that are shown through `translated`, by the table that holds them."""
     list(PROBES)  # probes declare their messages as they load
+    for path in sorted(_PACKAGE.rglob("*.py")):  # and so do other modules
+        if "declare_messages(" in path.read_text("utf-8"):
+            import_module(".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts))
     return {
         "advice": [reason.advice for reason in Reason],
         "messages": TEMPLATES.values(),
@@ -39,7 +44,7 @@ def tables():
 
 def extracted():
     catalogue = Catalog(project="linkhealth", fuzzy=False)
-    for name, _, message, _, context in extract_from_dir(Path(linkhealth.__file__).parent, _METHODS, _OPTIONS):
+    for name, _, message, _, context in extract_from_dir(_PACKAGE, _METHODS, _OPTIONS):
         catalogue.add(message, locations=[(name, None)], context=context)
     for name, sentences in tables().items():
         for sentence in sentences:
