@@ -5,9 +5,10 @@ import math
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from linkhealth.crawl.budget import Budget, BudgetedQueue
 from linkhealth.crawl.checker import Checker
@@ -15,9 +16,11 @@ from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.outages import OutageGuard
 from linkhealth.crawl.repair_search import RepairSearch
+from linkhealth.crawl.repair_verifier import Verifier
 from linkhealth.crawl.scope import CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.host_trouble import HostTrouble
+from linkhealth.domain.urls import host_of
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.logs import RequestLog
 from linkhealth.net.network import Network
@@ -64,11 +67,16 @@ class Crawler(Observer):
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
         self._outage_guard = OutageGuard(self._keep, self._is_own)
         worked = [host for host in options.worked & options.counts.keys() if not self._is_own(host)]
-        self._mass_failures = MassFailureGuard([] if options.network_is_fine else worked, self._found)
+        self._mass_failures = MassFailureGuard(
+            self._network, [] if options.network_is_fine else worked, self._witnesses, self._found
+        )
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
-        self._repairs = RepairSearch(self._network, writer, options.selection)
+        is_evidence = partial(self._outage_guard.is_evidence, self._network, self._canaries)
+        verifier = partial(Verifier, self._network, options.selection.clock, is_evidence)
+        self._repairs = RepairSearch(self._network, writer, options.selection, verifier)
+        self._unsearched: set[str] = set()  # hosts whose search for repairs waits for the guards to pass their results
         self._waiting = _starting_order(options)
         self._share_until = time.monotonic() + settings.schedule.takeover_seconds
         self._held_by_others: list[str] = []
@@ -101,11 +109,12 @@ class Crawler(Observer):
     async def _work(self, tasks: asyncio.TaskGroup) -> None:
         settling: asyncio.Task[None] | None = None
         total = sum(self._options.counts.values())
-        while (self._waiting or self._held_by_others or self._working) and not self._must_stop():
+        while (self._waiting or self._held_by_others or self._working or self._unsearched) and not self._must_stop():
+            self._start_searches(tasks)
             await self._start_hosts(tasks)
             # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
             is_idle = not (self._working or self._waiting)
-            self._mass_failures.settle(final=is_idle)
+            await self._mass_failures.settle(final=is_idle)
             if (not settling or settling.done()) and (self._outage_guard.wants_canaries() or is_idle):
                 settling = tasks.create_task(self._outage_guard.settle(self._network, self._canaries, final=is_idle))
             with suppress(TimeoutError):
@@ -139,7 +148,15 @@ class Crawler(Observer):
         for n, host in enumerate(host for host in wanted if host in claimed):
             self._queues[host] = BudgetedQueue(self._writer, self._options.selection, host, self._options.budget)
             self._network.rate_limiter(host).pause(max(claimed[host], n * _STAGGER_SECONDS))
-            self._working[host] = tasks.create_task(self._check_host(host))
+            self._working[host] = tasks.create_task(self._work_on(host, self._check_host))
+
+    def _start_searches(self, tasks: asyncio.TaskGroup) -> None:
+        for host in self._unsearched - self._hosts_held() - self._working.keys() if self._unsearched else ():
+            self._unsearched.remove(host)
+            self._working[host] = tasks.create_task(self._work_on(host, self._search))
+
+    def _hosts_held(self) -> set[str]:
+        return {*self._outage_guard.hosts_held, *self._mass_failures.hosts_held}
 
     def _hosts_at_once(self) -> int:
         """At first a crawl takes only its share of the hosts, so that workers that start later find some free."""
@@ -147,12 +164,21 @@ class Crawler(Observer):
         return min(self._options.hosts_at_once, math.ceil(len(self._options.counts) / sharers))
 
     async def _check_host(self, host: str) -> None:
+        if self._options.selection.troubled_since:
+            await self._checker.confirm_host(host, self._queues[host])
+            return
+        await self._checker.check_host(host, self._queues[host], self._options.troubles.get(host))
+        if host in self._mass_failures.hosts_held or host in self._outage_guard.hosts_held:
+            self._unsearched.add(host)
+        else:
+            await self._search(host)
+
+    async def _search(self, host: str) -> None:
+        await self._repairs.search(host, self._sync)
+
+    async def _work_on(self, host: str, work: Callable[[str], Awaitable[None]]) -> None:
         try:
-            if self._options.selection.troubled_since:
-                await self._checker.confirm_host(host, self._queues[host])
-            else:
-                await self._checker.check_host(host, self._queues[host], self._options.troubles.get(host))
-                await self._repairs.search(host, self._sync)
+            await work(host)
             await self._network.hang_up_idle(host)
         finally:
             del self._working[host]
@@ -175,7 +201,7 @@ class Crawler(Observer):
             await asyncio.wait(working)
         if self._options.budget.has_refused:
             self._summary.stopped_by = self._summary.stopped_by or "max_checks"
-        self._mass_failures.settle(final=True)
+        await self._mass_failures.settle(final=True)
         if not (self._outage_guard.network_is_down or self._mass_failures.problem):
             with suppress(TimeoutError):  # what is still held then stays due
                 async with asyncio.timeout(GRACE_SECONDS if self._network.stopping else None):
@@ -190,17 +216,18 @@ class Crawler(Observer):
     async def _sync(self) -> None:
         async with self._syncing:
             self._outage_guard.release_cleared()
-            in_use = {*self._working, *self._outage_guard.hosts_held, *self._mass_failures.hosts_held}
+            in_use = {*self._working, *self._unsearched, *self._hosts_held()}
             for host in self._queues.keys() - in_use:
                 self._writer.release(host, self._network.rate_limiter(host).seconds_to_wait)
                 del self._queues[host]
-            ours, stored, self._stored = set(self._working), self._stored, []
+            ours, waiting, stored, self._stored = set(self._working), set(self._unsearched), self._stored, []
             news = await self._writer.sync(self._options.selection)
         for result in stored:
             if queue := self._queues.get(result.target.host):
                 queue.in_progress.discard(result.target_id)
         for host in (ours - news.held) & self._working.keys():  # we were out of touch, and another crawl took it
             self._working[host].cancel()
+        self._unsearched -= waiting - news.held
         for host in news.requested & self._queues.keys():
             self._queues[host].has_requests = True
         self._crawlers = max(news.crawlers, 1)
@@ -224,6 +251,10 @@ class Crawler(Observer):
     async def _canaries(self, scheme_port: str | None) -> list[str]:
         await asyncio.shield(self._sync())  # so that this run's answers count too
         return await self._writer.read(origins.recent_origins, scheme_port)
+
+    async def _witnesses(self) -> list[str]:
+        hosts = ((origin, host_of(origin)) for origin in await self._canaries(None))
+        return [origin for origin, host in hosts if host in self._options.worked and not self._is_own(host)]
 
     # The methods of Observer, which the network calls.
 

@@ -11,7 +11,7 @@ from functools import partial
 from linkhealth.crawl import repair_clues
 from linkhealth.crawl.repair_clues import Clues
 from linkhealth.crawl.repair_strategies import FEW, WEEK, StrategyRunner
-from linkhealth.crawl.repair_verifier import AT_ONCE, batches
+from linkhealth.crawl.repair_verifier import AT_ONCE, Verifier, batches
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.detect.formats import promised_extension
 from linkhealth.domain.enums import IN_TROUBLE, OGC_PROTOCOLS, Expectation, Outcome, Protocol
@@ -47,8 +47,11 @@ log = logging.getLogger(__name__)
 class RepairSearch:
     """Decides, for one crawl, which hosts are searched."""
 
-    def __init__(self, network: Network, writer: CrawlWriter, selection: Selection) -> None:
-        self._network, self._writer, self._selection = network, writer, selection
+    def __init__(
+        self, network: Network, writer: CrawlWriter, selection: Selection, verifier: Callable[[], Verifier]
+    ) -> None:
+        self._network, self._writer, self._selection, self._verifier = network, writer, selection, verifier
+        self._checked: set[str] = set()  # hosts with a result that the guards against our own outages have passed
         self._is_narrow = selection.requested or selection.ids is not None or selection.source_id is not None
         self._noted: dict[str, set[int]] = defaultdict(set)  # by host, targets that need the search tonight
         self._hosts: set[str] | None = None  # that had lost targets before
@@ -56,6 +59,7 @@ class RepairSearch:
 
     def note(self, result: Result) -> None:
         verdict = result.check.verdict
+        self._checked.add(result.target.host)
         if verdict.repair or verdict.reason in _BAD_ADDRESS or (self._is_narrow and verdict.reason):
             self._noted[result.target.host].add(result.target_id)
 
@@ -64,12 +68,14 @@ class RepairSearch:
             if self._hosts is None:
                 self._hosts = set() if self._is_narrow else await self._writer.read(store.hosts_with_lost_targets)
         noted = self._noted.pop(host, set())
-        if self._network.stopping or not (noted or host in self._hosts):
+        if self._network.stopping or host not in self._checked or not (noted or host in self._hosts):
             return
         await asyncio.shield(store_results())
         tallies = await self._writer.read(store.tallies, host)
         clock, is_requested = self._selection.clock, self._selection.requested
-        runner = StrategyRunner(self._network, self._writer, clock, host, tallies, afresh=is_requested)
+        runner = StrategyRunner(
+            self._network, self._verifier(), self._writer, clock, host, tallies, afresh=is_requested
+        )
         try:
             await _HostSearch(self._network, self._writer, self._selection, host, runner).run(noted, self._is_narrow)
         except Deferred:

@@ -29,10 +29,17 @@ Propose = Callable[[LostTarget], Awaitable[list[Candidate]]]
 
 class StrategyRunner:
     def __init__(
-        self, network: Network, writer: CrawlWriter, clock: Clock, host: str, tallies: dict[int, Tally], afresh: bool
+        self,
+        network: Network,
+        verifier: Verifier,
+        writer: CrawlWriter,
+        clock: Clock,
+        host: str,
+        tallies: dict[int, Tally],
+        afresh: bool,
     ) -> None:
         """With `afresh`, as when someone has asked for a check, earlier failures hold nothing back."""
-        self.verifier = Verifier(network, clock)
+        self.verifier = verifier
         self._network, self._writer, self._clock, self._host = network, writer, clock, host
         self._tallies, self._afresh = tallies, afresh
         self._findings: dict[int, Finding | None] = {}

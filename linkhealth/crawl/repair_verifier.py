@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -20,7 +20,7 @@ from linkhealth.domain.repairs import Repair
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import pair_name, pairs_of, path_of, with_pairs, without_query
 from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, Voucher, assess, vouched
-from linkhealth.net.errors import CheckError, Deferred
+from linkhealth.net.errors import CheckError, Deferred, NoResponse
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.visit import Visit
@@ -42,8 +42,11 @@ class Attempt(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, network: Network, clock: Clock) -> None:
-        self._network, self._clock = network, clock
+    def __init__(
+        self, network: Network, clock: Clock, is_evidence: Callable[[NoResponse], Awaitable[bool]] | None = None
+    ) -> None:
+        """`is_evidence` says whether a lack of response is the host's fault. Without it, none is taken to be."""
+        self._network, self._clock, self._is_evidence = network, clock, is_evidence
         self._answers_any_name: dict[object, bool | None] = {}
         self._asking = asyncio.Lock()
 
@@ -72,9 +75,12 @@ class Verifier:
             if result and result.verdict.outcome is Outcome.OK:
                 assessment = await self._reassess(lost, finding, result.verdict.fingerprint)
                 found[lost.id] = Finding(finding.candidate, assessment, self._clock())
-            elif result and result.verdict.outcome is not Outcome.UNDETERMINED:
+            elif result and result.verdict.outcome is not Outcome.UNDETERMINED and await self._counts(result):
                 found[lost.id] = None
         return found
+
+    async def _counts(self, failure: ProbeResult) -> bool:
+        return not failure.no_response or bool(self._is_evidence and await self._is_evidence(failure.no_response))
 
     async def with_made_up_name(self, lost: LostTarget, candidate: Candidate, assessment: Assessment) -> Assessment:
         """Ask the new place for a name that cannot exist, once for each rewrite and type of file."""

@@ -6,12 +6,12 @@ from contextlib import suppress
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.host_trouble import NOT_SERVED, ROOT, HostTrouble, folder_of
-from linkhealth.domain.messages import Notes, message
+from linkhealth.domain.messages import message
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
-from linkhealth.net.visit import Visit
-from linkhealth.probes.results import ProbeResult, conclude, require_success
+from linkhealth.probes.pages import probe_root
+from linkhealth.probes.results import ProbeResult
 from linkhealth.store.queue import DueTarget
 
 Check = Callable[[Sequence[DueTarget]], Awaitable[list[ProbeResult]]]
@@ -69,13 +69,7 @@ class TroubledHost:
         return failure.amended(detail=detail, sampled=False, layer_found=False, repair=None)
 
     async def _root_works(self, network: Network) -> bool:
-        visit = Visit(network)
-
-        async def get_root() -> Notes:
-            require_success(await visit.get(self.trouble.origin + "/", RequestOptions(limit=FIRST_BYTES), retry=False))
-            return ()
-
-        result = await conclude(visit, get_root())
+        result = await probe_root(network, self.trouble.origin, RequestOptions(limit=FIRST_BYTES))
         if result.verdict.reason in NOT_SERVED:
             self._failures[ROOT] = result
         works = result.verdict.outcome is Outcome.OK  # a root that is missing or barred leaves it to the folders

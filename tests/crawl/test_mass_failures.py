@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.web import MISSING, RESET, Reply, static
+from linkhealth.services.repairs import recheck_repairs
+from tests.support.web import MISSING, RESET, Reply, redirect, static
 
 
 def notice(seen):
@@ -113,3 +114,53 @@ def test_a_resolver_that_limits_our_rate_fails_no_link(agencies, portal, servfai
     servfail.append(is_over_quota)
     portal.crawl(0)
     assert set(portal.column("health")) == {"healthy"}
+
+
+WITNESSES = [f"data.town{n}.example" for n in range(7)]
+
+
+def few_due(agencies, portal):
+    """Thirteen hosts work, and only those in OUTSIDE will be checked."""
+    portal.load([agencies.url(name) for name in OUTSIDE], "due")
+    portal.load([agencies.url(name) for name in WITNESSES], "others")
+    portal.crawl(0)
+
+
+@pytest.mark.parametrize("fault", [RESET, notice])
+def test_hosts_that_die_together_when_few_are_due_have_died_if_the_others_work(agencies, portal, fault):
+    few_due(agencies, portal)
+    agencies.faults = dict.fromkeys(OUTSIDE, fault)
+    portal.crawl(1, "--source", "due")
+    assert portal.column("health") == ["suspect"] * 6 + ["healthy"] * 7
+
+
+@pytest.mark.parametrize("fault", [RESET, notice])
+def test_hosts_that_are_not_due_and_fail_alike_confirm_our_outage(agencies, portal, fault):
+    few_due(agencies, portal)
+    agencies.faults = dict.fromkeys(OUTSIDE + WITNESSES[1:], fault)
+    portal.crawl(1, "--source", "due", exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+
+
+@pytest.mark.parametrize("fault", [RESET, notice])
+def test_our_outage_withdraws_no_repair(agencies, web, portal, fault):
+    urls = [agencies.url(name) for name in OUTSIDE]
+    routes = {"/a.zip": static()}
+    portal.load([web.host(routes) + "/a.zip", *urls])
+    portal.crawl(0)
+    routes["/a.zip"] = redirect(urls[0], 301)
+    portal.crawl(1)
+    routes.clear()
+    portal.crawl(2)
+    assert portal.column("repair_url")[0] == urls[0]
+    agencies.faults = dict.fromkeys(OUTSIDE, fault)
+    routes["/a.zip"] = routes["/robots.txt"] = fault
+    portal.crawl(10, exit_code=3)
+    assert portal.column("repair_url")[0] == urls[0]
+    if fault is RESET:
+        with portal.context(10) as context:
+            assert recheck_repairs(context, [1]) == set()
+        assert portal.column("repair_url")[0] == urls[0]
+    agencies.faults = {OUTSIDE[0]: fault}
+    portal.crawl(11)
+    assert portal.column("repair_url")[0] is None
