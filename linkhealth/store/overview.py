@@ -16,11 +16,13 @@ from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, 
 from linkhealth.store.scope import EVERYTHING, Scope
 from linkhealth.store.stats import health_totals, record_totals
 
-_EXPORTED = (
+# A new column goes at the end, since spreadsheets and scripts read a CSV by position.
+_FIRST = (
     "source record title url role protocol layer format health outcome reason http_status consecutive_failures "
-    "last_ok_at last_checked_at publisher name place rights restricted evidence"
+    "last_ok_at last_checked_at publisher name place"
 ).split()
-EXPORT_COLUMNS = (*_EXPORTED, "record_marked", *FINDINGS)
+_LATER = ("rights", "restricted", "evidence")
+EXPORT_COLUMNS = (*_FIRST, "record_marked", *_LATER, *FINDINGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,7 @@ def export_rows(
             if last is None:
                 return
             rows = connection.execute(
-                select_links(*_EXPORTED, "id", "record_id")
+                select_links(*_FIRST, *_LATER, "id", "record_id")
                 .add_columns(MARKS_RECORD.label("marks"))
                 .where(links.c.record_id.between(after + 1, last), records.c.id.between(after + 1, last), IS_CURRENT)
                 .where(*scope.conditions(links))
@@ -102,5 +104,5 @@ def export_rows(
             findings = exported_findings(connection, now or datetime.now(UTC), [row.id for row in rows])
         marked = {row[-2] for row in rows if row[-1]}
         for row in rows:
-            yield (*row[:-3], row[-2] in marked, *findings[row.id])
+            yield (*row[: len(_FIRST)], row[-2] in marked, *row[len(_FIRST) : -3], *findings[row.id])
         after = last
