@@ -25,7 +25,7 @@ class Edit:
     layer: str | None
     new_url: str
     new_layer: str | None
-    new_spelling: str | None = None  # for an undo: how the record used to spell `new_url`
+    new_spelling: str | None = None  # how to spell `new_url`, such as in the way that an undo restores
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,7 @@ declare_messages(
 )
 APPLIED = EditResult(ChangeState.APPLIED)
 APPLIED_AS_DUPLICATE = EditResult(ChangeState.APPLIED, message("edit_duplicate"))
+FOR_CUSTODIANS = (message("edit_harvested"), message("edit_uploaded"))  # the causes for which a change is mailed
 
 
 def conflict(code: str) -> EditResult:

@@ -64,7 +64,7 @@ class Composer:
         self._templates = Templates(mail)
 
     def to_custodian(self, connection: Connection, digest: Digest) -> Message:
-        sources = Counter(link.source for link in digest.new + digest.reminded + digest.recovered)
+        sources = Counter(link.source for link in digest.new + digest.reminded + digest.recovered + digest.to_change)
         with use_language(
             *languages_for(self._settings, digest.address, max(sorted(sources), key=sources.__getitem__))
         ):
@@ -78,20 +78,23 @@ class Composer:
         reminded = viewer.listing(digest.reminded, max(room - len(digest.new), 1 + room // 3))
         recovered = [viewer.link(link) for link in digest.recovered[:room]]
         lists = {"new": digest.new, "reminder": digest.reminded, "recovered": digest.recovered}
+        to_change, lists["change"] = [viewer.link(link) for link in digest.to_change[:room]], digest.to_change
         attachment = None
-        if new.left_out or reminded.left_out or len(recovered) < len(digest.recovered):
+        if new.left_out or reminded.left_out or max(len(digest.recovered), len(digest.to_change)) > room:
             rows = ((news, *self._cells(link)) for news, links in lists.items() for link in _in_order(viewer, links))
             attachment = self._table(("news", *_LINK_COLUMNS), rows)
         expires = self._now + timedelta(self._mail.page_days)
         unsubscribe_url = self._signed(UNSUBSCRIBE_PATH, self._tokens.for_unsubscribing(digest.address))
         parts = self._render(
-            "incident" if digest.message else "custodian",
+            "changes" if to_change else "incident" if digest.message else "custodian",
             message=digest.message and digest.message._replace(text=mask(digest.message.text)),
             address=digest.address,
             new=new,
             reminded=reminded,
             is_last_reminder=digest.is_last_reminder,
             recovered=recovered,
+            to_change=to_change,
+            to_change_count=len(digest.to_change),
             all_is_well=digest.all_is_well,
             recovered_count=len(digest.recovered),
             attachment=attachment and attachment.name,

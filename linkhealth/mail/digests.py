@@ -10,6 +10,7 @@ from hashlib import blake2b
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
 from linkhealth.domain.reasons import Reason
+from linkhealth.store.custodian_changes import CustodianChange
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.notifications import IncidentMessage, Notification
 from linkhealth.store.outbox import Contents
@@ -31,6 +32,7 @@ class RecipientState:
     proposals: Mapping[int, OwnProposal]  # keyed by link id
     messages: Sequence[IncidentMessage]
     message_links: Mapping[int, LinkView]  # by id, in any role
+    changes: Sequence[CustodianChange] = ()
 
     def open_notice(self, link: LinkView) -> Notification | None:
         """What the custodian was told of the link's current failure. None if the link has worked since."""
@@ -58,6 +60,7 @@ class DigestKind(StrEnum):
     WORKING_AGAIN = "working_again"
     ALL_IS_WELL = "all_is_well"
     INCIDENT = "incident"
+    CHANGES = "changes"
 
 
 @dataclass(slots=True)
@@ -69,6 +72,7 @@ class Digest:
     notices: dict[int, Notification | None] = field(default_factory=dict)  # stored once the digest is sent
     all_is_well: bool = True  # false while a link that curators have decided on is still broken
     message: IncidentMessage | None = None
+    to_change: list[LinkView] = field(default_factory=list)
 
     @property
     def is_last_reminder(self) -> bool:
@@ -77,6 +81,8 @@ class Digest:
 
     @property
     def kind(self) -> DigestKind:
+        if self.to_change:
+            return DigestKind.CHANGES
         if self.new:
             return DigestKind.INCIDENT if self.message else DigestKind.NEWLY_BROKEN
         if self.reminded:
@@ -85,7 +91,7 @@ class Digest:
 
     @property
     def contents(self) -> Contents:
-        lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered}
+        lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered, "change": self.to_change}
         return Contents(sorted(_item(news, link) for news, links in lists.items() for link in links), self.kind)
 
 
@@ -110,7 +116,10 @@ class DigestRule:
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        digest, nothing_to_mend = Digest(state.address), True
+        untold = [link for link, told in state.changes if state.address not in told and may_tell("change", link)]
+        if untold:
+            return Digest(state.address, to_change=untold)
+        digest, nothing_to_mend = Digest(state.address), not state.changes
         for link in state.links:
             notice = state.open_notice(link)
             is_well = link.health in (Health.HEALTHY, Health.UNVERIFIABLE) and notice is None

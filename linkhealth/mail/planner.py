@@ -13,6 +13,7 @@ from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
+from linkhealth.store.custodian_changes import CustodianChange, custodian_changes
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.mail_links import custodians_links
 from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
@@ -57,6 +58,9 @@ class MailPlanner:
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in filter(self.directory.is_for_custodian, custodians_links(connection, now, self.directory.roles)):
             self._links[self.directory.address(link)].append(link)
+        self._changes: dict[str | None, list[CustodianChange]] = defaultdict(list)
+        for change in custodian_changes(connection, now):
+            self._changes[self.directory.custodian_of(change.link)].append(change)
         self._message_links = {
             address: links_by_id(connection, now, [key for message in messages for key in message.link_ids])
             for address, messages in self._messages.items()
@@ -77,6 +81,7 @@ class MailPlanner:
             self._proposals[address],
             self._messages.get(address, ()),
             {link.id: link for link in self._message_links.get(address, ()) if not link.withdrawn_at},
+            self._changes.get(address, ()),
         )
 
     def contents_due(self) -> dict[str, Contents]:
@@ -130,6 +135,8 @@ class MailPlanner:
         case = replace(
             case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address]
         )
+        if ids := {change.link.id for change in case.changes}:
+            case = replace(case, changes=[c for c in custodian_changes(connection, self.now) if c.link.id in ids])
         planned = self.digests[address].contents
         digest = self.rule.digest(case, self.now, frozenset(planned.items))
         return digest if digest and digest.kind == planned.kind else None
@@ -146,9 +153,8 @@ class MailPlanner:
         return sorted({target_id for case in reachable for target_id in self.rule.to_check_first(case, self.now)})
 
     def _subscribers(self) -> list[str]:
-        return [
-            address for address in self._links | self._message_links if address and address not in self.unsubscribed
-        ]
+        addresses = dict.fromkeys([*self._links, *self._message_links, *self._changes])
+        return [address for address in addresses if address and address not in self.unsubscribed]
 
     def _due_for(self, address: str) -> Digest | None:
         case, message = self.recipient_state(address), self.waiting.get(address)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property, partial
 
 from pydantic import SecretStr
@@ -19,6 +20,7 @@ from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehear
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import leases, outbox
+from linkhealth.store.custodian_changes import note_told_of_changes
 from linkhealth.store.notifications import (
     delete_incident_messages,
     note_told_curators,
@@ -180,7 +182,7 @@ class _Delivery(_MailRun):
         if not (digest and message):
             self._queue({address: Contents()})
             del self.planner.digests[address]
-        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest)):
+        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest, self.planner.now)):
             self.planner.note_sent(digest)
 
     def _write_to_curators(self) -> None:
@@ -277,7 +279,8 @@ def _keys(events: Sequence[Event]) -> list[str]:
     return sorted({event.key for event in events})
 
 
-def _note_sent(digest: Digest, connection: Connection) -> None:
+def _note_sent(digest: Digest, now: datetime, connection: Connection) -> None:
+    note_told_of_changes(connection, digest.address, {link.target_id for link in digest.to_change}, now)
     note_told_custodian(connection, digest.address, digest.notices)
     delete_incident_messages(connection, [digest.message.id] if digest.message else [])
 
