@@ -44,7 +44,7 @@ def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
             if file and _is_most(tally, links[file] if tally.after else Tally())
         ]
     if doubts.partial_keys and not reasons:
-        lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys]
+        lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys and not link.new_url]
         cause = "refer to distributions that are not described, so it may be cut short"
         reasons += [f"{link.file or 'it'}: {len(lost):,} links are gone from records that {cause}" for link in lost[:1]]
     return [f"{reason}; if that is right, ingest with --force" for reason in reasons]
@@ -60,7 +60,8 @@ def cut_urls(losses: Losses, last_records: Sequence[RawRecord]) -> dict[str, str
     cut = {}
     for record in last_records:
         end, key = record.open_end or "", record_key(record)
-        urls = [link.url for link in lost[record.file] or lost[None] if end or link.key == key]
+        uncorrected = [link for link in lost[record.file] or lost[None] if link.new_url != end]
+        urls = [link.url for link in uncorrected if end or link.key == key]
         if end not in urls and (whole := next((url for url in urls if url.startswith(end)), None)):
             cut[record.file] = whole
     return cut

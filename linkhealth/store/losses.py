@@ -9,8 +9,10 @@ from sqlalchemy import case, func, select
 
 from linkhealth.domain.enums import Protocol
 from linkhealth.store.database import Database, chunked
+from linkhealth.store.decisions import DECIDES, action_links
 from linkhealth.store.dialect import among
 from linkhealth.store.schema import links, records
+from linkhealth.store.successors import renamed_successors
 
 _IS_ADDRESS = links.c.protocol != Protocol.OTHER  # "n/a" in place of a URL does not make up for the URL
 
@@ -27,6 +29,7 @@ class LostLink(NamedTuple):
     key: str  # its record's
     url: str  # as the record spelled it
     is_address: bool
+    new_url: str | None  # that a curator has decided on
 
 
 @dataclass
@@ -55,6 +58,8 @@ class Losses:
 
     def lost_links(self) -> Iterator[LostLink]:
         query = select(records.c.file, records.c.key, func.coalesce(links.c.raw_url, links.c.url), _IS_ADDRESS)
+        decided = select(action_links.c.new_url).where(action_links.c.link_id == links.c.id, DECIDES)
+        query = query.add_columns(decided.order_by(action_links.c.action_id.desc()).limit(1).scalar_subquery())
         query = query.join_from(links, records, links.c.record_id == records.c.id).where(links.c.withdrawn_at.is_(None))
         for column, all_ids in (links.c.record_id, self.record_ids), (links.c.id, self.link_ids):
             for ids in chunked(all_ids):
@@ -69,7 +74,8 @@ class Losses:
             rows = connection.execute(query.group_by(records.c.file))
             tallies = {file: Tally(total - added, added) for file, total, added in rows}
             for ids in chunked(self.record_ids):
-                for file in connection.scalars(select(records.c.file).where(among(records.c.id, ids))):
+                gone = set(ids) - {record_id for record_id, _ in renamed_successors(connection, ids)}
+                for file in connection.scalars(select(records.c.file).where(among(records.c.id, gone))):
                     tallies.setdefault(file, Tally()).gone += 1
         return tallies
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Column, Connection, ForeignKey, Index, Table, and_, or_, select
+from sqlalchemy import Column, Connection, ForeignKey, Index, Table, and_, func, or_, select
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import DECIDES, action_links, actions
-from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many
-from linkhealth.store.schema import links, metadata
+from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, prefer_indexes
+from linkhealth.store.schema import links, metadata, records
 
 link_successors = Table(
     "link_successors",
@@ -41,11 +41,13 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     decisions = select(action_links).where(theirs, DECIDES).order_by(action_links.c.action_id)
     decided = {row.link_id: (row.new_url, row.new_layer) for row in connection.execute(decisions)}
 
+    renamed = renamed_successors(connection, {link.record_id for link in gone}) if decided else {}
+
     def successor(link: AnyRow) -> int | None:
         if (link.record_id, link.url, link.layer) in by_address:  # only its role or protocol has changed
             return None
         as_decided = by_address.get((link.record_id, *decided.get(link.id, (None, None))))
-        return as_decided or paired.get(link.id)
+        return as_decided or renamed.get((link.record_id, link.id)) or paired.get(link.id)
 
     found = {link.id: successor_id for link in gone if (successor_id := successor(link))}
     # A link that has come back, as after an undo, is succeeded no longer.
@@ -57,6 +59,22 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     is_corrected = and_(among(action_links.c.link_id, found), action_links.c.new_url.is_not(None))
     finished = theirs, action_links.c.ended_at.is_(None), or_(kind == ActionKind.REMOVE, is_corrected)
     connection.execute(action_links.update().where(*finished).values(ended_at=now))
+
+
+def renamed_successors(connection: Connection, record_ids: Collection[int]) -> dict[tuple[int, int], int]:
+    """A record that has no name but its URL is a new record once that is corrected.
+
+    Gives the id of the link that has the address decided on, by the ids of the old record and link.
+    """
+    new_record, new_link = records.alias(), links.alias()
+    is_named_by_url = records.c.key == func.coalesce(links.c.raw_url, links.c.url)
+    is_as_decided = and_(new_record.c.source_id == records.c.source_id, new_record.c.key == action_links.c.new_url)
+    tables = links.join(records).join(action_links).join(actions, DECIDES)
+    tables = tables.join(new_record, is_as_decided).join(new_link, new_link.c.record_id == new_record.c.id)
+    query = select(records.c.id, links.c.id, new_link.c.id).select_from(tables).order_by(actions.c.id)
+    query = query.where(among(links.c.record_id, record_ids), is_named_by_url, new_record.c.id != records.c.id)
+    prefer_indexes(connection)
+    return {(row[0], row[1]): row[2] for row in connection.execute(query.where(new_link.c.withdrawn_at.is_(None)))}
 
 
 def _pairs(gone: Sequence[AnyRow], new: Sequence[AnyRow], column: str) -> dict[int, int]:
