@@ -70,6 +70,7 @@ def test_a_released_database_opens_whole(each_portal, release):
     assert all(before.values())
     exported = [json.loads(line) for line in (FOLDER / f"{release}.jsonl").read_text().splitlines()]
     assert [{name: row[name] for name in exported[0]} for row in portal.export()] == exported
+    assert portal.run("export", "--format", "csv").stdout.startswith(",".join(exported[0]))  # no column has moved
     after = contents(portal)
     for table, rows in before.items():
         names = {name: new for name in rows[0] if (new := RENAMED.get(f"{table}.{name}", name))}
