@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
-from linkhealth.domain.text import counted
+from linkhealth.domain.text import counted, translated
 from linkhealth.errors import InputError, StoreError, UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.progress import Progress, no_progress
@@ -244,7 +244,7 @@ def _edit(change: CatalogueChange) -> Edit:
 
 
 def _ended(change: CatalogueChange, result: EditResult) -> CatalogueChange:
-    return replace(change, state=result.state, cause=str(result.cause) if result.cause else None)
+    return replace(change, state=result.state, cause=translated(result.cause) if result.cause else None)
 
 
 def _write_marks(context: Context, source: Source, summary: ApplySummary) -> None:

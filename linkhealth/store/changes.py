@@ -12,6 +12,7 @@ from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState
 from linkhealth.domain.enums import Health, Role
 from linkhealth.domain.messages import from_json
+from linkhealth.domain.text import translated
 from linkhealth.store.database import CHUNK, AnyRow, Database
 from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
 from linkhealth.store.dialect import prefer_indexes
@@ -145,5 +146,5 @@ def _change(row: AnyRow) -> CatalogueChange:
     values: dict[str, Any] = {"url": url, "layer": layer, "new_url": new_url, "new_layer": new_layer}
     values |= {"change": ActionKind(row.kind), "health": Health(row.health), "role": Role(row.role)}
     values |= {"decided_by": row.undone_by or row.taken_by, "decided_at": row.undone_at or row.taken_at}
-    values |= {"state": state, "cause": cause and str(from_json(cause)), "is_undo": bool(row.undone_at)}
+    values |= {"state": state, "cause": cause and translated(from_json(cause)), "is_undo": bool(row.undone_at)}
     return CatalogueChange(**as_stored | values)
