@@ -30,7 +30,8 @@ def mapserver(web, tmp_path):
 def test_a_mapserver_layer_whose_file_is_deleted(mapserver, protocol, version, layer):
     url = f"{mapserver.url}&service={protocol}&version={version}&request=GetCapabilities"
     verdict = verdict_on(url, "service", protocol, layer)
-    assert (verdict.outcome, verdict.sampled, verdict.notes) == ("ok", True, ())
+    assert (verdict.outcome, verdict.sampled) == ("ok", True)
+    assert [note.code for note in verdict.notes] == (["no_cors"] if protocol == "wfs" else [])
     mapserver.delete_data("near" if layer == "harbours" else layer)
     assert said(url, "service", protocol, layer) == "layer_error"
 
@@ -73,7 +74,7 @@ def test_qgis_server_has_only_its_own_layers_and_coverages(tmp_path):
     with qgis_server(tmp_path / "qgis", ["buoys"], ["depth"]) as url:
         for protocol, layer in (("wms", "buoys"), ("wfs", "buoys"), ("wcs", "depth")):
             verdict = verdict_on(url, "service", protocol, layer, timeout=30)
-            assert (verdict.outcome, verdict.sampled) == ("ok", protocol != "wcs")
+            assert (verdict.outcome, verdict.sampled) == ("ok", True)
             assert said(url, "service", protocol, "mines", timeout=30) == "layer_missing"
 
 
