@@ -62,6 +62,7 @@ ROLES = tuple(Role)  # a role's index here is its rank
 DISTRIBUTION_ROLES = (Role.DOWNLOAD, Role.SERVICE)  # the roles that mark a record and reach its custodian
 WORST_FIRST = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE, Health.UNCHECKED, Health.HEALTHY)
 IN_TROUBLE = (Health.FAILING, Health.BROKEN)  # what curators see as incidents
+DOWN = (Health.SUSPECT, *IN_TROUBLE)  # from the first failure on
 OGC_PROTOCOLS = frozenset(
     {Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WMTS, Protocol.CSW, Protocol.SOS, Protocol.WPS}
 )

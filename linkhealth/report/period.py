@@ -16,7 +16,7 @@ from linkhealth.settings import Settings
 from linkhealth.store import shares
 from linkhealth.store.availability import days_checked, first_day_checked
 from linkhealth.store.database import AnyRow
-from linkhealth.store.downtimes import LinkDowntime, downtimes_between, told_custodians
+from linkhealth.store.downtimes import LinkDowntime, downtimes_between, told_by_target
 from linkhealth.store.scope import EVERYTHING, Scope, source_names
 
 DEFAULT_LIMIT = 25
@@ -115,7 +115,7 @@ def build_period_report(
     """Each list of incidents has at most `limit`. The other lists are whole, and the worst come first in them."""
     zone = settings.calendar.zone
     start, end = period.start(zone), period.end(zone)
-    counter = _Counter(start, end, now, limit, told_custodians(connection))
+    counter = _Counter(start, end, now, limit, told_by_target(connection))
     whole = _Group(
         shares.shares_before(connection, scope, start),
         shares.shares_before(connection, scope, end),

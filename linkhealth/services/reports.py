@@ -10,7 +10,7 @@ from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport, build_period_r
 from linkhealth.report.summary import Report, build_report
 from linkhealth.services.context import Context
 from linkhealth.store.dialect import begin_snapshot
-from linkhealth.store.overview import EXPORT_COLUMNS, export_rows
+from linkhealth.store.export import EXPORT_COLUMNS, export_rows
 from linkhealth.store.scope import EVERYTHING, source_names
 from linkhealth.store.scope import Scope as Scope
 from linkhealth.store.stats import health_totals

@@ -17,7 +17,7 @@ from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.database import AnyRow
 from linkhealth.store.link_view import links_by_id, select_links
-from linkhealth.store.schema import IS_CURRENT, links, records, sources
+from linkhealth.store.schema import IS_CURRENT, links, records, source_id_of
 from linkhealth.store.url_index import digests_with_any_fragment, url_digest
 
 _MOST_LINKS_OF_URL = 100  # thousands of records may give one address, and a few tell as much as all
@@ -79,8 +79,7 @@ def _query(by_record: bool, by_source: bool) -> Select[*tuple[Any, ...]]:
     about = ("id", "url", "url_digest", "host", "role", "layer", "publisher", "source", "has_badges")
     query, conditions = select_links(*_STATE, *about), [IS_CURRENT]
     if by_source:  # the sum keeps planners off the index of sources, whose links are many
-        source_id = select(sources.c.id).where(sources.c.name == bindparam("source")).correlate(None).scalar_subquery()
-        conditions.append(links.c.source_id + 0 == source_id)
+        conditions.append(links.c.source_id + 0 == source_id_of(bindparam("source")))
     if by_record:
         return query.where(records.c.key == bindparam("record"), *conditions)
     found = select(links.c.id).where(links.c.url_digest.between(bindparam("low"), bindparam("high")), *conditions)

@@ -26,7 +26,7 @@ from sqlalchemy import (
     select,
 )
 
-from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
+from linkhealth.domain.enums import DOWN, Outcome
 from linkhealth.store.database import Database, chunked
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock, prefer_indexes
 from linkhealth.store.hosts import hosts, paused_hosts
@@ -35,7 +35,6 @@ from linkhealth.store.targets import update_targets
 
 MOST_PER_HOST_AND_DAY = 30
 _DAY = timedelta(days=1)
-_DOWN = (Health.SUSPECT, *IN_TROUBLE)
 
 check_requests = Table(
     "check_requests",
@@ -79,15 +78,8 @@ def request_checks(connection: Connection, target_ids: Sequence[int], now: datet
             (answer.over_cap if held else answer.accepted).append(target_id)
             if not waiting:
                 used[host] += 1
-                new.append(
-                    {
-                        "host": host,
-                        "target_id": target_id,
-                        "requested_at": now,
-                        "held": held,
-                        "was_down": health in _DOWN,
-                    }
-                )
+                request = {"host": host, "target_id": target_id, "requested_at": now}
+                new.append(request | {"held": held, "was_down": health in DOWN})
     insert_many(connection, check_requests, new)
     mark_requested(connection, answer.accepted)
     return answer

@@ -13,7 +13,9 @@ from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Evidence, Exchange, Verdict
 from linkhealth.store.database import CHUNK, AnyRow, Database
-from linkhealth.store.schema import checks
+from linkhealth.store.schema import checks, targets
+
+TARGET_COLUMNS = targets.c["url", "protocol", "expectation", "layer", "capabilities_url"]  # for `target_from`
 
 
 class Check(NamedTuple):

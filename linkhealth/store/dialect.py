@@ -190,6 +190,14 @@ def upsert(connection: Connection, table: Table) -> Any:
     return postgresql.insert(table)
 
 
+def insert_or_update(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
+    """Insert rows that all have the same columns. Where a primary key is taken, those columns are overwritten."""
+    if rows:
+        insert = upsert(connection, table)
+        given = {name: insert.excluded[name] for name in rows[0] if not table.c[name].primary_key}
+        connection.execute(insert.on_conflict_do_update(table.primary_key, set_=given), rows)
+
+
 def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Insert rows that all have the same columns in the same order, by each database's fastest way."""
     if not rows:

@@ -13,7 +13,7 @@ from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, bindp
 from linkhealth.domain.causes import cause_of
 from linkhealth.domain.downtime import Downtime, Ending, downtimes_of
 from linkhealth.domain.enums import IN_TROUBLE
-from linkhealth.store.checks import target_from
+from linkhealth.store.checks import TARGET_COLUMNS, target_from
 from linkhealth.store.database import AnyRow, Database, chunked
 from linkhealth.store.decisions import STANDS, action_links
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock, prefer_indexes
@@ -108,9 +108,10 @@ def downtimes_between(connection: Connection, scope: Scope, start: datetime, end
     return list(map(LinkDowntime._make, connection.execute(query.order_by(_c.began_at, _c.id))))
 
 
-def told_custodians(connection: Connection, target_ids: Sequence[int] | None = None) -> dict[int, set[str]]:
+def told_by_target(connection: Connection, target_ids: Sequence[int] | None = None) -> dict[int, set[str]]:
     """For each target, the custodians who have been told of its failure and not yet of its recovery."""
     found, query = defaultdict(set), select(*custodian_notices.c["target_id", "address"])
+    query = query.where(~custodian_notices.c.recovered)
     if target_ids is not None:
         query = query.where(among(custodian_notices.c.target_id, target_ids))
     for target_id, address in connection.execute(query):
@@ -126,8 +127,7 @@ class _Batch:
         of_link = links.c[
             "id", "target_id", "source_id", "publisher", "health", "health_since", "withdrawn_at", "excluded"
         ]
-        of_target = targets.c["url", "protocol", "expectation", "layer", "capabilities_url"]
-        found = select(*of_link, *of_target, _WAS_CORRECTED.label("corrected")).join_from(links, targets)
+        found = select(*of_link, *TARGET_COLUMNS, _WAS_CORRECTED.label("corrected")).join_from(links, targets)
         self.links = connection.execute(found.where(theirs)).all()
         self.stored = connection.execute(select(downtimes).where(among(_c.target_id, target_ids))).all()
         self.open = {row.link_id: row for row in self.stored if not row.ending}
@@ -143,7 +143,7 @@ class _Batch:
             or_(targets.c.last_ok_at.is_(None), targets.c.last_ok_at < _c.ended_at),
         )
         self.inherited = {row.successor_id: row for row in connection.execute(in_vain.order_by(_c.id))}
-        self._told = told_custodians(connection, target_ids)
+        self._told = told_by_target(connection, target_ids)
         self._transitions: dict[int, list[Any]] = defaultdict(list)
         changes = select(*transitions.c["target_id", "changed_at", "new_health", "reason"]).order_by(transitions.c.id)
         for target_id, *change in connection.execute(changes.where(among(transitions.c.target_id, target_ids))):

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Table, Text,
 
 from linkhealth.domain.cached_file import CachedFile
 from linkhealth.store.database import Database, chunked
-from linkhealth.store.dialect import Id, among, hash64, upsert
+from linkhealth.store.dialect import Id, among, hash64, insert_or_update
 from linkhealth.store.schema import metadata
 
 cached_files = Table(
@@ -29,10 +29,9 @@ def cached_file(database: Database, source_id: int, url: str) -> CachedFile | No
 
 
 def cache_file(database: Database, source_id: int, url: str, file: CachedFile) -> None:
-    key, values = {"source_id": source_id, "url_hash": hash64(url)}, file._asdict() | {"body": zlib.compress(file.body)}
+    row = file._asdict() | {"source_id": source_id, "url_hash": hash64(url), "body": zlib.compress(file.body)}
     with database.write() as connection:
-        insert = upsert(connection, cached_files).values(key | values)
-        connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=values))
+        insert_or_update(connection, cached_files, [row])
 
 
 def prune_cache(database: Database, source_id: int, kept_urls: Collection[str] = ()) -> None:

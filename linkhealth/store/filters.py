@@ -5,14 +5,14 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import ColumnElement, Table, and_, false, or_, select, true
+from sqlalchemy import ColumnElement, Table, and_, false, or_, true
 
 from linkhealth.domain.enums import ROLES, Health, Protocol, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import fold_host, host_of
 from linkhealth.settings import Settings
 from linkhealth.store.counts import FLAWS, is_awake
-from linkhealth.store.schema import IS_NOT_HTTP, IS_UNDECIDED_BROKEN, LONGEST_INDEXED, links, sources
+from linkhealth.store.schema import IS_NOT_HTTP, IS_UNDECIDED_BROKEN, LONGEST_INDEXED, links, source_id_of
 
 Condition = ColumnElement[bool]
 QueryText = Annotated[str, Field(max_length=8000, pattern=r"^[^\x00]*$")]
@@ -95,7 +95,7 @@ def counted_conditions(table: Table, wanted: LinkFilter, now: datetime) -> list[
     if wanted.role:
         found.append(table.c.rank == ROLES.index(wanted.role))
     if wanted.source:
-        found.append(table.c.source_id == select(sources.c.id).where(sources.c.name == wanted.source).scalar_subquery())
+        found.append(table.c.source_id == source_id_of(wanted.source))
     if wanted.view:
         found.append(view_condition(table, wanted.view, now))
     if table is links and wanted.flaw:

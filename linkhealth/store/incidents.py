@@ -7,7 +7,7 @@ from string import ascii_lowercase
 from sqlalchemy import ColumnElement, Connection, distinct, func, select
 
 from linkhealth.domain.causes import Cause
-from linkhealth.domain.enums import IN_TROUBLE, ROLES, Health, Role
+from linkhealth.domain.enums import DOWN, ROLES, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import mask
 from linkhealth.store.counts import incident_counts, is_awake
@@ -15,8 +15,7 @@ from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import first_change_since_ok, links, targets, transitions
 
 _c = incident_counts.c
-_DOWN = (Health.SUSPECT, *IN_TROUBLE)
-_FIRST_FAILURE = first_change_since_ok(transitions.c.new_health.in_(_DOWN))
+_FIRST_FAILURE = first_change_since_ok(transitions.c.new_health.in_(DOWN))
 _LAST_TO_FAIL = 1000  # links of an incident, among which is the last that worked
 
 
@@ -83,7 +82,7 @@ def incidents(
 
 def first_failure(connection: Connection, target_id: int) -> datetime | None:
     """When a target that is down first failed, since it last worked."""
-    is_down = targets.c.id == target_id, targets.c.health.in_(_DOWN)
+    is_down = targets.c.id == target_id, targets.c.health.in_(DOWN)
     first: datetime | None = connection.scalar(select(_FIRST_FAILURE).where(*is_down))
     return first
 

@@ -12,7 +12,7 @@ from sqlalchemy import Boolean, Column, Connection, Integer, Table, Text, bindpa
 from linkhealth.detect.listings import Entry
 from linkhealth.domain.enums import Expectation, Health, Outcome, Protocol
 from linkhealth.domain.listed import LEAST_LINKS
-from linkhealth.store.dialect import among, lock_rows, prefer_indexes, upsert
+from linkhealth.store.dialect import among, insert_or_update, lock_rows, prefer_indexes
 from linkhealth.store.schema import IS_ACTIVE, metadata, targets
 
 listings = Table(
@@ -108,8 +108,7 @@ def latest_fetch_worked(connection: Connection, target_ids: Collection[int], sin
 
 
 def save_place(connection: Connection, host: str, place: Place, state: PlaceState) -> None:
-    insert = upsert(connection, listings).values(host=host, **place._asdict(), **state._asdict())
-    connection.execute(insert.on_conflict_do_update(index_elements=["host", *Place._fields], set_=state._asdict()))
+    insert_or_update(connection, listings, [{"host": host, **place._asdict(), **state._asdict()}])
 
 
 def forget_places(connection: Connection, host: str, places: Collection[Place]) -> None:

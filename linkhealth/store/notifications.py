@@ -5,21 +5,10 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    Column,
-    Connection,
-    ForeignKey,
-    Integer,
-    Table,
-    Text,
-    false,
-    select,
-)
+from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, Integer, Table, Text, false, select
 
 from linkhealth.store.database import chunked
-from linkhealth.store.dialect import Id, UtcDateTime, insert_many, upsert
+from linkhealth.store.dialect import Id, UtcDateTime, insert_or_update, upsert
 from linkhealth.store.outbox import Channel
 from linkhealth.store.schema import metadata
 
@@ -94,11 +83,9 @@ def note_told_custodian(connection: Connection, address: str, notices: Mapping[i
     """A target whose notification is None has recovered."""
     theirs, target_id = custodian_notices.c.address == address, custodian_notices.c.target_id
     rows = [{"address": address, "target_id": key, **notice._asdict()} for key, notice in notices.items() if notice]
-    for ids in chunked([key for key, notice in notices.items() if notice]):
-        connection.execute(custodian_notices.delete().where(theirs, target_id.in_(ids)))
     for ids in chunked([key for key, notice in notices.items() if not notice]):
         connection.execute(custodian_notices.update().where(theirs, target_id.in_(ids)).values(recovered=True))
-    insert_many(connection, custodian_notices, rows)
+    insert_or_update(connection, custodian_notices, [row | {"recovered": False} for row in rows])
 
 
 def add_incident_message(connection: Connection, address: str, link_ids: list[int], text: str, who: str) -> None:
@@ -126,11 +113,8 @@ def told_curators(connection: Connection, channel: Channel) -> dict[str, str]:
 
 
 def note_told_curators(connection: Connection, channel: Channel, episodes: Mapping[str, str]) -> None:
-    theirs = curator_notices.delete().where(curator_notices.c.channel == channel)
-    for events in chunked(list(episodes)):
-        connection.execute(theirs.where(curator_notices.c.event.in_(events)))
     rows = [{"channel": channel.value, "event": event, "episode": episode} for event, episode in episodes.items()]
-    insert_many(connection, curator_notices, rows)
+    insert_or_update(connection, curator_notices, rows)
 
 
 def who_unsubscribed(connection: Connection, addresses: Sequence[str] | None = None) -> dict[str, Unsubscribed]:

@@ -1,28 +1,16 @@
-"""What `report` and `export` read."""
+"""What the report on the present state reads."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.store.database import CHUNK, Database
-from linkhealth.store.exported_findings import FINDINGS, exported_findings
-from linkhealth.store.link_view import select_links
-from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, MARKS_RECORD, links, records, targets
+from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, records, targets
 from linkhealth.store.scope import EVERYTHING, Scope
 from linkhealth.store.stats import health_totals, record_totals
-
-# A new column goes at the end, since spreadsheets and scripts read a CSV by position.
-_FIRST = (
-    "source record title url role protocol layer format health outcome reason http_status consecutive_failures "
-    "last_ok_at last_checked_at publisher name place"
-).split()
-_LATER = ("rights", "restricted", "evidence")
-EXPORT_COLUMNS = (*_FIRST, "record_marked", *_LATER, *FINDINGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,28 +69,3 @@ def unverifiable_by_reason(connection: Connection, scope: Scope = EVERYTHING) ->
         .order_by(func.count().desc(), targets.c.reason)
     )
     return [(Reason(reason), count, url) for reason, count, url in rows]
-
-
-def export_rows(
-    database: Database, scope: Scope = EVERYTHING, now: datetime | None = None
-) -> Iterator[tuple[Any, ...]]:
-    """Each current link, as EXPORT_COLUMNS. It reads in chunks, so a slow reader holds no transaction open."""
-    after = 0
-    while True:
-        with database.read() as connection:
-            ids = select(records.c.id).where(records.c.id > after).order_by(records.c.id).limit(CHUNK).subquery()
-            last = connection.scalar(select(func.max(ids.c.id)))
-            if last is None:
-                return
-            rows = connection.execute(
-                select_links(*_FIRST, *_LATER, "id", "record_id")
-                .add_columns(MARKS_RECORD.label("marks"))
-                .where(links.c.record_id.between(after + 1, last), records.c.id.between(after + 1, last), IS_CURRENT)
-                .where(*scope.conditions(links))
-                .order_by(links.c.record_id, links.c.id)
-            ).all()
-            findings = exported_findings(connection, now or datetime.now(UTC), [row.id for row in rows])
-        marked = {row[-2] for row in rows if row[-1]}
-        for row in rows:
-            yield (*row[: len(_FIRST)], row[-2] in marked, *row[len(_FIRST) : -3], *findings[row.id])
-        after = last

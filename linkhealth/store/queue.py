@@ -15,7 +15,7 @@ from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import Samples, choose_samples
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
-from linkhealth.store.checks import target_from
+from linkhealth.store.checks import TARGET_COLUMNS, target_from
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.links import has_url
@@ -200,9 +200,7 @@ def bring_forward(connection: Connection, target_ids: Collection[int], day: int)
 
 
 def _targets(conditions: list[ColumnElement[bool]]) -> Select[*tuple[Any, ...]]:
-    question = targets.c["url", "protocol", "expectation", "layer", "capabilities_url", "job"]
-    history = targets.c[_HISTORY]
-    return select(*_ORDER, *question, *history, _IS_LISTED).where(*conditions)
+    return select(*_ORDER, *TARGET_COLUMNS, targets.c.job, *targets.c[_HISTORY], _IS_LISTED).where(*conditions)
 
 
 def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[DueTarget]:

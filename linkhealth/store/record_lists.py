@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from linkhealth.store.counts import HAS_DISTRIBUTION, IS_MARKED, RECORDS_PER_BLOCK, record_counts
 from linkhealth.store.dialect import prefer_indexes
 from linkhealth.store.link_view import RecordView, read_record
-from linkhealth.store.schema import records, sources
+from linkhealth.store.schema import records, source_id_of
 
 
 class RecordState(StrEnum):
@@ -35,7 +35,7 @@ def list_records(
     }[state]
     counted = select(c.block, count).where(count > 0)
     if source:
-        source_id = select(sources.c.id).where(sources.c.name == source).scalar_subquery()
+        source_id = source_id_of(source)
         counted, conditions = counted.where(c.source_id == source_id), [*conditions, records.c.source_id == source_id]
     blocks = connection.execute(counted).all()
     matching = select(records.c.id).where(records.c.withdrawn_at.is_(None), *conditions).order_by(records.c.id)

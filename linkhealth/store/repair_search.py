@@ -19,13 +19,13 @@ from sqlalchemy import (
     true,
 )
 
-from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome, Protocol, Role
+from linkhealth.domain.enums import DOWN, IN_TROUBLE, Health, Outcome, Protocol, Role
 from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
-from linkhealth.store.checks import recent_checks, target_from
+from linkhealth.store.checks import TARGET_COLUMNS, recent_checks, target_from
 from linkhealth.store.database import AnyRow, chunked
-from linkhealth.store.dialect import Id, UtcDateTime, among, lock_rows, prefer_indexes, upsert
+from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update, lock_rows, prefer_indexes, upsert
 from linkhealth.store.fingerprints import decode, fingerprints
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, save_findings
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets
@@ -34,7 +34,7 @@ from linkhealth.store.targets import update_targets
 
 MOST_LOST = 30_000  # of one host in one search
 _MOST_EXAMPLES = 300
-_NOT_WORKING = (Health.SUSPECT, *IN_TROUBLE, Health.UNVERIFIABLE)
+_NOT_WORKING = (*DOWN, Health.UNVERIFIABLE)
 
 repair_misses = Table(  # the candidates that are not to be tried again
     "repair_misses",
@@ -110,9 +110,10 @@ def repaired_targets(connection: Connection, link_ids: Collection[int]) -> dict[
 
 def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[LostTarget]:
     prefer_indexes(connection)
-    question = targets.c["id", "url", "protocol", "expectation", "layer", "capabilities_url"]
     state = targets.c["health", "reason", "first_counted_at", "layer_was_found", "repairs_tried_at"]
-    query = select(*question, *state, *fingerprints.c["latest", "before_redirect"], *FINDING_COLUMNS)
+    query = select(
+        targets.c.id, *TARGET_COLUMNS, *state, *fingerprints.c["latest", "before_redirect"], *FINDING_COLUMNS
+    )
     query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(IS_ACTIVE, *conditions)
     query = query.order_by(targets.c.repairs_tried_at.nulls_first(), targets.c.id).limit(MOST_LOST)
     found = {row.id: _lost(row) for row in connection.execute(query)}
@@ -209,9 +210,8 @@ def save_progress(
     lock_rows(connection, targets, {*findings, *(target_id for target_id, _ in misses)})
     if rows := [{"target_id": target_id, "candidate": candidate} for target_id, candidate in misses]:
         connection.execute(upsert(connection, repair_misses).on_conflict_do_nothing(), rows)
-    for key, tally in changed.items():
-        insert = upsert(connection, repair_strategies).values(host=host, key=key, **asdict(tally))
-        connection.execute(insert.on_conflict_do_update(index_elements=["host", "key"], set_=asdict(tally)))
+    tried = [{"host": host, "key": key, **asdict(tally)} for key, tally in changed.items()]
+    insert_or_update(connection, repair_strategies, tried)
     if findings:
         save_findings(connection, findings)
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from linkhealth.domain.cadence import next_due, next_fetch
 from linkhealth.domain.causes import cause_of
-from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
+from linkhealth.domain.enums import DOWN, Health, Outcome
 from linkhealth.domain.health import HealthRule, HealthState
 from linkhealth.domain.listed import FILE_ONLY_LISTED, OkEvidence, ok_evidence
 from linkhealth.domain.reasons import Reason
@@ -119,13 +119,12 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
         layer=result.target.layer,
         layers=layers,
     )
-    in_doubt = after.health is Health.SUSPECT or after.health in IN_TROUBLE
     update.update(
         target=result.target_id,
         outcome=verdict.outcome,
         reason=verdict.reason,
         http_status=verdict.evidence.status,
-        cause=str(cause_of(result.target, verdict.reason)) if in_doubt and verdict.reason else None,
+        cause=str(cause_of(result.target, verdict.reason)) if after.health in DOWN and verdict.reason else None,
         due_day=due_day,
         watched=is_watched,
         requested=False,

@@ -2,19 +2,11 @@
 
 from datetime import date
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    Date,
-    Integer,
-    Table,
-    Text,
-    select,
-)
+from sqlalchemy import Column, Connection, Date, Integer, Table, Text, select
 
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import Database
-from linkhealth.store.dialect import lock
+from linkhealth.store.dialect import insert_or_update, lock
 from linkhealth.store.schema import metadata
 from linkhealth.store.stats import health_totals
 
@@ -34,8 +26,7 @@ def record_trend(database: Database, day: date) -> None:
     with database.write() as connection:
         lock(connection, "trend")
         counts = health_totals(connection).links
-        connection.execute(trend.delete().where(trend.c.day == day))
-        connection.execute(trend.insert(), [{"day": day, "health": h, "links": counts.get(h, 0)} for h in TRACKED])
+        insert_or_update(connection, trend, [{"day": day, "health": h, "links": counts.get(h, 0)} for h in TRACKED])
 
 
 def trend_since(connection: Connection, first: date) -> dict[date, dict[Health, int]]:

@@ -9,8 +9,8 @@ from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, Table, Tex
 from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import to_json
-from linkhealth.store.dialect import Id, UtcDateTime, among, upsert
-from linkhealth.store.schema import links, metadata, records, sources, targets
+from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update
+from linkhealth.store.schema import links, metadata, records, source_id_of, targets
 
 catalogue_writes = Table(
     "catalogue_writes",
@@ -52,10 +52,7 @@ def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult]
         | {"cause": result.cause and to_json(result.cause), "written_by": who, "written_at": now}
         for (action_id, link_id, is_undo), result in sorted(results.items())
     ]
-    insert = upsert(connection, catalogue_writes)
-    latest = {name: insert.excluded[name] for name in ("state", "cause", "written_by", "written_at")}
-    if rows:
-        connection.execute(insert.on_conflict_do_update(catalogue_writes.primary_key, set_=latest), rows)
+    insert_or_update(connection, catalogue_writes, rows)
 
 
 def applied_by_action(connection: Connection, action_ids: Collection[int]) -> dict[int, list[Applied]]:
@@ -71,7 +68,7 @@ def applied_by_action(connection: Connection, action_ids: Collection[int]) -> di
 
 def outdated_marks(connection: Connection, source: str) -> dict[tuple[int, str], Marks]:
     """The marks to set or remove, by their record's id and key."""
-    in_source = records.c.source_id == select(sources.c.id).where(sources.c.name == source).scalar_subquery()
+    in_source = records.c.source_id == source_id_of(source)
     broken = select(records.c.id, records.c.key, links.c.locator, targets.c.last_ok_at)
     broken = broken.select_from(links.join(records).join(targets)).where(in_source, links.c.health == Health.BROKEN)
     wanted = {

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import func, select
 
 from linkhealth.store.downtimes import backfill_downtimes, downtimes
+from linkhealth.store.notifications import note_told_custodian
 from linkhealth.store.schema import checks
 from linkhealth.store.shares import backfill_shares, share_changes
 from tests.report.script import FAILURES, NATIONAL, REGIONAL, check, harvest, night, play
@@ -196,3 +197,15 @@ def test_an_outage_too_short_to_break_a_link_shows_in_availability(portal, web):
     found = report(portal, "--from", today - timedelta(days=2), "--to", today + timedelta(days=9))
     assert list(days(found["hosts"]).values()) == [(2, 4)]
     assert found["broke"] == 1  # the lost file
+
+
+def test_a_custodian_who_has_heard_of_a_recovery_is_not_taken_to_know_of_the_next_failure(portal):
+    play(portal, {"lost.example": ("dns", "03-01", "03-04")}, last=date(2026, 3, 5))
+    with portal.database() as database:
+        with database.write() as connection:
+            lost = connection.scalar(select(downtimes.c.target_id))
+            note_told_custodian(connection, "data@rivers.example", {lost: None})
+        for day in (10, 11):
+            check(database, portal.settings, night(date(2026, 3, day)), {"lost.example": ("dns", "03-10", "03-11")})
+    incidents = sorted(report(portal, *MARCH)["longest_incidents"], key=lambda each: each["began_at"])
+    assert [each["told"] for each in incidents] == [["data@rivers.example"], []]

@@ -13,7 +13,7 @@ from linkhealth.store.schema.link_table import (
     MARKS_RECORD,
     links,
 )
-from linkhealth.store.schema.record_tables import records, sources
+from linkhealth.store.schema.record_tables import records, source_id_of, sources
 from linkhealth.store.schema.target_table import IS_ACTIVE, IS_REQUESTED, targets
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "metadata",
     "records",
     "runs",
+    "source_id_of",
     "sources",
     "targets",
     "transitions",

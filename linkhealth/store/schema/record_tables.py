@@ -2,14 +2,17 @@
 
 from sqlalchemy import (
     JSON,
+    BindParameter,
     Boolean,
     Column,
     ForeignKey,
     Index,
     Integer,
     LargeBinary,
+    ScalarSelect,
     Table,
     Text,
+    select,
 )
 
 from linkhealth.store.dialect import Id, UtcDateTime
@@ -30,6 +33,11 @@ sources = Table(
     Column("completed_at", UtcDateTime),  # the last harvest known to be complete
     Column("problem", Text),  # why the last harvest was not
 )
+
+
+def source_id_of(name: str | BindParameter[str]) -> ScalarSelect[int]:
+    return select(sources.c.id).where(sources.c.name == name).correlate(None).scalar_subquery()
+
 
 records = Table(
     "records",
