@@ -17,9 +17,10 @@ from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import After, ContextDep, RowId
 from linkhealth.web.forms import Back, notice_of
 from linkhealth.web.rendering import page, redirect
-from linkhealth.web.schemas import Page
+from linkhealth.web.schemas import MaskedJSON, Page
 
-pages, api = APIRouter(), APIRouter(prefix="/api", tags=["Repairs and notices"])
+pages = APIRouter()
+api = APIRouter(prefix="/api", tags=["Repairs and notices"], default_response_class=MaskedJSON)
 GroupKey = Annotated[int, Path(ge=-(2**63), lt=2**63)]
 _GROUPS_PER_PAGE = 20
 

@@ -11,7 +11,9 @@ from fastapi.routing import iter_route_contexts
 from selectolax.lexbor import LexborHTMLParser
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.notices import Notice
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verdicts import Evidence, Exchange, Verdict
 from linkhealth.web.app import create_app
 from tests.support.desk import BEARER, TOKEN, form_key, sign_in, visiting
@@ -115,3 +117,13 @@ def test_the_command_prints_a_token_and_names_a_port_that_is_taken(portal):
         document = httpx.get(f"{origin}/api/openapi.json", headers={"Authorization": f"Bearer {token}"}, timeout=60)
         assert "/api/links" in document.json()["paths"]
         assert f"Cannot listen on 127.0.0.1, port {port}" in portal.run("serve", "--port", port, exit_code=2).stderr
+
+
+def test_the_api_masks_secrets_in_repairs_and_notices(portal):
+    secret, moved = f"{URL}?token=hunter2", Repair(RepairKind.REDIRECT, URL, "https://files.example/b.zip")
+    portal.load([secret])
+    portal.observe(0, {secret: Verdict(Outcome.OK, notes=(Notice.NO_RANGE.message(),), repair=moved)})
+    with visiting(portal, headers=BEARER) as client:
+        for path in ("/api/repairs/groups", "/api/links/1/findings", "/api/notices/no_range"):
+            text = client.get(path).raise_for_status().text
+            assert "token=***" in text and "hunter2" not in text
