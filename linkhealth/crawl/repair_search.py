@@ -16,6 +16,7 @@ from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.detect.formats import promised_extension
 from linkhealth.domain.enums import IN_TROUBLE, OGC_PROTOCOLS, Expectation, Outcome, Protocol
 from linkhealth.domain.fingerprints import Kind
+from linkhealth.domain.look_alikes import with_look_alikes
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind, repair_between, respellings
 from linkhealth.domain.rewrites import Rewrite, learn, origin_of, prefix_rewrite
@@ -102,7 +103,7 @@ class _HostSearch:
         every = await self._writer.read(store.lost_targets, self._host, noted if only_noted else None)
         if not every:
             return
-        _mark_shared_fingerprints(every)
+        await self._mark_look_alikes(every)
         self._lost = [lost for lost in every if self._has_lasted(lost)]
         await self._recheck(every)
         await self._try_moves(every)
@@ -117,6 +118,14 @@ class _HostSearch:
         await self._runner.save()
         if ids := [lost.id for lost in self._lost if lost.is_new or len(every) == store.MOST_LOST]:
             await self._writer.write(store.note_searched, ids, self._now)
+
+    async def _mark_look_alikes(self, targets: list[LostTarget]) -> None:
+        known = [(lost, old) for lost in targets if (old := lost.fingerprint) and old.kind is not Kind.LAYER]
+        if known:
+            working = await self._writer.read(store.working_beside, self._host, [lost for lost, _ in known])
+            marked = await asyncio.to_thread(with_look_alikes, working | {lost.target.url: old for lost, old in known})
+            for lost, old in known:
+                lost.fingerprint = marked.get(lost.target.url, old)
 
     def _has_lasted(self, lost: LostTarget) -> bool:
         """Most first failures pass by themselves, so they cost a host no more requests."""
@@ -296,13 +305,3 @@ def _is_page(lost: LostTarget) -> bool:
 
 def _commonest(origins: Iterable[str]) -> list[str]:
     return [origin for origin, _ in Counter(filter(None, origins)).most_common(2)]
-
-
-def _mark_shared_fingerprints(targets: list[LostTarget]) -> None:
-    """Pages from one template, and tiles with one header, must not be taken for each other."""
-    alike = defaultdict(list)
-    for lost in targets:
-        if (old := lost.fingerprint) and old.kind is not Kind.LAYER:
-            alike[(old.title, old.name) if old.kind is Kind.PAGE else (old.size, old.digest)].append((lost, old))
-    for lost, old in (one for group in alike.values() if len(group) > 1 for one in group):
-        lost.fingerprint = replace(old, is_shared=True)

@@ -31,6 +31,7 @@ from linkhealth.store.repair_search import LostTarget
 from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
+_NEEDS_ACCOUNT = Assessment(False, message("works_with_account"))
 
 Proposal = tuple[LostTarget, Candidate]
 
@@ -56,6 +57,9 @@ class Verifier:
             if not result or result.verdict.outcome is not Outcome.OK:
                 attempts.append(_unsuccessful(result))
                 continue
+            if _shuts_out_public(lost, result):
+                attempts.append(Attempt(Outcome.OK, Finding(candidate, _NEEDS_ACCOUNT, self._clock()), True))
+                continue
             assessment = await self._assess(lost, candidate, result.verdict.fingerprint)
             if not assessment.is_verified:
                 assessment = await self.with_made_up_name(lost, candidate, assessment)
@@ -74,6 +78,7 @@ class Verifier:
         for (lost, finding), result in zip(known, results, strict=True):
             if result and result.verdict.outcome is Outcome.OK:
                 assessment = await self._reassess(lost, finding, result.verdict.fingerprint)
+                assessment = _NEEDS_ACCOUNT if _shuts_out_public(lost, result) else assessment
                 found[lost.id] = Finding(finding.candidate, assessment, self._clock())
             elif result and result.verdict.outcome is not Outcome.UNDETERMINED and await self._counts(result):
                 found[lost.id] = None
@@ -155,6 +160,10 @@ def jobs_of(targets: Sequence[LostTarget]) -> list[list[LostTarget]]:
     for lost in targets:
         jobs[lost.target.job or lost.id].append(lost)
     return list(jobs.values())
+
+
+def _shuts_out_public(lost: LostTarget, result: ProbeResult) -> bool:
+    return result.verdict.restricted and not lost.was_restricted
 
 
 def _unsuccessful(result: ProbeResult | None) -> Attempt:

@@ -31,6 +31,10 @@ TEXT_OR_BINARY = _extensions(
     """csv tsv txt dat asc xyz json geojson topojson jsonl ndjson jsonld xml gml kml gpx osm rdf ttl n3 nt xsd sld
     svg dxf e00 mif tab prj wkt ics sql yaml yml rtf doc xls ppt las img mat fits dta rds rdata"""
 )
+# Those whose tiles and editions may have one size, and several kilobytes of header or of "no data" in common.
+GRIDS = _extensions(
+    "tif tiff bmp img bil bip bsq flt raw bin dat asc xyz dem hgt nc nc4 hdf h5 grib grib2 grb grb2 dbf"
+)
 
 # What it cannot be.
 NEVER_A_SERVICE = ARCHIVES | WEB_PAGES | _TABLES | _GEODATA | _extensions("pdf doc docx png jpg jpeg ecw")

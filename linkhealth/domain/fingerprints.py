@@ -34,7 +34,8 @@ class Kind(StrEnum):
 class Fingerprint:
     kind: Kind = Kind.FILE
     digest: str = ""  # of the bytes read, or of a page's own text
-    is_shared: bool = False  # whether another page or layer has its title too, or another file its first bytes
+    is_shared: bool = False  # whether another page or layer has its title too
+    telling_steps: int = 0  # if others have its digest too, how many closing steps of its path tell it from them
     # A file's.
     size: int | None = None
     from_end: bool = False  # whether the bytes read were the last rather than the first

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import unquote
 
-from linkhealth.domain.fingerprints import Fingerprint, Kind, difference, is_identical
+from linkhealth.domain.fingerprints import Fingerprint, difference, is_identical, is_unrecognisable
+from linkhealth.domain.look_alikes import may_be_another
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
@@ -28,7 +29,7 @@ declare_messages(
     vouched_by_neighbours="The old link was never seen to work. Other links moved alike, and the name is kept.",
     other_edition="Its year or version differs, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
-    same_start="Other files have the same size and first bytes, and its name differs.",
+    same_start="It looks the same, but so may others, and its name differs.",
     any_name_untested="It is not yet known whether the new place answers any name.",
     answers_any_name="The new place answers a made-up name too.",
 )
@@ -68,13 +69,18 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
         is_other_edition(repair.old, repair.new) if repair.is_of_layer else is_other_edition(old, new)
     )
     is_same_address = not repair.is_of_layer and _plain(old) == _plain(new)
-    if is_same_address and (repair.kind is RepairKind.REDIRECT or not (before and before.identifies)):
+    is_replaced = before and after and is_unrecognisable(before, after)
+    if (
+        is_same_address
+        and not is_replaced
+        and (repair.kind is RepairKind.REDIRECT or not (before and before.identifies))
+    ):
         return Assessment(True, message("same_address"))
     if before and before.identifies:
         after = after or Fingerprint(before.kind)
         differs = difference(before, after)
         is_certain = not differs and is_identical(before, after)
-        if not (differs or is_certain) and before.kind is Kind.FILE and before.is_shared and not keeps_name(old, new):
+        if not (differs or is_certain) and voucher is not Voucher.CURATOR and may_be_another(old, new, before):
             differs = message("same_start")
         if not (differs or is_certain) and is_edition:
             differs = message("other_edition")

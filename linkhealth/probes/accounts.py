@@ -67,4 +67,6 @@ def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
     exchanges = tuple(replace(each, url=account.hidden_in(each.url)) for each in verdict.evidence.exchanges)
     evidence = replace(verdict.evidence, excerpt="", exchanges=exchanges)
     notes = tuple(map(hidden, verdict.notes))
-    return result.amended(evidence=evidence, detail=hidden(verdict.detail), notes=notes, repair=None)
+    wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="", etag="")
+    detail = hidden(verdict.detail)
+    return result.amended(evidence=evidence, detail=detail, notes=notes, repair=None, fingerprint=wordless)

@@ -34,7 +34,12 @@ def plain_link(check: Callable[[Visit, Target], Awaitable[Notes]]) -> Callable[[
         is_ok = result.verdict.outcome is Outcome.OK
         if is_ok and visit.response:
             result = result.amended(fingerprint=fingerprint_of(visit.response))
-        if is_ok and visit.moved_permanently and visit.response and target.protocol is Protocol.HTTP:
+        if (
+            result.verdict.fingerprint
+            and visit.moved_permanently
+            and visit.response
+            and target.protocol is Protocol.HTTP
+        ):
             arrived = visit.response.parsed_url
             result = result.amended(repair=redirect_repair(target.url, f"{arrived}{arrived.fragment}"))
         yield 0, result

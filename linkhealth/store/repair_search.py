@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     BigInteger,
@@ -14,6 +14,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    func,
     or_,
     select,
     true,
@@ -35,6 +36,7 @@ from linkhealth.store.targets import update_targets
 MOST_LOST = 30_000  # of one host in one search
 _MOST_EXAMPLES = 300
 _NOT_WORKING = (*DOWN, Health.UNVERIFIABLE)
+_ONE_NIGHT = timedelta(hours=12)
 
 repair_misses = Table(  # the candidates that are not to be tried again
     "repair_misses",
@@ -65,6 +67,8 @@ class LostTarget:
     fingerprint: Fingerprint | None
     finding: Finding | None
     misses: frozenset[int]
+    last_ok_at: datetime | None
+    was_restricted: bool
 
     @property
     def is_repaired(self) -> bool:
@@ -110,7 +114,9 @@ def repaired_targets(connection: Connection, link_ids: Collection[int]) -> dict[
 
 def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[LostTarget]:
     prefer_indexes(connection)
-    state = targets.c["health", "reason", "first_counted_at", "layer_was_found", "repairs_tried_at"]
+    state = targets.c[
+        "health", "reason", "first_counted_at", "layer_was_found", "repairs_tried_at", "last_ok_at", "restricted"
+    ]
     query = select(
         targets.c.id, *TARGET_COLUMNS, *state, *fingerprints.c["latest", "before_redirect"], *FINDING_COLUMNS
     )
@@ -137,7 +143,30 @@ def _lost(row: AnyRow) -> LostTarget:
         original if original and original.identifies else decode(row.latest),
         finding_from(row),
         frozenset(),
+        row.last_ok_at,
+        row.restricted,
     )
+
+
+def working_beside(connection: Connection, host: str, lost: Collection[LostTarget]) -> dict[str, Fingerprint]:
+    """By URL, the files and pages that resemble a lost one and worked while it did, so are not its new address."""
+    until: dict[object, datetime] = {}
+    for one in lost:
+        if one.fingerprint and one.last_ok_at:
+            for key in _marks(one.fingerprint):
+                until[key] = max(until.get(key, one.last_ok_at), one.last_ok_at)
+    healthy_since = func.coalesce(targets.c.health_since, targets.c.last_checked_at)
+    query = select(targets.c.url, healthy_since, fingerprints.c.latest).join_from(targets, fingerprints)
+    query = query.where(targets.c.host == host, IS_ACTIVE, targets.c.outcome == Outcome.OK, targets.c.job.is_(None))
+    return {
+        url: found
+        for url, since, latest in connection.execute(query.execution_options(yield_per=2000))
+        if (found := decode(latest)) and any(key in until and since <= until[key] + _ONE_NIGHT for key in _marks(found))
+    }
+
+
+def _marks(fingerprint: Fingerprint) -> list[object]:
+    return [mark for mark in (fingerprint.digest, fingerprint.title) if mark]
 
 
 def redirects(connection: Connection, host: str) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import pytest
 import trustme
 from sqlalchemy import select
 
+from linkhealth.domain.urls import host_of
 from linkhealth.services.repairs import recheck_repairs
 from linkhealth.store.checks import repair_from
 from linkhealth.store.moves import add_move
@@ -267,3 +268,70 @@ def test_a_search_with_no_clue_is_short_and_is_not_repeated(web, portal):
         portal.crawl(day)
         searching.append(sum(origin + seen.path not in urls for seen in web.seen_by(origin)))
     assert 0 < searching[1] < 20 and searching[2:] == [0, 0]
+
+
+def tile(name):
+    """Tiles of one grid have one size, and a header that is longer than what a check reads."""
+    return static(b"II*\0" + bytes(5000) + random.Random(name).randbytes(999), "image/tiff")
+
+
+@pytest.mark.parametrize(
+    ("lost", "other", "is_catalogued"),
+    [
+        ("/dem/north.tif", "/dem/south.tif", False),
+        ("/n45/dem.tif", "/n46/dem.tif", False),
+        ("/north/dem.tif", "/south/dem.tif", True),
+        ("/dem/north.grid", "/dem/south.grid", True),
+    ],
+)
+def test_a_lost_tile_is_not_repaired_with_its_neighbour(web, portal, lost, other, is_catalogued):
+    stays = {other: tile(other), "/about": article("About", f'<a href="{other}">Download</a>')}
+    routes = {lost: tile(lost)} | stays
+    origin = web.host(routes)
+    rows = [
+        {"record": "r", "url": origin + path, "role": "documentation" if path == "/about" else "download"}
+        for path in routes
+        if is_catalogued or path != other
+    ]
+    reorganise(portal, routes, rows, stays)
+    assert not any(portal.column("repair_url"))
+    assert [url for url, _ in suggestions(portal)] == [origin + other]
+
+
+def test_tiles_that_move_together_are_each_repaired_with_their_own(web, each_portal):
+    routes = {f"/old/{name}/dem.tif": tile(name) for name in NAMES}
+    origin, after = web.host(routes), {f"/new/{name}/dem.tif": tile(name) for name in NAMES}
+    moved = {"/old/Oak/dem.tif": redirect("/new/Oak/dem.tif", 301)}
+    reorganise(each_portal, routes, [origin + path for path in routes], after | moved)
+    assert each_portal.column("repair_url") == [origin + path for path in after]
+
+
+def test_a_page_is_not_repaired_with_another_that_has_the_same_boilerplate(web, portal):
+    routes = {f"/maps/old-{name}": article("Viewer") for name in NAMES}
+    origin = web.host(routes)
+    urls = [origin + path for path in routes]
+    sitemap = Reply(f"<urlset><url><loc>{origin}/viewer</loc></url></urlset>", type="text/xml")
+    after = dict(list(routes.items())[1:]) | {"/sitemap.xml": sitemap, "/viewer": article("Viewer")}
+    reorganise(portal, routes, [{"url": url, "role": "documentation"} for url in urls], after)
+    assert not any(portal.column("repair_url"))
+    assert [url for url, _ in suggestions(portal)] == [f"{origin}/viewer"]
+
+
+@pytest.mark.parametrize("answer", [article("Casino"), Reply("Please wait.", status=202, type="text/plain")])
+def test_a_redirect_to_another_spelling_is_not_verified_when_the_page_is_lost(web, portal, answer):
+    routes = {"/maps": article("Maps")}
+    rows = [{"url": web.host(routes) + "/maps", "role": "documentation"}]
+    reorganise(portal, routes, rows, {"/maps": redirect("/maps/", 301), "/maps/": answer})
+    assert portal.column("repair_url") == [None]
+
+
+@pytest.mark.parametrize("was_restricted", [False, True])
+def test_an_address_that_needs_our_account_repairs_only_a_link_that_needed_it(web, portal, was_restricted):
+    def private(name):
+        return lambda seen: file(name)(seen) if "authorization" in seen.headers else Reply(status=401)
+
+    routes = {"/Data/Oak.zip": private("Oak") if was_restricted else file("Oak")}
+    origin = web.host(routes)
+    portal.configure(hosts=[{"pattern": host_of(origin), "token": "harbour-master-7"}])
+    reorganise(portal, routes, [f"{origin}/Data/Oak.zip"], {"/data/oak.zip": private("Oak")})
+    assert portal.column("repair_url") == [f"{origin}/data/oak.zip" if was_restricted else None]

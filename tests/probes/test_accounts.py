@@ -61,3 +61,11 @@ def test_credentials_for_a_public_host_go_only_over_https_to_its_origin():
 def test_credentials_cannot_be_given_to_a_wildcard():
     with pytest.raises(ValidationError, match="one host"):
         HostRule(pattern="*.example.org", token=TOKEN)
+
+
+def test_the_words_of_a_page_behind_the_sign_in_are_not_kept(web):
+    page = Reply("<!doctype html><title>Salaries</title><h1>Salaries</h1><p>" + "north south east west " * 30)
+    url = web.url("/pay", guarded(page))
+    verdict = verdict_on(url, hosts=[{"pattern": host_of(url), "token": TOKEN}])
+    assert verdict.restricted and verdict.fingerprint.identifies
+    assert "Salaries" not in repr(verdict)

@@ -1,0 +1,66 @@
+"""Tiles with one header, and pages from one template, have one fingerprint. Only their addresses tell them apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from urllib.parse import unquote
+
+from linkhealth.domain.file_types import GRIDS, extension_of
+from linkhealth.domain.fingerprints import Fingerprint, Kind
+from linkhealth.domain.urls import path_of, query_of
+
+_WORD = re.compile(r"\d+|[^\W\d_]+")
+_NUMBER = re.compile(r"\d+")
+_MOST_ALIASES = 2  # a page often has a second address, so only more pages with one text are boilerplate
+_MOST_STEPS = 8
+
+
+def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Fingerprint]:
+    """Of these files and pages, by URL, those that others resemble, each marked so."""
+    titles = Counter((one.title, one.name) for one in fingerprints.values() if one.kind is Kind.PAGE)
+    marked = {
+        url: replace(one, is_shared=True)
+        for url, one in fingerprints.items()
+        if one.kind is Kind.PAGE and titles[one.title, one.name] > 1
+    }
+    alike = defaultdict(list)
+    for url, one in fingerprints.items():
+        if one.digest:
+            alike[one.kind, one.size, one.digest].append(url)
+    for (kind, _, _), urls in alike.items():
+        if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
+            for url, steps in _telling_steps(urls):
+                marked[url] = replace(marked.get(url, fingerprints[url]), telling_steps=steps)
+    return marked
+
+
+def may_be_another(old: str, new: str, before: Fingerprint) -> bool:
+    """Whether the new URL, though it has the old one's fingerprint, may be that of a look-alike."""
+    if steps := before.telling_steps:
+        return _ending(old, steps) != _ending(new, steps)
+    old_path, new_path = unquote(path_of(old)), unquote(path_of(new))
+    if before.kind is not Kind.FILE or extension_of(old_path) not in GRIDS:
+        return False
+    stem = old_path.rpartition("/")[2].rpartition(".")[0]
+    lost, gained = (Counter(_NUMBER.findall(path)) for path in (old_path, new_path))
+    return _words(stem) not in _words(new_path + " " + query_of(new)) or bool(lost - gained and gained - lost)
+
+
+def _telling_steps(urls: list[str]) -> Iterator[tuple[str, int]]:
+    """Spellings of one address are not told apart."""
+    addresses = {url: _ending(url, _MOST_STEPS) for url in urls}
+    endings = Counter(address[-n:] for address in set(addresses.values()) for n in range(1, len(address) + 1))
+    for url, address in addresses.items() if len(set(addresses.values())) > 1 else ():
+        yield url, next((n for n in range(1, len(address)) if endings[address[-n:]] == 1), len(address))
+
+
+def _ending(url: str, steps: int) -> tuple[str, ...]:
+    """The last steps of the path. A query may be what names the thing, so it is part of the last."""
+    *folders, name = path_of(url).rstrip("/").split("/")
+    return tuple(map(_words, [*folders, f"{name} {query_of(url)}"][-steps:]))
+
+
+def _words(text: str) -> str:
+    """The text without its case and punctuation, which a move may change."""
+    return f" {' '.join(_WORD.findall(unquote(text).casefold()))} "
