@@ -134,7 +134,7 @@ class StrategyRunner:
         pending = self._findings, self._misses, self._changed
         self._findings, self._misses, self._changed = {}, [], {}
         if any(pending):
-            await self._writer.write(save_progress, self._host, *pending)
+            await self._writer.write(save_progress, self._host, *pending, self._clock())
 
     def _tally(self, name: str) -> Tally:
         key = hash64(name)

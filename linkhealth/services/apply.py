@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
 from linkhealth.domain.text import counted, translated
+from linkhealth.domain.urls import without_parameters
 from linkhealth.errors import InputError, StoreError, UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.progress import Progress, no_progress
@@ -88,7 +89,11 @@ def preview(
     summary.unwritable, summary.total = _unwritable(sources, wanted), sum(map(len, wanted.values()))
     summary.last_action = max((some[-1].action_id for some in wanted.values() if some), default=0)
     for source in sorted(sources, key=lambda source: not source.write):
-        for ended, patch in _correct(context, source, wanted[source.name][: limit - len(summary.changes)], True):
+        chosen = wanted[source.name][: limit - len(summary.changes)]
+        # A whole patch may be applied by hand, so it is held to the same test. A page cannot wait for that.
+        dead = _dead_repairs(context, chosen, dry_run=True) if limit == _MAX_ID else set()
+        summary.changes += [_ended(change, failed("edit_repair_failed")) for change in chosen if change in dead]
+        for ended, patch in _correct(context, source, [change for change in chosen if change not in dead], True):
             summary.changes += [_ended(change, result) for change, result in ended]
             summary.patch += patch
     return summary
@@ -123,8 +128,7 @@ def apply(
             chosen = [change for change in wanted[source.name] if change.action_id <= last_action]
             dead = _dead_repairs(context, chosen)
             journal.add([(change, failed("edit_repair_failed")) for change in dead])
-            for is_undo in (True, False):  # a later decision on the same link expects the old value back
-                some = [change for change in chosen if change.is_undo is is_undo and change not in dead]
+            for some in _in_order([change for change in chosen if change not in dead]):
                 for ended, _ in _correct(context, source, some, False):
                     journal.add(ended)
                     progress(f"Writing to {source.name}", len(summary.changes), sum(map(len, wanted.values())))
@@ -206,10 +210,24 @@ def _unwritable(sources: Sequence[Source], wanted: dict[str, list[CatalogueChang
     return Counter(change.source for source in sources if not source.write for change in wanted[source.name])
 
 
-def _dead_repairs(context: Context, chosen: Sequence[CatalogueChange]) -> set[CatalogueChange]:
+def _in_order(chosen: Sequence[CatalogueChange]) -> list[list[CatalogueChange]]:
+    """The changes in rounds. A record's undos come first and newest first, as each restores what the next expects."""
+    rounds: dict[int, list[CatalogueChange]] = defaultdict(list)
+    restored: dict[tuple[str | None, str], int] = {}  # by file and URL: how many rounds it takes to bring that back
+    for change in reversed(chosen):
+        if change.is_undo:
+            number = restored.get((change.file, change.url), 0)
+            rounds[number].append(change)
+            restored[change.file, change.new_url or change.url] = number + 1
+    return [*(rounds[number] for number in sorted(rounds)), [change for change in chosen if not change.is_undo]]
+
+
+def _dead_repairs(
+    context: Context, chosen: Sequence[CatalogueChange], *, dry_run: bool = False
+) -> set[CatalogueChange]:
     """The accepted repairs that do not work when they are tried again. An address that a curator gave is trusted."""
     repairs = [change for change in chosen if change.change is ActionKind.REPAIR and not change.is_undo]
-    working = recheck_repairs(context, [change.link_id for change in repairs]) if repairs else set()
+    working = recheck_repairs(context, [change.link_id for change in repairs], dry_run=dry_run) if repairs else set()
     with context.database.read() as connection:
         links = link_view.links_by_id(connection, context.clock(), list(working))
     verified = {(link.id, link.repair_url, link.repair_layer) for link in links}
@@ -226,9 +244,14 @@ def _correct(
         with writer_for(source, context.settings) as writer:
             documents: dict[str, dict[CatalogueChange, Edit]] = defaultdict(dict)
             for change in chosen:
-                edit = _edit(change)
+                edit = _edit(change, source)
                 documents[writer.document_of(edit)][change] = edit
             for name, edits in documents.items():
+                if not dry_run:  # a long run leaves time to undo a decision
+                    with context.database.read() as connection:
+                        edits = {change: edits[change] for change in changes.still_wanted(connection, edits)}
+                if not edits:
+                    continue
                 corrected = writer.correct(name, edits.values(), dry_run)
                 yield [(change, corrected.results[edit]) for change, edit in edits.items()], corrected.patch
     except NotWrittenError as error:
@@ -237,10 +260,13 @@ def _correct(
         yield [(change, failed("edit_error", error=str(error))) for change in chosen], b""
 
 
-def _edit(change: CatalogueChange) -> Edit:
+def _edit(change: CatalogueChange, source: Source) -> Edit:
+    """An edit's URLs are as a harvest stores them, but a curator's address may have one of the `strip_params`."""
     place = change.record, change.file, change.locator, change.role
-    spelling = change.raw_url if change.is_undo else None
-    return Edit(*place, change.url, change.layer, change.new_url or change.url, change.new_layer, spelling)
+    given = [change.url, change.new_url or change.url]
+    url, new_url = stored = [without_parameters(each, source.strip_params) for each in given]
+    spelling = (change.raw_url if change.is_undo else None) or (change.new_url if stored != given else None)
+    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling)
 
 
 def _ended(change: CatalogueChange, result: EditResult) -> CatalogueChange:

@@ -21,7 +21,7 @@ from linkhealth.store.fingerprints import FileVersion, file_versions
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.store.repair_search import LostTarget, repaired_targets
-from linkhealth.store.repairs import Finding, save_findings
+from linkhealth.store.repairs import Finding, end_lapsed_acceptances, save_findings
 
 
 class Acceptance(StrictModel):
@@ -127,16 +127,20 @@ def noticed_links(context: Context, kind: Notice, limit: int, after: int = 0) ->
     ]
 
 
-def recheck_repairs(context: Context, link_ids: Collection[int]) -> set[int]:
+def recheck_repairs(context: Context, link_ids: Collection[int], *, dry_run: bool = False) -> set[int]:
     """Try these links' verified repairs again, and withdraw any that has died. Returns the links whose repair works."""
     from linkhealth.net import event_loop  # the pages need no network stack
 
     with context.database.read() as connection:
         by_link = repaired_targets(connection, link_ids)
     found = event_loop.run(_recheck(context, list({one.id: one for one in by_link.values()}.values())))
-    for ids in chunked(sorted(found)):
-        with context.database.write() as connection:
-            save_findings(connection, {target_id: found[target_id] for target_id in ids})
+    if not dry_run:
+        for ids in chunked(sorted(found)):
+            with context.database.write() as connection:
+                save_findings(connection, {target_id: found[target_id] for target_id in ids}, context.clock())
+        for ids in chunked([link_id for link_id in link_ids if link_id not in by_link]):  # they have no repair now
+            with context.database.write() as connection:
+                end_lapsed_acceptances(connection, actions.targets_of(connection, ids), context.clock())
     working = {target_id for target_id, finding in found.items() if finding and finding.assessment.is_verified}
     return {link_id for link_id, target in by_link.items() if target.id in working}
 

@@ -20,7 +20,9 @@ from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer
 from linkhealth.store.proposals import proposals
 from linkhealth.store.read_model import refresh_records, refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, records, targets
+from linkhealth.store.writes import awaiting_harvest
 
+_OF_ONE_LINK = (ActionKind.REPAIR, ActionKind.RELOCATE, ActionKind.REMOVE)
 _RECENT = 1000  # actions among which a repeated one is looked for
 
 
@@ -78,6 +80,18 @@ def take(
     chosen = [link for link in _current(connection, links.c.id, link_ids) if link.id not in left_out]
     if same := _same_action(connection, request, link_ids, who, until):
         return same
+    # The record no longer has such a link's URL, so the decision could not be made, and the harvest would drop it.
+    if request.kind in _OF_ONE_LINK and (corrected := awaiting_harvest(connection, [link.id for link in chosen])):
+        url = next(link.url for link in chosen if link.id in corrected)
+        chosen = [link for link in chosen if link.id not in corrected]
+        if request.kind is not ActionKind.REPAIR or not chosen:
+            raise ConflictError(
+                gettext(
+                    "%(url)s has just been corrected in the catalogue."
+                    " Undo that step first, or wait for the next harvest.",
+                    url=url,
+                )
+            )
     if not chosen and passed_over:
         raise ConflictError(conflicts.describe(passed_over))
     if not chosen and request.cause:

@@ -1,6 +1,6 @@
 """The change list: what curators have decided, and the catalogue has yet to do, or to take back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
@@ -15,9 +15,13 @@ from linkhealth.domain.messages import from_json
 from linkhealth.domain.text import translated
 from linkhealth.store.database import CHUNK, AnyRow, Database
 from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
-from linkhealth.store.dialect import prefer_indexes
+from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
-from linkhealth.store.writes import catalogue_writes
+from linkhealth.store.writes import awaiting_harvest, catalogue_writes
+
+_LATEST = (
+    select(links.c.id, LATEST_DECISION.scalar_subquery()).join_from(links, targets).where(among(links.c.id, "ids"))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +79,18 @@ def all_pending_changes(database: Database) -> Iterator[list[CatalogueChange]]:
         after = found[-1].action_id, found[-1].link_id
 
 
+def still_wanted(connection: Connection, chosen: Collection[CatalogueChange]) -> list[CatalogueChange]:
+    """The changes whose decisions have not been undone or replaced since they were listed."""
+    prefer_indexes(connection)
+    latest = dict(connection.execute(_LATEST, {"ids": [change.link_id for change in chosen]}).all())
+    return [change for change in chosen if change.is_undo or latest[change.link_id] == change.action_id]
+
+
 def undecided_repairs(connection: Connection, source: str) -> list[int]:
     """The ids of a source's links that have a verified repair, and no decision."""
     found = select(links.c.id).join(sources).where(sources.c.name == source, links.c.repairable, IS_CURRENT)
-    return list(connection.scalars(found.where(links.c.decision.is_(None))))
+    ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
+    return sorted(ids - awaiting_harvest(connection, ids))
 
 
 @cache

@@ -51,7 +51,7 @@ action_links = Table(
     Column("target_id", Id, ForeignKey("targets.id"), nullable=False),
     Column("new_url", Text),
     Column("new_layer", Text),
-    Column("ended_at", UtcDateTime),  # when a harvest showed that it was carried out
+    Column("ended_at", UtcDateTime),  # when a harvest showed that it was carried out, or its repair lapsed
     Index("action_links_by_link", "link_id", "action_id"),
     Index("action_links_by_target", "target_id", "action_id"),
 )

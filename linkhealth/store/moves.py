@@ -70,7 +70,7 @@ def undo_move(connection: Connection, move_id: int, who: str, now: datetime) -> 
         return None
     its = repairs.c.kind == RepairKind.MOVE, repairs.c.rewrite_key == rewrite_key((row.old_prefix, row.new_prefix))
     if was_standing and (ids := connection.scalars(select(repairs.c.target_id).where(*its)).all()):
-        save_findings(connection, dict.fromkeys(ids))
+        save_findings(connection, dict.fromkeys(ids), now)
     return Move(*row)
 
 

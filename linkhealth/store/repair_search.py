@@ -235,6 +235,7 @@ def save_progress(
     findings: Mapping[int, Finding | None],
     misses: Collection[tuple[int, int]],
     changed: Mapping[int, Tally],
+    now: datetime,
 ) -> None:
     lock_rows(connection, targets, {*findings, *(target_id for target_id, _ in misses)})
     if rows := [{"target_id": target_id, "candidate": candidate} for target_id, candidate in misses]:
@@ -242,7 +243,7 @@ def save_progress(
     tried = [{"host": host, "key": key, **asdict(tally)} for key, tally in changed.items()]
     insert_or_update(connection, repair_strategies, tried)
     if findings:
-        save_findings(connection, findings)
+        save_findings(connection, findings, now)
 
 
 def note_searched(connection: Connection, ids: Collection[int], now: datetime) -> None:

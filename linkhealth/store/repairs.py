@@ -1,19 +1,23 @@
 """Each target's verified repair or suggestion, with its evidence. `targets` has a copy of the verified ones."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Boolean, Column, Connection, ForeignKey, Index, Table, Text, bindparam
+from sqlalchemy import BigInteger, Boolean, Column, Connection, ForeignKey, Index, Table, Text, bindparam, select
 
+from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.messages import from_json, to_json
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verification import Assessment, Candidate
+from linkhealth.store.checks import repair_from
 from linkhealth.store.database import AnyRow
-from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows
+from linkhealth.store.decisions import DECIDES, action_links, actions
+from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows, prefer_indexes
 from linkhealth.store.read_model import refresh_targets
-from linkhealth.store.schema import metadata, targets
+from linkhealth.store.schema import IS_CURRENT, links, metadata, targets
+from linkhealth.store.writes import IS_APPLIED
 
 repairs = Table(
     "repairs",
@@ -51,11 +55,38 @@ def rewrite_key(rewrite: tuple[str, str]) -> int:
     return hash64("\n".join(rewrite))
 
 
-def save_findings(connection: Connection, findings: Mapping[int, Finding | None]) -> None:
+def save_findings(connection: Connection, findings: Mapping[int, Finding | None], now: datetime) -> None:
     """Replace or withdraw these targets' findings, and end the transaction."""
     lock_rows(connection, targets, findings)
     write_findings(connection, findings)
-    refresh_targets(connection, findings)
+    end_lapsed_acceptances(connection, findings, now)
+
+
+def end_lapsed_acceptances(connection: Connection, target_ids: Collection[int], now: datetime) -> None:
+    """End each accepted repair that is no longer its target's verified one, unless it has been written.
+
+    Its link then leaves the change list, and is reported again. This ends the transaction.
+    """
+    lock_rows(connection, targets, target_ids)
+    query = select(*action_links.c["action_id", "link_id", "new_url", "new_layer"], *links.c["url", "layer"])
+    query = query.add_columns(*targets.c["repair_kind", "repair_old", "repair_new"])
+    query = query.select_from(
+        action_links.join(actions, DECIDES).join(links).join(targets, targets.c.id == links.c.target_id)
+    )
+    query = query.where(
+        among(links.c.target_id, target_ids), actions.c.kind == ActionKind.REPAIR, IS_CURRENT, ~IS_APPLIED
+    )
+    prefer_indexes(connection)
+    lapsed = [
+        {"action": row.action_id, "link": row.link_id}
+        for row in connection.execute(query)
+        if not (repair := repair_from(row))
+        or (repair.url(row.url), repair.layer(row.layer)) != (row.new_url, row.new_layer)
+    ]
+    if lapsed:
+        this = action_links.c.action_id == bindparam("action"), action_links.c.link_id == bindparam("link")
+        connection.execute(action_links.update().where(*this).values(ended_at=now), lapsed)
+    refresh_targets(connection, target_ids)
 
 
 def write_findings(connection: Connection, findings: Mapping[int, Finding | None]) -> None:

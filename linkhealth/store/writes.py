@@ -9,8 +9,9 @@ from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, Table, Tex
 from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import to_json
+from linkhealth.store.decisions import action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update
-from linkhealth.store.schema import links, metadata, records, source_id_of, targets
+from linkhealth.store.schema import links, metadata, records, source_id_of, sources, targets
 
 catalogue_writes = Table(
     "catalogue_writes",
@@ -30,6 +31,16 @@ resource_marks = Table(
     Column("record_id", Id, ForeignKey("records.id"), primary_key=True),
     Column("resource", Text, primary_key=True),  # its id in the catalogue
     Column("last_ok", Text, nullable=False),  # as written: a date, or "" if the link never worked
+)
+
+IS_APPLIED = (  # for a row of action_links
+    select(catalogue_writes.c.link_id)
+    .where(
+        catalogue_writes.c.action_id == action_links.c.action_id, catalogue_writes.c.link_id == action_links.c.link_id
+    )
+    .where(~catalogue_writes.c.is_undo, catalogue_writes.c.state == ChangeState.APPLIED)
+    .correlate(action_links)
+    .exists()
 )
 
 WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
@@ -53,6 +64,14 @@ def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult]
         for (action_id, link_id, is_undo), result in sorted(results.items())
     ]
     insert_or_update(connection, catalogue_writes, rows)
+
+
+def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[int]:
+    """Those of the links that a standing decision has corrected in the catalogue since its last complete harvest."""
+    written = select(links.c.id).select_from(catalogue_writes.join(actions).join(links).join(sources))
+    written = written.where(among(links.c.id, link_ids), catalogue_writes.c.state == ChangeState.APPLIED)
+    is_harvested = func.coalesce(sources.c.completed_at > catalogue_writes.c.written_at, False)
+    return set(connection.scalars(written.where(actions.c.undone_at.is_(None), ~is_harvested)))
 
 
 def applied_by_action(connection: Connection, action_ids: Collection[int]) -> dict[int, list[Applied]]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import BaseModel, Field
 
+from linkhealth.domain.urls import mask
 from linkhealth.locale import N_, gettext
 from linkhealth.services import apply, corrections, queries
 from linkhealth.services.actions import LARGEST_ID, StrictModel
@@ -65,4 +66,4 @@ def apply_changes(context: ContextDep, who: CurrentCurator, asked: ApplyRequest)
 
 
 def _text(summary: apply.ApplySummary) -> str:
-    return summary.patch.decode(errors="replace")
+    return mask(summary.patch.decode(errors="replace"))  # it shows the lines around each change too

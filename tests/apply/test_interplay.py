@@ -1,0 +1,172 @@
+"""Where `apply` meets decisions, harvests, mail and viewers."""
+
+import json
+
+import pytest
+
+from linkhealth.domain.changes import manual
+from linkhealth.services import actions, apply, corrections, queries, repairs
+from linkhealth.store.conflicts import ConflictError
+from linkhealth.store.writes import record_writes
+from tests.mail.conftest import each_office, office, server  # noqa: F401
+from tests.mail.office import RIVERS, row
+from tests.support.correcting import change_list, decide, relocate
+from tests.support.desk import BEARER, visiting
+from tests.support.smtp import html_of, text_of
+from tests.support.web import MISSING, redirect, static
+
+A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
+
+
+def keep(portal, files, **source):
+    (folder := portal.folder / "records").mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    portal.configure(sources=[{"name": "files", "location": "records", "write": True, **source}])
+    portal.run("ingest")
+    return folder
+
+
+def package(*urls, key="a"):
+    return json.dumps({"id": key, "resources": [{"id": str(n), "url": url} for n, url in enumerate(urls)]})
+
+
+def undo(portal, *steps):
+    with portal.context() as context:
+        for step in steps:
+            actions.undo(context, step, "a curator")
+
+
+def test_a_corrected_list_of_urls_is_not_taken_for_a_lost_one(each_portal):
+    moves = {f"{A}?n={n}": f"{B}?n={n}" for n in range(21)}
+    file = keep(each_portal, {"list.txt": "\n".join(moves)}) / "list.txt"
+    relocate(each_portal, moves)
+    each_portal.run("apply")
+    each_portal.run("ingest")
+    assert change_list(each_portal) == []
+    with each_portal.context() as context:
+        assert [link.url for link in corrections.lineage(context, 1).after] == [f"{B}?n=0"]
+    file.write_text("\n".join(f"{C}?n={n}" for n in range(21)))
+    each_portal.run("ingest", exit_code=3)
+
+
+def test_a_last_url_that_a_correction_shortens_is_not_taken_for_a_cut_file(portal):
+    keep(portal, {"list.txt": f"{B}\n{A}?version=1"})
+    relocate(portal, {f"{A}?version=1": A})
+    portal.run("apply")
+    portal.run("ingest")
+    assert change_list(portal) == []
+
+
+def test_a_decision_that_is_undone_or_replaced_during_a_run_is_not_written(each_portal):
+    files = {f"{n}.json": package(url, key=str(n)) for n, url in enumerate([A, B, C])}
+    folder = keep(each_portal, files)
+    relocate(each_portal, {url: url + "2" for url in (A, B, C)})
+
+    def meanwhile(*_):
+        undo(each_portal, 2)
+        relocate(each_portal, {C: C + "3"})
+
+    with each_portal.context() as context:
+        assert str(apply.apply(context, "a curator", progress=meanwhile)) == "Applied 1 change."
+    each_portal.run("apply")
+    assert [(folder / name).read_text() for name in files] == [
+        package(url, key=str(n)) for n, url in enumerate([A + "2", B, C + "3"])
+    ]
+
+
+def test_a_corrected_link_takes_no_decision_that_the_next_harvest_would_drop(each_portal):
+    folder = keep(each_portal, {"a.json": package(A)})
+    relocate(each_portal, {A: B})
+    each_portal.run("apply")
+    with pytest.raises(ConflictError, match="just been corrected"):
+        relocate(each_portal, {A: C})
+    undo(each_portal, 1)
+    relocate(each_portal, {A: C})
+    each_portal.run("apply")
+    assert (folder / "a.json").read_text() == package(C)
+
+
+def test_two_corrections_of_one_link_are_undone_in_one_run(portal):
+    folder = keep(portal, {"a.json": package(A)})
+    for move in ({A: B}, {B: C}):
+        relocate(portal, move)
+        portal.run("apply")
+        portal.run("ingest")
+    undo(portal, 1, 2)
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == package(A)
+
+
+def test_a_new_address_with_a_stripped_parameter_is_written_and_undone(portal):
+    folder = keep(portal, {"a.json": package(A)}, strip_params=["session"])
+    relocate(portal, {A: B + "?session=1"})
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == package(B + "?session=1")
+    portal.run("apply", "--undo", 1)
+    assert (folder / "a.json").read_text() == package(A)
+
+
+@pytest.mark.parametrize("found_by", ["apply", "a recheck"])
+def test_an_accepted_repair_that_has_died_is_in_no_patch_and_leaves_the_list(each_portal, web, found_by):
+    new = web.host(files := {"/a.zip": static()})
+    old = web.host({"/a.zip": redirect(new + "/a.zip", 301)}) + "/a.zip"
+    each_portal.load([old], write=True)
+    each_portal.crawl(0)
+    decide(each_portal, old, "repair")
+    files["/a.zip"] = MISSING
+    assert each_portal.run("apply", "--dry-run", exit_code=3).stdout == ""
+    assert len(change_list(each_portal)) == 1
+    if found_by == "apply":
+        each_portal.run("apply", exit_code=3)
+    else:
+        with each_portal.context() as context:
+            repairs.recheck_repairs(context, [1])
+    assert change_list(each_portal) == []
+    with each_portal.context() as context:
+        link = queries.link_details(context, 1, 1).link
+    assert (link.decided, link.repair) == (False, None)
+    assert "Applied 0 changes" in each_portal.run("apply").stderr
+
+
+def test_the_apis_patch_hides_the_secrets_beside_a_change(portal):
+    keep(portal, {"a.json": package(A, C + "?api_key=a-secret-of-theirs")})
+    relocate(portal, {A: B})
+    with visiting(portal, headers=BEARER) as api:
+        patch = api.post("/api/changes/apply", json={"dry_run": True}).json()["patch"]
+    assert B in patch and "a-secret-of-theirs" not in patch
+
+
+def leave_to_custodian(portal, url, new_url, cause):
+    step = decide(portal, url, "relocate", new_url=new_url)
+    (change,) = (change for change in change_list(portal) if change.action_id == step.id)
+    with portal.context() as context, context.database.write() as connection:
+        record_writes(connection, {(step.id, change.link_id, False): manual(cause)}, "a curator", context.clock())
+
+
+def test_a_change_that_only_its_custodian_can_make_is_mailed_once(each_office):  # noqa: F811
+    portal, urls = each_office.portal, [f"{A}?n={n}" for n in range(4)]
+    portal.configure(mail={"hold": True})
+    each_office.load(urls[0], row(urls[1], "documentation"), *urls[2:])
+    each_office.mend(0, urls[1])
+    for n, cause in enumerate(["edit_harvested", "edit_uploaded", "edit_in_archive", "edit_harvested"]):
+        leave_to_custodian(portal, urls[n], f"{B}?n={n}", cause)
+    undo(portal, 4)
+    assert each_office.notify(1) == []
+    (message,) = each_office.notify(1, "--release", "all")
+    assert (message.recipients, message["Subject"]) == ([RIVERS], "Please correct 2 links to your data")
+    for body in text_of(message), html_of(message):
+        assert [f"{B}?n={n}" in body for n in range(4)] == [True, True, False, False]
+    undo(portal, 2)  # a link that works is not then said to work again
+    assert each_office.notify(3, "--release", "all") == []
+
+
+def test_a_viewer_gets_no_custodians_signed_link_from_a_digest(office):  # noqa: F811
+    office.portal.configure(mail={"hold": True}, server={"public_url": "http://127.0.0.1"})
+    office.load(A)
+    office.break_by(3, A)
+    with visiting(office.portal, 3, headers=BEARER) as api:
+        token = api.post("/api/tokens", json={"name": "a viewer", "read_only": True}).json()["token"]
+        for path in ("/mail/digest", "/api/mail/digest"):
+            text = api.get(path, params={"to": RIVERS}, headers={"Authorization": f"Bearer {token}"}).text
+            assert text.count("?token=") == text.count("?token=***") == 2
