@@ -19,6 +19,8 @@ from linkhealth.store.schema import IS_CURRENT, MARKS_RECORD, links, records, so
 
 @dataclass(slots=True)
 class LinkView:
+    """A new field goes at the end, since these are the columns of links.csv in their order."""
+
     id: int
     source: str
     record_id: int
@@ -40,7 +42,6 @@ class LinkView:
     http_status: int | None
     consecutive_failures: int
     last_ok_at: datetime | None
-    evidence: str | None  # whether that ok was fetched or listed
     last_checked_at: datetime | None
     cause: str | None
     check_requested: bool
@@ -61,6 +62,7 @@ class LinkView:
     last_counted_at: datetime | None
     cadence_days: int
     decided: bool  # a decision quiets its present failure
+    evidence: str | None  # whether the last ok was fetched or listed
 
     def is_handled(self, now: datetime) -> bool:
         """Whether a curator has snoozed the link or decided on it. That quiets it, but does not make it work."""
