@@ -38,6 +38,7 @@ def build_report(database: Database, settings: Settings, now: datetime, limit: i
             _headline(totals),
             _table(totals),
             _incidents(connection, scope, now, limit),
+            _repairs(*overview.waiting_repairs(connection, scope)),
         ]
         for health in _HEADINGS:
             for role in (role for role in ROLES if (role, health) in totals.targets):
@@ -94,6 +95,15 @@ def _incidents(connection: Connection, scope: Scope, now: datetime, limit: int) 
         yield f"  {cause.headline}: {printable(where or cause.subject)}"
         yield f"    {counted(records, 'record')}, {counted(links, 'link')}. {reason.advice}"
     yield from _more(total - len(found))
+
+
+def _repairs(verified: int, suggested: int) -> Iterator[str]:
+    if verified or suggested:
+        yield "Repairs (new addresses and layers that were found)"
+    if verified:
+        yield f"  Verified for {counted(verified, 'link')}. See them with: linkhealth apply --all-verified --dry-run"
+    if suggested:
+        yield f"  Suggested for {counted(suggested, 'link')}. Review them under Repairs in: linkhealth serve"
 
 
 def _targets(health: Health, role: Role, some: list[overview.TargetSummary], total: int, zone: tzinfo) -> Iterator[str]:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
+from linkhealth.store.repairs import repairs
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, records, targets
 from linkhealth.store.scope import EVERYTHING, Scope
 from linkhealth.store.stats import health_totals, record_totals
@@ -38,6 +39,16 @@ def totals(connection: Connection, scope: Scope = EVERYTHING) -> Totals:
         *(scope.totals(connection) if scope else (*record_totals(connection), health_totals(connection).total)),
         {(ROLES[rank], Health(health)): count for health, rank, count in counted},
     )
+
+
+def waiting_repairs(connection: Connection, scope: Scope = EVERYTHING) -> tuple[int, int]:
+    """How many undecided links have a verified repair, and how many only a suggestion."""
+    counted = select(repairs.c.verified, func.count()).join_from(
+        repairs, links, links.c.target_id == repairs.c.target_id
+    )
+    counted = counted.where(IS_CURRENT, ~links.c.decided, *scope.conditions(links))
+    found = dict(connection.execute(counted.group_by(repairs.c.verified)).all())
+    return found.get(True, 0), found.get(False, 0)
 
 
 def some_targets(

@@ -17,9 +17,11 @@ def test_a_rehearsal_goes_from_the_first_crawl_to_a_corrected_record_and_its_rep
     for day in (2, 3):
         portal.run("run", "--simulate-day", day)
     assert portal.column("health") == ["broken"]
+    assert "Verified for 1 link." in portal.run("report").stdout
 
     assert f"{origin}/zones.zip" in portal.run("apply", "--all-verified", "--dry-run", "--simulate-day", 6).stdout
     portal.run("apply", "--all-verified", "--simulate-day", 6)
+    assert "Repairs" not in portal.run("report").stdout
     portal.run("ingest", "--simulate-day", 6)
     portal.run("run", "--simulate-day", 6)
     assert [(row["url"], row["health"]) for row in portal.export()] == [(f"{origin}/zones.zip", "healthy")]
