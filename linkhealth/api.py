@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.domain.text import printable
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.errors import LinkhealthError, UsageError
@@ -66,7 +66,7 @@ def crawl(
     *, everything: bool = False, source: str | None = None, stop: Event | None = None, config: Config = None
 ) -> CrawlSummary:
     """Check the links that are due, or `everything`. Setting `stop` ends it early, with its results stored."""
-    scope = Scope(CrawlKind.ALL if everything else CrawlKind.DUE, source)
+    scope = CrawlScope(CrawlKind.ALL if everything else CrawlKind.DUE, source)
     with Context.open(load_settings(config), writes=True) as context:
         return _outside_loop(lambda: crawling.crawl(context, scope, stop=stop))
 

@@ -8,7 +8,7 @@ import click
 from linkhealth.cli.common import PARTLY_DONE, config_option, connect, load, progress_bar, simulate_day_option, warn
 
 if TYPE_CHECKING:
-    from linkhealth.crawl.scope import Scope
+    from linkhealth.crawl.scope import CrawlScope
     from linkhealth.services.context import Context
 
 
@@ -36,7 +36,7 @@ def crawl(
     """
     from dataclasses import replace
 
-    from linkhealth.crawl.scope import CrawlKind, Scope
+    from linkhealth.crawl.scope import CrawlKind, CrawlScope
     from linkhealth.errors import UsageError
     from linkhealth.services.crawl import request_urls
 
@@ -51,14 +51,14 @@ def crawl(
         )
     context = connect(settings, writes=True, simulate_day=simulate_day)
     kind = CrawlKind.CONFIRM if confirm else CrawlKind.ALL if everything else CrawlKind.DUE
-    scope = request_urls(context, urls) if urls else Scope(kind)
+    scope = request_urls(context, urls) if urls else CrawlScope(kind)
     if not crawl_and_print(
         context, replace(scope, source=source, within_window=in_window, network_is_fine=network_is_fine)
     ):
         raise click.exceptions.Exit(PARTLY_DONE)
 
 
-def crawl_and_print(context: "Context", scope: "Scope") -> bool:
+def crawl_and_print(context: "Context", scope: "CrawlScope") -> bool:
     """Returns whether the crawl was wholly done, or ended at a limit."""
     from linkhealth.services.crawl import crawl
     from linkhealth.signals import stop_on_signals

@@ -20,12 +20,12 @@ def run(locations: Sequence[str], force: bool, simulate_day: int | None) -> None
     This is the main job, and it needs no configuration. A LOCATION is a file, a folder or a URL; with none, every
     configured source is read. Run it again on later days: a link is broken only after it has failed on three.
     """
-    from linkhealth.crawl.scope import Scope
+    from linkhealth.crawl.scope import CrawlScope
     from linkhealth.services import reports
 
     context = connect(load(), writes=True, simulate_day=simulate_day)
     harvests = ingest_and_print(context, locations, force)
-    crawled = crawl_and_print(context, Scope())
+    crawled = crawl_and_print(context, CrawlScope())
     click.echo(reports.report(context).text)
     if not crawled or any(harvest.problems for harvest in harvests):
         raise click.exceptions.Exit(PARTLY_DONE)

@@ -10,7 +10,7 @@ from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import StoreUnavailable
 from linkhealth.store.budget import claim_checks, open_budget
 from linkhealth.store.database import Database
-from linkhealth.store.queue import DueTarget, Part, Selection
+from linkhealth.store.queue import DueTarget, QueuePart, Selection
 
 _BLOCKS = 1000  # a night's budget is claimed in this many parts, so a worker that dies takes little of it along
 
@@ -76,7 +76,7 @@ class BudgetedQueue(HostQueue):
         granted = await self._budget.take(len(target_ids))
         return await super().out_of_turn(target_ids[:granted]) if granted else []
 
-    async def jobs(self, part: Part | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
+    async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
         async for job in super().jobs(part, wanted):
             if not (granted := await self._budget.take(len(job))):
                 return

@@ -9,7 +9,7 @@ from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import Samples
 from linkhealth.store import queue
 from linkhealth.store.database import chunked
-from linkhealth.store.queue import DueTarget, Part, Selection
+from linkhealth.store.queue import DueTarget, QueuePart, Selection
 
 Jobs = AsyncIterator[list[DueTarget]]
 
@@ -69,7 +69,7 @@ class HostQueue:
         for job in _by_job(layers):
             yield job
 
-    async def jobs(self, part: Part | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
+    async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
         after, size = None, _FIRST_PAGE
         while True:
             busy = set(self.in_progress)  # they may be stored while the page is read
@@ -93,7 +93,7 @@ class HostQueue:
 
     async def jobs_by_role(self) -> Jobs:
         """Downloads and services first, so that a host that does not fit its night stretches the other roles."""
-        for part in (Part.DISTRIBUTIONS, Part.OTHER_ROLES):
+        for part in (QueuePart.DISTRIBUTIONS, QueuePart.OTHER_ROLES):
             async for job in self.jobs(part):
                 yield job
 

@@ -24,7 +24,7 @@ from linkhealth.probes.results import ProbeResult, ok_result
 from linkhealth.store import listings
 from linkhealth.store.database import chunked
 from linkhealth.store.listings import Place, PlaceState, folder_of
-from linkhealth.store.queue import DueTarget, Part
+from linkhealth.store.queue import DueTarget, QueuePart
 
 DAYS_AFTER_REFUSAL = 30
 _MOST_PAGES = 1000
@@ -89,13 +89,13 @@ class ListedFiles:
 
     def to_fetch(self) -> Jobs:
         """The listed files that must be fetched tonight. They go first, as they show how their folders fare."""
-        return self._queue.jobs(Part.LISTED, lambda due: not self._may_stand_in(due))
+        return self._queue.jobs(QueuePart.LISTED, lambda due: not self._may_stand_in(due))
 
     async def vouch(
         self, report: Callable[[DueTarget, ProbeResult], None], run: Callable[[Jobs], Awaitable[None]]
     ) -> AsyncIterator[list[DueTarget]]:
         """Report the other listed files as ok. After each that is fetched instead, an empty job lets widening in."""
-        async for job in self._queue.jobs(Part.LISTED):
+        async for job in self._queue.jobs(QueuePart.LISTED):
             if self._network.stopping or self._host in self._network.paused_hosts:
                 return
             due = job[0]

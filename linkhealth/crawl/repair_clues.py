@@ -8,7 +8,7 @@ from io import BytesIO
 from itertools import islice
 
 from linkhealth.detect.listings import Entry
-from linkhealth.domain.likeness import FileIndex, Listed, PageIndex, links_like
+from linkhealth.domain.likeness import FileIndex, ListedFile, PageIndex, links_like
 from linkhealth.domain.repairs import Repair, RepairKind, is_lasting, repair_between
 from linkhealth.domain.urls import is_web_or_ftp, without_fragment, without_query
 from linkhealth.domain.verification import Candidate, keeps_name
@@ -52,7 +52,7 @@ async def from_listings(network: Network, files: Sequence[LostTarget]) -> Clues:
 
 class _ListingReader:
     def __init__(self, network: Network) -> None:
-        self.files: list[Listed] = []
+        self.files: list[ListedFile] = []
         self._network, self._left = network, MOST_LISTINGS
         self._asked: set[str] = set()
 
@@ -108,8 +108,8 @@ class _ListingReader:
         return [listing.url_of(entry) for entry in listing.entries.values() if entry.is_folder]
 
 
-def _listed(listing: Listing, entry: Entry) -> Listed:
-    return Listed(listing.url_of(entry), entry.size, entry.size_is_exact, entry.checksum or "")
+def _listed(listing: Listing, entry: Entry) -> ListedFile:
+    return ListedFile(listing.url_of(entry), entry.size, entry.size_is_exact, entry.checksum or "")
 
 
 def _parent(folder: str) -> str:

@@ -33,7 +33,7 @@ from linkhealth.store.repairs import Finding
 AT_ONCE = 8
 _NEEDS_ACCOUNT = Assessment(False, message("works_with_account"))
 
-Proposal = tuple[LostTarget, Candidate]
+Trial = tuple[LostTarget, Candidate]
 
 
 class Attempt(NamedTuple):
@@ -51,7 +51,7 @@ class Verifier:
         self._answers_any_name: dict[object, bool | None] = {}
         self._asking = asyncio.Lock()
 
-    async def attempt(self, proposals: Sequence[Proposal]) -> list[Attempt]:
+    async def attempt(self, proposals: Sequence[Trial]) -> list[Attempt]:
         attempts = []
         for (lost, candidate), result in zip(proposals, await self._check(proposals), strict=True):
             if not result or result.verdict.outcome is not Outcome.OK:
@@ -125,7 +125,7 @@ class Verifier:
                 after = fingerprint_of(response) or after
         return assess(lost.target, candidate, before, after)
 
-    async def _check(self, proposals: Sequence[Proposal]) -> list[ProbeResult | None]:
+    async def _check(self, proposals: Sequence[Trial]) -> list[ProbeResult | None]:
         inputs = [
             ProbeInput(_repaired(lost.target, candidate.repair), layer_was_found=lost.layer_was_found)
             for lost, candidate in proposals

@@ -16,7 +16,7 @@ class CrawlKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Scope:
+class CrawlScope:
     kind: CrawlKind = CrawlKind.DUE
     source: str | None = None
     target_ids: Collection[int] | None = None

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.host_trouble import NOT_SERVED, ROOT, HostTrouble, folder_of
+from linkhealth.domain.host_trouble import NOT_SERVED, ROOT, HostTrouble, folder_at_depth
 from linkhealth.domain.messages import message
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
@@ -14,7 +14,7 @@ from linkhealth.probes.pages import probe_root
 from linkhealth.probes.results import ProbeResult
 from linkhealth.store.queue import DueTarget
 
-Check = Callable[[Sequence[DueTarget]], Awaitable[list[ProbeResult]]]
+CheckJob = Callable[[Sequence[DueTarget]], Awaitable[list[ProbeResult]]]
 
 
 class TroubledHost:
@@ -26,7 +26,7 @@ class TroubledHost:
         self._depth = self._folders = 0
         self._failures: dict[str, ProbeResult] = {}  # tonight's, by folder
 
-    async def sample(self, network: Network, host: str, queue: HostQueue, check: Check) -> bool:
+    async def sample(self, network: Network, host: str, queue: HostQueue, check: CheckJob) -> bool:
         """Try the root and a few links of each folder. Returns False if the root works or every folder is served."""
         trouble = self.trouble
         self._depth, samples = await queue.folder_samples(trouble.origin)
@@ -54,7 +54,7 @@ class TroubledHost:
     def covers(self, due: DueTarget) -> bool:
         """Whether the target is in a folder that has had no good answer, and so is not requested tonight."""
         is_here = due.target.url.startswith(self.trouble.origin + "/")
-        return is_here and not due.requested and folder_of(due.target.url, self._depth) in self.trouble.unserved
+        return is_here and not due.requested and folder_at_depth(due.target.url, self._depth) in self.trouble.unserved
 
     @property
     def shares_outcomes(self) -> bool:
@@ -64,7 +64,9 @@ class TroubledHost:
         """The outcome that a covered target shares, or None while it is too early to say."""
         if not self.shares_outcomes:
             return None
-        failure = self._failures.get(folder_of(due.target.url, self._depth)) or next(iter(self._failures.values()))
+        failure = self._failures.get(folder_at_depth(due.target.url, self._depth)) or next(
+            iter(self._failures.values())
+        )
         detail = message("host_serves_nothing", origin=self.trouble.origin, nights=self.trouble.nights)
         return failure.amended(detail=detail, sampled=False, layer_found=False, repair=None)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from linkhealth.crawl.scope import CrawlKind, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlScope
 from linkhealth.demo.catalogue import ARCHIVE, FILES, MAPS, PUBLISHERS, write_records
 from linkhealth.demo.hosts import running_hosts
 from linkhealth.services import repairs
@@ -28,7 +28,7 @@ def simulated_portal(days: int, say: Callable[[str], None]) -> Iterator[Context]
             for day in range(1, days + 1):
                 hosts.days_ago = None if day == 1 else days - day
                 that_day = replace(context, clock=settings.clock(day - days))
-                say(f"Day {day}: {crawl(that_day, Scope(CrawlKind.ALL))}")
+                say(f"Day {day}: {crawl(that_day, CrawlScope(CrawlKind.ALL))}")
             for group in repairs.groups(context, 1):
                 say(f"Found unaided: {group.old} is now {group.new}, for {group.links} links.")
             yield context

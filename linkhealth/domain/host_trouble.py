@@ -43,7 +43,7 @@ class Samples(NamedTuple):
     by_folder: dict[str, list[int]]  # targets; the first of each folder is the one that worked last
 
 
-def folder_of(url: str, depth: int) -> str:
+def folder_at_depth(url: str, depth: int) -> str:
     """The URL's folder, without its origin, and at most `depth` steps deep."""
     return "/".join(["", *url.partition("?")[0].split("/")[3:-1][:depth], ""])
 
@@ -53,7 +53,7 @@ def choose_samples(targets: Iterable[tuple[int, str, datetime | None]]) -> Sampl
     levels: list[dict[str, _Reservoir]] = [{} for _ in range(_DEEPEST_FOLDER + 1)]
     for target_id, url, last_ok_at in targets:
         for depth, folders in enumerate(levels):
-            folder = folder_of(url, depth)
+            folder = folder_at_depth(url, depth)
             if folder not in folders and len(folders) == MOST_SAMPLES:
                 del levels[depth:]
                 break

@@ -18,7 +18,7 @@ _WORD = re.compile(r"[^\W_]+")
 _TITLE_PARTS = re.compile(r"\s+[-|–—·•»]\s+")
 
 
-class Listed(NamedTuple):
+class ListedFile(NamedTuple):
     url: str
     size: int | None
     size_is_exact: bool
@@ -30,8 +30,8 @@ class Listed(NamedTuple):
 
 
 class FileIndex:
-    def __init__(self, files: Iterable[Listed]) -> None:
-        self._by_key: dict[object, list[Listed]] = defaultdict(list)
+    def __init__(self, files: Iterable[ListedFile]) -> None:
+        self._by_key: dict[object, list[ListedFile]] = defaultdict(list)
         for file in dict.fromkeys(files):
             name = name_of(file.url)
             size = (file.size, extension_of(name)) if file.size_is_exact else None

@@ -1,5 +1,6 @@
 """The details and notes of verdicts. Each is stored as a code with parameters, and worded only when it is shown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -35,6 +36,14 @@ def declare_messages(**templates: str) -> None:
     for code, template in templates.items():
         if TEMPLATES.setdefault(code, template) != template:
             raise ValueError(f"The message code {code} is already in use.")
+
+
+def map_strings(text: Text, change: Callable[[str], str]) -> Text:
+    """Change a plain string, or every string among a message's parameters."""
+    if isinstance(text, str):
+        return change(text)
+    params = ((name, map_strings(value, change) if isinstance(value, Text) else value) for name, value in text.params)
+    return Message(text.code, tuple(params))
 
 
 def to_json(value: Param) -> Any:

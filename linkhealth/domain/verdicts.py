@@ -1,10 +1,11 @@
 """What one check found, with its evidence."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.fingerprints import Fingerprint
-from linkhealth.domain.messages import Notes, Text
+from linkhealth.domain.messages import Notes, Text, map_strings
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
 from linkhealth.domain.urls import has_secret, mask_echoes
@@ -53,14 +54,7 @@ class Verdict:
     def __post_init__(self) -> None:
         """Mask the requests' secrets where the server repeats them. Apart from their URL, nothing would know them."""
         for url in {exchange.url for exchange in self.evidence.exchanges if has_secret(exchange.url)}:
-            excerpt = mask_echoes(self.evidence.excerpt, url)
-            object.__setattr__(self, "evidence", replace(self.evidence, excerpt=excerpt))
-            object.__setattr__(self, "detail", _without_echoes(self.detail, url))
-            object.__setattr__(self, "notes", tuple(_without_echoes(note, url) for note in self.notes))
-
-
-def _without_echoes(text: Text, url: str) -> Text:
-    if isinstance(text, str):
-        return mask_echoes(text, url)
-    params = ((name, _without_echoes(value, url) if isinstance(value, Text) else value) for name, value in text.params)
-    return replace(text, params=tuple(params))
+            hide = partial(mask_echoes, url=url)
+            object.__setattr__(self, "evidence", replace(self.evidence, excerpt=hide(self.evidence.excerpt)))
+            object.__setattr__(self, "detail", map_strings(self.detail, hide))
+            object.__setattr__(self, "notes", tuple(map_strings(note, hide) for note in self.notes))

@@ -19,7 +19,8 @@ from linkhealth.store.link_lists import link_ids
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.mail_links import curators_links
 from linkhealth.store.proposals import open_proposals
-from linkhealth.store.status import failed_runs, source_names
+from linkhealth.store.scope import source_names
+from linkhealth.store.status import failed_runs
 
 _ALL = 2**31 - 1
 _RUNS_LOOKED_AT = timedelta(weeks=2)
@@ -114,7 +115,7 @@ def _about_mail(planner: MailPlanner) -> Iterator[Event]:
 
 
 def _about_the_portal(connection: Connection, settings: Settings, planner: MailPlanner) -> Iterator[Event]:
-    for name in source_names(connection):
+    for name in source_names(connection).values():
         source = settings.source(name)
         if not (source and source.custodian):
             yield _plain(Topic.NO_CUSTODIAN, name)

@@ -50,7 +50,7 @@ class ShownIncident:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class IncidentList:
     count: int
     incidents: list[ShownIncident]
 
@@ -97,7 +97,7 @@ class Viewer:
             proposal=proposal and proposal._replace(url=one_line(proposal.url, _LONGEST_URL)),
         )
 
-    def listing(self, links: Sequence[LinkView], room: int) -> Listing:
+    def listing(self, links: Sequence[LinkView], room: int) -> IncidentList:
         """List the links by incident. Incidents share the limit, so that a large one does not hide the others."""
         groups = by_incident(links)[:room]
         shares = [0] * len(groups)
@@ -106,7 +106,7 @@ class Viewer:
                 if room and turn < len(group):
                     shares[n] += 1
                     room -= 1
-        return Listing(len(links), [self._incident(*pair) for pair in zip(groups, shares, strict=True)])
+        return IncidentList(len(links), [self._incident(*pair) for pair in zip(groups, shares, strict=True)])
 
     def _incident(self, links: Sequence[LinkView], share: int) -> ShownIncident:
         first = links[0]

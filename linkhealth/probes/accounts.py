@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.messages import Text, message
+from linkhealth.domain.messages import map_strings, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
 from linkhealth.net.credentials import HostAccount
@@ -56,17 +56,10 @@ def _explained(signed_in: ProbeResult, account: HostAccount) -> ProbeResult:
 
 def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
     """What only the account may see is not kept, and a server may repeat what it was sent."""
-
-    def hidden(text: Text) -> Text:
-        if isinstance(text, str):
-            return account.hidden_in(text)
-        params = ((name, hidden(value) if isinstance(value, Text) else value) for name, value in text.params)
-        return replace(text, params=tuple(params))
-
     verdict = result.verdict
     exchanges = tuple(replace(each, url=account.hidden_in(each.url)) for each in verdict.evidence.exchanges)
     evidence = replace(verdict.evidence, excerpt="", exchanges=exchanges)
-    notes = tuple(map(hidden, verdict.notes))
+    notes = tuple(map_strings(note, account.hidden_in) for note in verdict.notes)
     wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="", etag="")
-    detail = hidden(verdict.detail)
+    detail = map_strings(verdict.detail, account.hidden_in)
     return result.amended(evidence=evidence, detail=detail, notes=notes, repair=None, fingerprint=wordless)

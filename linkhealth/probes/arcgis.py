@@ -5,6 +5,7 @@ import re
 from linkhealth.detect import formats, phrases
 from linkhealth.domain.arcgis import split_query
 from linkhealth.domain.enums import Outcome, Protocol
+from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason, reason_for_status
 from linkhealth.net.errors import CheckError
@@ -12,15 +13,8 @@ from linkhealth.net.request import RequestOptions
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PROTOCOL, Job, Probe, Results
-from linkhealth.probes.results import (
-    ProbeResult,
-    conclude,
-    error_from_text,
-    error_result,
-    ok_result,
-    require_success,
-)
-from linkhealth.probes.sampling import ONLY_LISTED, SampleBudget, least_recently_sampled
+from linkhealth.probes.results import ProbeResult, conclude, error_from_text, error_result, ok_result, require_success
+from linkhealth.probes.sampling import SampleBudget, least_recently_sampled
 
 _JSON = RequestOptions("application/json, */*;q=0.8", 10_000_000, robots_policy=RobotsPolicy.NAMING_US)
 # A directory, a service of any kind, or a layer has at least one of these.
@@ -56,7 +50,7 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
             budget.record(result.verdict.outcome, result.no_response)
             yield index, result
         elif _lists(listed, layer):
-            yield index, ok_result((ONLY_LISTED,), evidence)
+            yield index, ok_result((LAYER_ONLY_LISTED,), evidence)
         elif listed:
             missing = CheckError(Reason.LAYER_MISSING, message("layer_not_in_service", layer=layer[:200]))
             yield index, error_result(missing, evidence)

@@ -32,27 +32,27 @@ _DOWNLOAD_URL = re.compile(r'"downloadUrl"\s*:\s*("(?:[^"\\]|\\.)++")')  # OpenI
 _EXPORT = re.compile(r"[?&](?:request|service|f)=", re.I)  # built on request, so never asked for
 
 
-class Listed(NamedTuple):
+class ListedLink(NamedTuple):
     url: str
     is_feed: bool = False
 
 
-Reader = Callable[[Response], Iterator[Listed]]
+Reader = Callable[[Response], Iterator[ListedLink]]
 
 
 def is_index_map(response: Response) -> bool:
     return b'"downloadUrl"' in response.content and b'"Feature' in response.content
 
 
-def of_index_map(response: Response) -> Iterator[Listed]:
+def of_index_map(response: Response) -> Iterator[ListedLink]:
     """The response may be only the start of the map, which no JSON parser takes."""
     for quoted in _DOWNLOAD_URL.findall(response.text):
         with suppress(ValueError):
             if is_web_or_ftp(url := json.loads(quoted)):
-                yield Listed(url)
+                yield ListedLink(url)
 
 
-def of_feed(response: Response) -> Iterator[Listed]:
+def of_feed(response: Response) -> Iterator[ListedLink]:
     """An INSPIRE service feed lists dataset feeds, and those list files. Links to pages and metadata are left out."""
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True)
     with suppress(etree.XMLSyntaxError):
@@ -66,12 +66,12 @@ def of_feed(response: Response) -> Iterator[Listed]:
                     url = ParsedUrl.parse(step, url) if step else url
                 is_data = "html" not in kind and (kind or formats.promised_extension(url.path))
                 if is_data and relation in ("alternate", "section", "enclosure"):
-                    yield Listed(url.url, "atom+xml" in kind)
+                    yield ListedLink(url.url, "atom+xml" in kind)
 
 
 async def require_any(visit: Visit, response: Response, read: Reader, is_nested: bool = False) -> None:
     """Raise if every sample fails. A file that works ends the search, and so does one that cannot be judged."""
-    failures: dict[Listed, CheckError] = {}
+    failures: dict[ListedLink, CheckError] = {}
 
     async def all_fail(listing: Response) -> bool:
         listed = [entry for entry in dict.fromkeys(read(listing)) if entry.url != listing.parsed_url.url]
@@ -95,7 +95,7 @@ async def require_any(visit: Visit, response: Response, read: Reader, is_nested:
     raise error
 
 
-async def _failure_of(visit: Visit, entry: Listed, is_nested: bool) -> CheckError | None:
+async def _failure_of(visit: Visit, entry: ListedLink, is_nested: bool) -> CheckError | None:
     if has_placeholder(entry.url) or _EXPORT.search(entry.url) or (entry.is_feed and is_nested):
         return None
     try:

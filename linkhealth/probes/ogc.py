@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import OGC_PROTOCOLS, Expectation, Outcome, Protocol
+from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.domain.messages import Text, message
 from linkhealth.domain.notices import Notice
 from linkhealth.domain.reasons import Reason
@@ -20,13 +21,8 @@ from linkhealth.probes.base import PROTOCOL, Job, Probe, Results
 from linkhealth.probes.ogc_capabilities import advertising_notes, fetch_capabilities
 from linkhealth.probes.ogc_document import Layer, ServiceDocument, short_name
 from linkhealth.probes.ogc_samples import CAN_BE_SAMPLED, HAS_DATA_SAMPLED, sample
-from linkhealth.probes.results import (
-    ProbeInput,
-    ProbeResult,
-    error_result,
-    ok_result,
-)
-from linkhealth.probes.sampling import ONLY_LISTED, SampleBudget, least_recently_sampled
+from linkhealth.probes.results import ProbeInput, ProbeResult, error_result, ok_result
+from linkhealth.probes.sampling import SampleBudget, least_recently_sampled
 
 _MOST_MEMBERS_DRAWN = 20  # a larger group of layers is no tiny request
 
@@ -122,13 +118,13 @@ class _Service:
             return self.works()
         needs_budget = not in_error and layer.name not in self._tried
         if needs_budget and (layer.members > _MOST_MEMBERS_DRAWN or not self._budget.take()):
-            return self.works(ONLY_LISTED)
+            return self.works(LAYER_ONLY_LISTED)
         try:
             error, evidence, gave_data = await self._try(layer)
         except HostPaused:
             if in_error:
                 raise
-            return self.works(ONLY_LISTED)
+            return self.works(LAYER_ONLY_LISTED)
         if error is None:
             is_newly_blank = (
                 gave_data is False and probe_input.layer_gave_data and "," not in (probe_input.target.layer or "")

@@ -4,11 +4,9 @@ from datetime import UTC, datetime
 
 from linkhealth.domain.cadence import LEAST_SAMPLES, nightly_samples
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.net.errors import NoResponse
 from linkhealth.probes.base import Job
 
-ONLY_LISTED = LAYER_ONLY_LISTED
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 

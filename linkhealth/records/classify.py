@@ -1,7 +1,7 @@
 """The one place that types links: by what the record declares first, then by the URL."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.records import Link, Record
-from linkhealth.domain.urls import is_web_or_ftp, without_parameters
+from linkhealth.domain.urls import is_web_or_ftp, url_matcher, without_parameters
 from linkhealth.records.frequencies import update_days
 from linkhealth.records.layers import layer_of
 from linkhealth.records.protocols import UrlParts, protocol_of
@@ -26,6 +26,10 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = "\ufeff\u200b"  # they come along when an address is pasted
 
 RoleRules = Sequence[tuple[re.Pattern[str], Role]]  # URL patterns, with the role that a source gives their links
+
+
+def role_rules(roles: Mapping[str, Role]) -> RoleRules:
+    return [(url_matcher([pattern]), role) for pattern, role in roles.items()]
 
 
 def typed_link(url: str, role: Role | None = None, protocol: str = "", layer: str = "") -> Link:

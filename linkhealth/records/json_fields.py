@@ -53,8 +53,13 @@ def located(fields: Fields, name: str, parent: str = "") -> Iterator[tuple[str, 
         yield from ((f"{at}/{index}", item) for index, item in enumerate(value) if isinstance(item, dict))
 
 
+def first_object(value: Any) -> Fields:
+    """The first of a value's objects, or an empty one."""
+    return next(iter(objects(value)), {})
+
+
 def inner(fields: Fields, name: str) -> Fields:
-    return next(iter(objects(fields.get(name))), {})
+    return first_object(fields.get(name))
 
 
 def total_in(document: Fields) -> int | None:

@@ -1,5 +1,6 @@
 """Reads a large JSON document without holding its list of records in memory."""
 
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
@@ -10,7 +11,6 @@ from linkhealth.records.parsing import DEEPEST, TOO_DEEP, stream_from
 
 # People paste control characters into texts, where the parser refuses them. Between values, a space does as well.
 _CONTROLS_TO_SPACES = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
@@ -53,7 +53,7 @@ def outline(file: IO[bytes], names: Collection[str]) -> Any:
 def _from_start(file: IO[bytes]) -> IO[bytes]:
     """A stream with a position of its own, as two lists of one file may be read at once."""
     file.seek(0)
-    position = len(_BYTE_ORDER_MARK) if file.read(3) == _BYTE_ORDER_MARK else 0
+    position = len(BOM_UTF8) if file.read(3) == BOM_UTF8 else 0
 
     def read(size: int) -> bytes:
         nonlocal position

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
 from multiprocessing.process import BaseProcess
 
-from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.errors import LinkhealthError, StoreError
 from linkhealth.logs import log_to_stderr
 from linkhealth.services.context import Context
@@ -58,7 +58,7 @@ class Crawls:
             if self.is_crawling():
                 return False
             if not self.context.settings.identity.contact:  # then it may be refused, which the curator should hear
-                select_work(self.context, Scope())
+                select_work(self.context, CrawlScope())
             arguments = self.context.settings, self.context.clock() - datetime.now(UTC)
             crawler = multiprocessing.get_context("spawn").Process(target=_crawl_in_process, args=arguments)
             crawler.start()
@@ -82,7 +82,7 @@ class Crawls:
     def _check(self, host: str, target_ids: list[int]) -> None:
         checked = None
         try:
-            checked = _crawl(self.context, Scope(CrawlKind.REQUESTED, target_ids=target_ids), self._stopping)
+            checked = _crawl(self.context, CrawlScope(CrawlKind.REQUESTED, target_ids=target_ids), self._stopping)
         finally:
             if not checked and set(target_ids) <= set(self._requested().get(host, ())):  # as when our network is down
                 self._stopping.wait(_RETRY_SECONDS)
@@ -119,10 +119,10 @@ def indexing(context: Context) -> AbstractContextManager[None]:
 def _crawl_in_process(settings: Settings, clock_ahead: timedelta) -> None:
     log_to_stderr()
     with stop_on_signals() as stop, Context.open(settings, clock=lambda: datetime.now(UTC) + clock_ahead) as context:
-        _crawl(context, Scope(), stop)
+        _crawl(context, CrawlScope(), stop)
 
 
-def _crawl(context: Context, scope: Scope, stop: threading.Event) -> int:
+def _crawl(context: Context, scope: CrawlScope, stop: threading.Event) -> int:
     """Returns how many targets it checked."""
     try:
         summary = crawl(context, scope, stop=stop)

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from linkhealth.crawl.budget import Budget, NightBudget
 from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler, CrawlOptions
-from linkhealth.crawl.scope import CrawlKind, CrawlSummary, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import UsageError
 from linkhealth.gc_tuning import relaxed_gc
@@ -39,7 +39,7 @@ _KINDS = {CrawlKind.CONFIRM: RunKind.CONFIRM, CrawlKind.REQUESTED: RunKind.ON_DE
 
 def crawl(
     context: Context,
-    scope: Scope = Scope(),  # noqa: B008 (it is frozen)
+    scope: CrawlScope = CrawlScope(),  # noqa: B008 (it is frozen)
     *,
     progress: Progress = no_progress,
     stop: threading.Event | None = None,
@@ -82,7 +82,7 @@ def crawl(
     return summary
 
 
-def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[str, int]]:
+def select_work(context: Context, scope: CrawlScope) -> tuple[queue.Selection, dict[str, int]]:
     """The scope's targets, and how many each host has. Raises UsageError if they may not be crawled."""
     check_clock(context.database, context.settings, context.clock())
     selection = _selection(context, scope)
@@ -94,7 +94,7 @@ def select_work(context: Context, scope: Scope) -> tuple[queue.Selection, dict[s
     return selection, counts
 
 
-def request_urls(context: Context, urls: Sequence[str]) -> Scope:
+def request_urls(context: Context, urls: Sequence[str]) -> CrawlScope:
     """Ask for these URLs to be checked now. One that no record has is given a record of its own."""
     from linkhealth.records.raw import RawLink, RawRecord
     from linkhealth.services.ingest import put_records
@@ -110,7 +110,7 @@ def request_urls(context: Context, urls: Sequence[str]) -> Scope:
         ids += found
     with database.write() as connection:
         mark_requested(connection, ids)
-    return Scope(CrawlKind.REQUESTED, target_ids=ids)
+    return CrawlScope(CrawlKind.REQUESTED, target_ids=ids)
 
 
 def _count_unchecked(
@@ -129,7 +129,7 @@ def _targets_of(database: Database, url: str) -> dict[int, bool]:
         return queue.targets_of_url(connection, url)
 
 
-def _selection(context: Context, scope: Scope) -> queue.Selection:
+def _selection(context: Context, scope: CrawlScope) -> queue.Selection:
     database, settings, clock, now = context.database, context.settings, context.clock, context.clock()
     with database.read() as connection:  # what a crawl beside us has checked already is not checked again
         since = min([now, *(live.started_at for live in live_crawls(connection) if live.kind is RunKind.CRAWL)])
@@ -150,14 +150,14 @@ def _require_contact(settings: Settings, total: int) -> None:
         )
 
 
-def _budget(context: Context, scope: Scope) -> Budget:
+def _budget(context: Context, scope: CrawlScope) -> Budget:
     limit, calendar = context.settings.crawl.max_checks, context.settings.calendar
     if limit and scope.nightly:
         return NightBudget(limit, context.database, calendar.opening(calendar.day(context.clock())))
     return Budget(limit)
 
 
-def _time_allowed(settings: Settings, scope: Scope, now: datetime) -> tuple[float, str]:
+def _time_allowed(settings: Settings, scope: CrawlScope, now: datetime) -> tuple[float, str]:
     limits = [(settings.crawl.max_minutes * 60, "max_minutes")]
     if scope.within_window:
         left = settings.calendar.closing(settings.calendar.day(now)) - now

@@ -22,7 +22,7 @@ from linkhealth.store.proposals import latest_proposals, propose_url
 PAGE_SIZE = 50
 
 
-class Entry(NamedTuple):
+class OwnLink(NamedTuple):
     id: int
     link: ShownLink
     checked_at: datetime | None
@@ -35,7 +35,7 @@ class OwnPage(NamedTuple):
     failing: int  # but not broken yet
     unverifiable: int  # or not checked yet
     with_curators: int  # not working, and not shown
-    entries: list[Entry]
+    entries: list[OwnLink]
     next: int | None
 
 
@@ -55,7 +55,7 @@ def own_page(context: Context, address: str, after: int) -> OwnPage:
         count[Health.UNVERIFIABLE] + count[Health.UNCHECKED],
         sum(link.health != Health.HEALTHY and link.is_handled(now) for link in own),
         [
-            Entry(
+            OwnLink(
                 link.id,
                 viewer.link(link),
                 link.last_checked_at and link.last_checked_at.astimezone(zone),

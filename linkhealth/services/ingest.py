@@ -9,11 +9,11 @@ from itertools import chain
 from pathlib import Path
 
 from linkhealth.domain.text import counted, printable
-from linkhealth.domain.urls import host_of, is_web_or_ftp, mask, url_matcher
+from linkhealth.domain.urls import host_of, is_web_or_ftp, mask
 from linkhealth.errors import InputError, UsageError
 from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
-from linkhealth.records.classify import RULES_VERSION, record_key, storable, typed_record
+from linkhealth.records.classify import RULES_VERSION, record_key, role_rules, storable, typed_record
 from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
@@ -257,7 +257,7 @@ class _Rules:
     def __init__(self, source: Source, settings: Settings) -> None:
         self.options = ReadingOptions.of(source, settings)
         self._strip_params = source.strip_params
-        self._roles = [(url_matcher([pattern]), role) for pattern, role in source.roles.items()]
+        self._roles = role_rules(source.roles)
         self._salt = blake2b(f"{RULES_VERSION} {source.strip_params} {source.roles} {self.options}".encode()).digest()
 
     def pending(self, raw: RawRecord, digest: bytes | None = None) -> PendingRecord:

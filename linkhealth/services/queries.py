@@ -23,6 +23,7 @@ from linkhealth.store import (
     link_view,
     proposals,
     record_lists,
+    scope,
     search,
     stats,
     status,
@@ -135,7 +136,7 @@ def publishers(context: Context, limit: int, offset: int) -> list[Tally]:
 
 def source_names(context: Context) -> list[str]:
     with context.database.read() as connection:
-        return status.source_names(connection)
+        return list(scope.source_names(connection).values())
 
 
 def incidents(context: Context, limit: int, offset: int = 0, cause: str | None = None) -> list[Incident]:

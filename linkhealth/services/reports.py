@@ -11,7 +11,7 @@ from linkhealth.report.summary import Report, build_report
 from linkhealth.services.context import Context
 from linkhealth.store.dialect import begin_snapshot
 from linkhealth.store.export import EXPORT_COLUMNS, export_rows
-from linkhealth.store.scope import EVERYTHING, source_names
+from linkhealth.store.scope import EVERYTHING
 from linkhealth.store.scope import Scope as Scope
 from linkhealth.store.stats import health_totals
 
@@ -37,11 +37,6 @@ def health(context: Context, scope: Scope) -> dict[Health, int]:
     """How many links have each health now."""
     with context.database.read() as connection:
         return scope.health(connection) if scope else health_totals(connection).links
-
-
-def sources(context: Context) -> list[str]:
-    with context.database.read() as connection:
-        return list(source_names(connection).values())
 
 
 def plan(context: Context, limit: int) -> Iterator[str]:

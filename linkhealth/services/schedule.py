@@ -8,7 +8,7 @@ from datetime import datetime, time, timedelta
 from time import monotonic, sleep
 from typing import NamedTuple
 
-from linkhealth.crawl.scope import CrawlKind, Scope
+from linkhealth.crawl.scope import CrawlKind, CrawlScope
 from linkhealth.crawl.writer import DATABASE_RETRY_SECONDS
 from linkhealth.domain.text import counted
 from linkhealth.errors import InputError, StoreUnavailable, UsageError
@@ -144,27 +144,27 @@ def write_health_marks(settings: Settings) -> StepResult:
     return StepResult(str(summary), failed=summary.is_partial)
 
 
-def _crawl(settings: Settings, scope: Scope) -> StepResult:
+def _crawl(settings: Settings, scope: CrawlScope) -> StepResult:
     with await_database(settings) as context, stop_on_signals() as stop:
         summary = crawl(context, scope, stop=stop)
     return StepResult(str(summary), failed=bool(summary.problem), interrupted=stop.is_set())
 
 
 def crawl_due(settings: Settings) -> StepResult:
-    return _crawl(settings, Scope())
+    return _crawl(settings, CrawlScope())
 
 
 def crawl_tonight(settings: Settings) -> StepResult:
-    return _crawl(settings, Scope(within_window=True, nightly=True))
+    return _crawl(settings, CrawlScope(within_window=True, nightly=True))
 
 
 def confirm_failures(settings: Settings) -> StepResult:
-    return _crawl(settings, Scope(CrawlKind.CONFIRM))
+    return _crawl(settings, CrawlScope(CrawlKind.CONFIRM))
 
 
 def count_the_night(settings: Settings) -> StepResult:
     with await_database(settings) as context:
-        due = sum(select_work(context, Scope())[1].values())
+        due = sum(select_work(context, CrawlScope())[1].values())
         with context.database.read() as connection:
             checked = count_checked(connection, settings.calendar.opening(settings.calendar.day(context.clock())))
     return StepResult(f"Checked {checked:,} since the window opened. Still due: {due:,}.")

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, unquote
 
 from linkhealth.domain.urls import below, path_of, query_of, with_query, without_query
 from linkhealth.errors import InputError
-from linkhealth.records.json_fields import inner, objects, text, texts
+from linkhealth.records.json_fields import first_object, inner, objects, text, texts
+from linkhealth.records.parsing import count_in
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.sources.client import Client, FetchError, Request, parsed
@@ -61,7 +62,7 @@ def _search_or_list(client: Client, root: str) -> Harvest:
 def _action(client: Client, root: str, action: str, query: dict[str, str]) -> Any:
     fetched = client.fetch(Request(with_query(below(root, f"api/3/action/{action}"), query), _JSON))
     client.insist_on_credentials(fetched.url)
-    return next(iter(objects(fetched.json)), {}).get("result")
+    return first_object(fetched.json).get("result")
 
 
 def _by_page(client: Client, page: HomePage) -> Harvest | None:
@@ -147,10 +148,10 @@ def _page(client: Client, root: str, search: str, offset: int, size: int, backwa
     fetched = client.fetch(Request(with_query(search, paging), _JSON))
     client.insist_on_credentials(fetched.url)
     try:
-        answer = next(iter(objects(fetched.json)), {})
+        answer = first_object(fetched.json)
         result = inner(answer, "result")
-        total, packages = text(result, "count"), result.get("results")
-        if answer.get("success") is False or not (total.isdecimal() and len(total) < 16 and isinstance(packages, list)):
+        total, packages = count_in(text(result, "count")), result.get("results")
+        if answer.get("success") is False or total is None or not isinstance(packages, list):
             raise InputError(text(inner(answer, "error"), "message", "__type") or "its answer is not a search result")
         entries = [PageEntry(text(p, "id", "name"), list(records_in_json(p, root))) for p in objects(packages)]
     except InputError as error:
@@ -158,7 +159,7 @@ def _page(client: Client, root: str, search: str, offset: int, size: int, backwa
     for package, entry in zip(objects(packages), entries, strict=True):
         for record in entry.records:
             record.landing_page = below(root, f"dataset/{text(package, 'name', 'id')}")
-    return OffsetPage(entries, int(total))
+    return OffsetPage(entries, total)
 
 
 CKAN = CatalogueKind(by_url=_by_url, by_page=_by_page, at_page=lambda client, page: _try(client, page.root))

@@ -11,7 +11,7 @@ from linkhealth.records.parsing import count_in
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
-from linkhealth.sources.record_pages import RecordPage, read_page
+from linkhealth.sources.record_pages import LinkedPage, read_page
 
 _MOST_PASSES = 3
 _USUAL_CAP = 10_000  # Elasticsearch's, on paging and on the total alike
@@ -114,7 +114,7 @@ class LinkPaginator:
                     self._stop_cause = str(error)
                 return
 
-    def _take(self, page: RecordPage, url: str) -> Iterator[HarvestEvent]:
+    def _take(self, page: LinkedPage, url: str) -> Iterator[HarvestEvent]:
         if page.total is not None and page.total > (self._total or -1):
             self._total = page.total
             yield RecordTotal(page.total)

@@ -24,14 +24,14 @@ _HEADER_NAME = re.compile(r"(?!(?:host|content-length|transfer-encoding|connecti
 
 
 @dataclass(slots=True)
-class RecordPage:
+class LinkedPage:
     records: list[RawRecord] = field(default_factory=list)
     total: int | None = None
     next: Request | None = None
     problem: str = ""  # why some of the page's records could not be read
 
 
-def read_page(fetched: Fetched, asked: Request) -> RecordPage:
+def read_page(fetched: Fetched, asked: Request) -> LinkedPage:
     """Read a page of JSON in any record format, or of RDF."""
     if fetched.is_html:
         raise InputError("it is a web page, where records were expected")
@@ -74,15 +74,15 @@ def next_in_links(document: Fields, url: str, asked: Request) -> Request | None:
     return replace(request, content=json.dumps(body).encode(), headers=headers | {"Content-Type": "application/json"})
 
 
-def _rdf_page(fetched: Fetched) -> RecordPage:
+def _rdf_page(fetched: Fetched) -> LinkedPage:
     page = read_rdf_page(fetched.body, fetched.url)
-    return RecordPage(page.records, page.total, Request(page.next_url) if page.next_url else None, page.problem)
+    return LinkedPage(page.records, page.total, Request(page.next_url) if page.next_url else None, page.problem)
 
 
-def _json_page(fetched: Fetched, asked: Request) -> RecordPage:
+def _json_page(fetched: Fetched, asked: Request) -> LinkedPage:
     value: Any = fetched.json
     document = value if isinstance(value, dict) else {}
-    page = RecordPage([], total_in(document), next_in_links(document, fetched.url, asked))
+    page = LinkedPage([], total_in(document), next_in_links(document, fetched.url, asked))
     try:
         for record in records_in_json(value, fetched.url):
             page.records.append(record)

@@ -16,8 +16,7 @@ from linkhealth.store.decisions import end_retirements
 from linkhealth.store.dialect import among, lock_rows, prefer_indexes
 from linkhealth.store.losses import Losses, last_ids
 from linkhealth.store.read_model import updating
-from linkhealth.store.record_changes import Batch, Changes, Comparison, PendingRecord, write_changes
-from linkhealth.store.record_changes import IngestCounts as IngestCounts
+from linkhealth.store.record_changes import Batch, Changes, Comparison, IngestCounts, PendingRecord, write_changes
 from linkhealth.store.schema import links, records, sources, targets
 from linkhealth.store.sources import identifier_prefix, register_source
 from linkhealth.store.successors import record_successors

@@ -48,7 +48,7 @@ class DueTarget(NamedTuple):
     is_listed: bool
 
 
-class Part(Enum):
+class QueuePart(Enum):
     """A part of a host's queue."""
 
     LISTED = auto()
@@ -58,7 +58,11 @@ class Part(Enum):
 
 _IS_DISTRIBUTION = targets.c.rank < len(DISTRIBUTION_ROLES)
 _IS_LISTED = targets.c.listed_stamp.is_not(None)
-_IN_PART = {Part.LISTED: _IS_LISTED, Part.DISTRIBUTIONS: _IS_DISTRIBUTION, Part.OTHER_ROLES: ~_IS_DISTRIBUTION}
+_IN_PART = {
+    QueuePart.LISTED: _IS_LISTED,
+    QueuePart.DISTRIBUTIONS: _IS_DISTRIBUTION,
+    QueuePart.OTHER_ROLES: ~_IS_DISTRIBUTION,
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ def next_page(
     host: str,
     after: tuple[int, int, int] | None,
     size: int,
-    part: Part | None = None,
+    part: QueuePart | None = None,
 ) -> list[DueTarget]:
     query = _targets(selection.conditions()).where(targets.c.host == host).order_by(*_ORDER).limit(size)
     query = query.where(_IN_PART[part]) if part else query

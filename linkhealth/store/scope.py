@@ -11,7 +11,16 @@ from linkhealth.errors import NotFoundError
 from linkhealth.locale import gettext
 from linkhealth.store.counts import is_awake
 from linkhealth.store.database import AnyRow
-from linkhealth.store.schema import IS_CURRENT, LONGEST_INDEXED, MARKS_RECORD, links, records, sources, targets
+from linkhealth.store.schema import (
+    IS_CURRENT,
+    LONGEST_INDEXED,
+    MARKS_RECORD,
+    links,
+    records,
+    source_id_of,
+    sources,
+    targets,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +36,7 @@ class Scope:
         """For any table that has `source_id` and `publisher`."""
         found = []
         if self.source:
-            found.append(
-                table.c.source_id == select(sources.c.id).where(sources.c.name == self.source).scalar_subquery()
-            )
+            found.append(table.c.source_id == source_id_of(self.source))
         if self.publisher:
             found.append(table.c.publisher == self.publisher[:LONGEST_INDEXED])
         return found

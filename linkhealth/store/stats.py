@@ -13,6 +13,7 @@ from linkhealth.settings import Settings
 from linkhealth.store.counts import is_awake, link_counts, publisher_counts, record_counts
 from linkhealth.store.filters import LinkFilter, View, other_conditions, view_condition
 from linkhealth.store.schema import LONGEST_INDEXED, links, sources
+from linkhealth.store.scope import source_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ def health_totals(connection: Connection) -> Tally:
 
 def source_tallies(connection: Connection) -> list[Tally]:
     """Health by source, those with most broken links first."""
-    names = dict(connection.execute(select(sources.c.id, sources.c.name)).all())
+    names = source_names(connection)
     found = [Tally(names[source_id], counts) for source_id, counts in _by(connection, link_counts.c.source_id).items()]
     return sorted(found, key=lambda t: (-t.links[Health.BROKEN], -t.links[Health.FAILING], -t.total, t.name))
 

@@ -83,10 +83,6 @@ def recent_runs(connection: Connection, kind: RunKind | None, limit: int, before
     ]
 
 
-def source_names(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(sources.c.name).order_by(sources.c.name)))
-
-
 class FailedRun(NamedTuple):
     id: int
     kind: str

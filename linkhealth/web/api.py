@@ -10,13 +10,13 @@ from linkhealth.services import actions, ingest, operations, queries
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.actions import Action
 from linkhealth.store.activity import CoveredLink, PastAction
-from linkhealth.store.catalogue import IngestCounts
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.check_requests import MOST_PER_HOST_AND_DAY
 from linkhealth.store.filters import QueryText
 from linkhealth.store.incident_notes import Note
 from linkhealth.store.link_view import LinkView, RecordView
 from linkhealth.store.proposals import Proposal
+from linkhealth.store.record_changes import IngestCounts
 from linkhealth.store.record_lists import RecordState
 from linkhealth.store.runs import RunKind
 from linkhealth.store.stats import Tally

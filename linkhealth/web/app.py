@@ -7,8 +7,6 @@ from contextlib import asynccontextmanager, closing
 from fastapi import Depends, FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
-from starlette.datastructures import MutableHeaders
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linkhealth import __version__
 from linkhealth.errors import LinkhealthError
@@ -36,17 +34,9 @@ from linkhealth.web.auth import Authenticator, guard, require_strong_token
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import WebContext
 from linkhealth.web.errors import add_error_handlers
-from linkhealth.web.languages import follow_browser
+from linkhealth.web.middleware import in_language, with_default_headers, without_path_prefix
 from linkhealth.web.rendering import environment
 from linkhealth.web.submissions import act_once
-
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self';"
-    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
 
 logger = logging.getLogger(__name__)
 
@@ -111,43 +101,8 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
         app.include_router(router, dependencies=curators_only, include_in_schema=False)
 
     add_error_handlers(app)
-    app.add_middleware(_in_language)
+    app.add_middleware(in_language)
     app.add_middleware(limit_bodies, public_limits)
-    app.add_middleware(_with_default_headers)
-    app.add_middleware(_without_path_prefix)
+    app.add_middleware(with_default_headers)
+    app.add_middleware(without_path_prefix)
     return app
-
-
-def _without_path_prefix(app: ASGIApp) -> ASGIApp:
-    """Middleware that takes the path of `public_url` off a request's path, unless a proxy has done so."""
-
-    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
-        prefix = scope["app"].state.context.settings.server.path_prefix
-        if scope["type"] == "http" and f"{scope['path']}/".startswith(f"{prefix}/"):
-            scope = {**scope, "path": scope["path"].removeprefix(prefix) or "/"}
-        await app(scope, receive, send)
-
-    return wrapped
-
-
-def _in_language(app: ASGIApp) -> ASGIApp:
-    """Middleware that looks the portal's language up for each request, as the configuration may change."""
-    return lambda scope, *channels: follow_browser(app, scope["app"].state.context.settings.language)(scope, *channels)
-
-
-def _with_default_headers(app: ASGIApp) -> ASGIApp:
-    """Middleware that adds the security and cache headers, except those that a route has set itself."""
-
-    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
-        async def sending(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                if scope["path"].startswith("/static/"):
-                    headers.setdefault("Cache-Control", "no-cache")
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        await app(scope, receive, sending)
-
-    return wrapped

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Form, Path, Query, Request
 
 from linkhealth.services.actions import LARGEST_ID
 from linkhealth.services.background import Crawls
@@ -22,6 +22,7 @@ async def _context(request: Request) -> WebContext:
 
 ContextDep = Annotated[WebContext, Depends(_context)]
 RowId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+FormText = Annotated[str, Form()]
 After = Annotated[int, Query(ge=0, le=2**31 - 1, description="The `next` of the page before.")]
 
 

@@ -14,7 +14,7 @@ from linkhealth.services.actions import StrictModel
 from linkhealth.services.notify import notify
 from linkhealth.store.filters import QueryText
 from linkhealth.web.auth import CurrentCurator
-from linkhealth.web.dependencies import After, ContextDep, WebContext
+from linkhealth.web.dependencies import After, ContextDep, FormText, WebContext
 from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.rendering import local_url, page, redirect
 from linkhealth.web.schemas import MaskedJSON
@@ -23,7 +23,6 @@ router = APIRouter()
 api = APIRouter(
     prefix="/api", tags=["Mail"], default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)]
 )
-Text = Annotated[str, Form()]
 
 _log = logging.getLogger(__name__)
 
@@ -117,7 +116,12 @@ def digest_page(request: Request, context: ContextDep, to: str) -> Response:
 
 @router.post("/mail/release")
 def release_form(
-    request: Request, context: ContextDep, curator: CurrentCurator, later: BackgroundTasks, to: Text, shown: Text = ""
+    request: Request,
+    context: ContextDep,
+    curator: CurrentCurator,
+    later: BackgroundTasks,
+    to: FormText,
+    shown: FormText = "",
 ) -> Response:
     done = release(context, curator, later, Release(to=to, shown=shown))
     notices = [ngettext("Released %(num)s digest.", "Released %(num)s digests.", done.released)]
@@ -129,13 +133,13 @@ def release_form(
 
 
 @router.post("/mail/unsubscribe")
-def unsubscribe_form(request: Request, context: ContextDep, curator: CurrentCurator, to: Text = "") -> Response:
+def unsubscribe_form(request: Request, context: ContextDep, curator: CurrentCurator, to: FormText = "") -> Response:
     address = unsubscribe(context, curator, Recipient(to=to)).to
     return redirect(request, "/mail", gettext("%(address)s will get no more mail.", address=address))
 
 
 @router.post("/mail/resubscribe")
-def resubscribe_form(request: Request, context: ContextDep, to: Text) -> Response:
+def resubscribe_form(request: Request, context: ContextDep, to: FormText) -> Response:
     address = resubscribe(context, Recipient(to=to)).to
     return redirect(request, "/mail", gettext("%(address)s will get mail again.", address=address))
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from linkhealth.domain.period import Period
 from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport
 from linkhealth.report.rendering import as_html, as_html_fragment, as_json, title
-from linkhealth.services import reports
+from linkhealth.services import queries, reports
 from linkhealth.store.filters import QueryText
 from linkhealth.web.dependencies import ContextDep
 from linkhealth.web.errors import known_parameters_only
@@ -52,7 +52,7 @@ def report_page(request: Request, context: ContextDep, query: QueryDep) -> HTMLR
         heading=title(built),
         body=as_html_fragment(built, query.limit),
         limit=query.limit,
-        sources=reports.sources(context),
+        sources=queries.source_names(context),
         last_month=Period.last_month(context.local_date()),
     )
 

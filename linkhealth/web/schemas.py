@@ -115,20 +115,9 @@ class LinkResponse:
     @classmethod
     def of(cls, details: LinkDetails) -> Self:
         reason = details.link.reason
-        why: tuple[str | None, str | None] = (reason.explanation, reason.advice) if reason else (None, None)
         checks = [CheckResponse.of(check) for check in details.checks]
-        return cls(
-            details.link,
-            why[0],
-            why[1],
-            checks,
-            details.changes_of_health,
-            details.actions,
-            details.proposals,
-            details.same_target,
-            details.first_failed_at,
-            details.waiting,
-        )
+        fields: dict[str, Any] = vars(details) | {"checks": checks}
+        return cls(explanation=reason and reason.explanation, advice=reason and reason.advice, **fields)
 
 
 @dataclass(frozen=True)

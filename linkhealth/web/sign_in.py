@@ -1,16 +1,16 @@
 """Signing in trades the token for a session, and signing out ends the session."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from linkhealth.locale import gettext
 from linkhealth.services.sessions import SESSION_LIFETIME
 from linkhealth.web.auth import COOKIE, Authenticator, CurrentCurator, clean_name
+from linkhealth.web.dependencies import FormText
 from linkhealth.web.rendering import page, redirect, set_cookie
 
 router = APIRouter()
-Field = Annotated[str, Form()]
 
 
 @router.get("/sign-in")
@@ -19,7 +19,7 @@ def sign_in_page(request: Request, then: str = "/") -> Response:
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, token: Field = "", name: Field = "", then: Field = "/") -> Response:
+def sign_in(request: Request, token: FormText = "", name: FormText = "", then: FormText = "/") -> Response:
     authenticator: Authenticator = request.app.state.authenticator
     if not authenticator.check_token(request, token):
         return page(request, "sign_in.html", 401, then=then, name=name, refused=True)

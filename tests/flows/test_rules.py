@@ -7,14 +7,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from linkhealth.crawl.scope import Scope
+from linkhealth.crawl.scope import CrawlScope
 from linkhealth.services.crawl import crawl
-from linkhealth.services.schedule import (
-    await_database,
-    latest_crawl_start,
-    next_runs,
-    timetable,
-)
+from linkhealth.services.schedule import await_database, latest_crawl_start, next_runs, timetable
 from tests.support.programs import LINKHEALTH, eventually, free_port
 from tests.support.web import static
 
@@ -107,7 +102,7 @@ def open_window():
 
 def crawl_tonight(portal):
     with portal.context() as context:
-        return crawl(context, Scope(nightly=True))
+        return crawl(context, CrawlScope(nightly=True))
 
 
 def test_max_checks_holds_for_the_night_across_workers_and_restarts(each_portal, web):

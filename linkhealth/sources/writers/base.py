@@ -6,9 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
-from linkhealth.domain.urls import url_matcher
 from linkhealth.errors import InputError
-from linkhealth.records.classify import typed_record
+from linkhealth.records.classify import role_rules, typed_record
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.rewrite import Rewrite
@@ -35,8 +34,7 @@ class Writer(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        roles = [(url_matcher([pattern]), role) for pattern, role in source.roles.items()]
-        self._typed = partial(typed_record, strip_params=source.strip_params, roles=roles)
+        self._typed = partial(typed_record, strip_params=source.strip_params, roles=role_rules(source.roles))
 
     def document_of(self, edit: Edit) -> str:
         return edit.record

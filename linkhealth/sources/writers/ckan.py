@@ -7,7 +7,7 @@ from typing import Any
 from linkhealth.domain.changes import Edit, EditResult, conflict, manual
 from linkhealth.domain.urls import below, with_query
 from linkhealth.errors import InputError
-from linkhealth.records.json_fields import inner, objects, text
+from linkhealth.records.json_fields import first_object, inner, objects, text
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
@@ -23,7 +23,7 @@ _MARK_FIELDS = ("link_health", "link_last_ok")
 class CkanWriter(RemoteWriter):
     def load(self, name: str) -> bytes:
         answer = self.get_record(with_query(below(self.url, "api/3/action/package_show"), {"id": name}), _JSON).json
-        if not (package := inner(next(iter(objects(answer)), {}), "result")):
+        if not (package := inner(first_object(answer), "result")):
             raise InputError("its answer is not a dataset")
         return json.dumps(package, ensure_ascii=False).encode(errors="backslashreplace")
 
@@ -72,7 +72,7 @@ class CkanWriter(RemoteWriter):
         except FetchError as error:
             if error.status != 409:
                 raise
-            complaints = inner(next(iter(objects(parse_json(error.body))), {}), "error")
+            complaints = inner(first_object(parse_json(error.body)), "error")
             if "match" in complaints:
                 raise NotWrittenError(conflict("edit_raced")) from None
             said = {field: complaint for field, complaint in complaints.items() if field != "__type"}

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from linkhealth.domain.changes import conflict
 from linkhealth.domain.urls import path_of, without_query
 from linkhealth.errors import InputError
-from linkhealth.records.json_fields import objects, text
+from linkhealth.records.json_fields import first_object, objects, text
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
@@ -80,7 +80,7 @@ class OgcApiWriter(RemoteWriter):
             return [self._collection]
         if wanted := self.source.filter.get("collections"):
             return [quote(name.strip(), safe=":") for name in wanted.split(",")]
-        listed = objects(next(iter(objects(self.get_record(self.url, _ACCEPT).json)), {}).get("collections"))
+        listed = objects(first_object(self.get_record(self.url, _ACCEPT).json).get("collections"))
         of_records = [each for each in listed if text(each, "itemType") == "record" or "stac_version" in each]
         return list(dict.fromkeys([self._collection, *(quote(text(each, "id"), safe=":") for each in of_records)]))
 
