@@ -35,6 +35,7 @@ class RequestOptions:
     sink: Callable[[], Sink] | None = None
     patience: float = 1  # the multiple of `timeout` that a response may take while bytes keep coming
     from_end: bool = False  # whether a ranged request asks for the last bytes instead
+    leaves_origin: bool = True  # whether a redirect to another origin is followed, or is itself the response
 
     @property
     def byte_range(self) -> str:

@@ -120,7 +120,7 @@ class Visit:
             if not (next_url or has_waited):  # only once, as pages that take turns on a screen go round for ever
                 next_url = _moved_notice_target(response)
                 has_waited = bool(next_url)
-            if next_url is None:
+            if next_url is None or not (options.leaves_origin or may_send_credentials(url, next_url)):
                 self.response, self.moved_permanently = response, permanent and len(self.chain) > 1
                 return response
             if leads_to_sign_in(_place(next_url)):

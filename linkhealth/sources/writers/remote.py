@@ -33,7 +33,9 @@ class WritingClient(Client):
             raise InputError("the catalogue has stopped answering")
         sent, credentials = self.credentials.for_request(url)
         # The catalogue's owner has asked for these requests, so the delay that it sets for crawlers does not apply.
-        options = RequestOptions(request.accept, LARGEST_PAGE, robots_policy=RobotsPolicy.NONE, sink=BytesIO)
+        options = RequestOptions(
+            request.accept, LARGEST_PAGE, robots_policy=RobotsPolicy.NONE, sink=BytesIO, leaves_origin=False
+        )
         headers = {**request.headers, **credentials}
         self._outages += 1
         try:
@@ -48,6 +50,7 @@ class WritingClient(Client):
             self._outages = 0
         if not 200 <= response.status_code < 300:
             hint = "; check its credentials" if response.status_code in (401, 403) else ""
+            hint = "; a redirect to another host is never followed" if 300 <= response.status_code < 400 else hint
             said = "" if response.is_html else f": {response.content[:2000].decode(errors='replace')}".rstrip(": ")
             cause = f"it answered with status {response.status_code}{hint}{said}"
             raise FetchError(request.url, cause, response.reason, response)
