@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, bindparam, case, or_, select
 
+from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.causes import cause_of
 from linkhealth.domain.downtime import Downtime, Ending, downtimes_of
 from linkhealth.domain.enums import IN_TROUBLE
 from linkhealth.store.checks import TARGET_COLUMNS, target_from
 from linkhealth.store.database import AnyRow, Database, chunked
-from linkhealth.store.decisions import STANDS, action_links
+from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock, prefer_indexes
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import links, metadata, targets, transitions
@@ -43,11 +44,14 @@ downtimes = Table(
 _c = downtimes.c
 _IS_OPEN = _c.ended_at.is_(None)
 _predecessors = links.alias()
-_WAS_CORRECTED = or_(  # releases that recorded no successors leave only the curator's decision
+_WAS_CORRECTED = or_(  # releases that recorded no successors leave only the curator's last decision
     select(link_successors.c.link_id).where(link_successors.c.link_id == links.c.id).exists(),
-    select(action_links.c.link_id)
-    .where(action_links.c.link_id == links.c.id, STANDS, action_links.c.new_url.is_not(None))
-    .exists(),
+    select(case((action_links.c.ended_at.is_(None), action_links.c.new_url)))
+    .where(action_links.c.link_id == links.c.id, STANDS, actions.c.kind.in_(DECISIONS))
+    .order_by(action_links.c.action_id.desc())
+    .limit(1)
+    .scalar_subquery()
+    .is_not(None),
 )
 _KNOWN_AT = {"broken_at": "broken_at", "ended_at": "ended_at", "ending": "ended_at"}
 

@@ -13,7 +13,7 @@ from tests.mail.office import RIVERS, row
 from tests.support.correcting import change_list, decide, relocate
 from tests.support.desk import BEARER, visiting
 from tests.support.smtp import html_of, text_of
-from tests.support.web import MISSING, redirect, static
+from tests.support.web import MISSING, Reply, redirect, static
 
 A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
 
@@ -135,6 +135,39 @@ def test_the_apis_patch_hides_the_secrets_beside_a_change(portal):
     with visiting(portal, headers=BEARER) as api:
         patch = api.post("/api/changes/apply", json={"dry_run": True}).json()["patch"]
     assert B in patch and "a-secret-of-theirs" not in patch
+
+
+def test_a_write_follows_no_redirect_to_another_host(portal, web):
+    seen, record = [], json.loads(package(A))
+    elsewhere = web.host({"/write": lambda request: seen.append(request) or Reply("{}", type="application/json")})
+
+    def answer(result):
+        return Reply(json.dumps({"success": True, "result": result}), type="application/json")
+
+    catalogue = web.host(
+        {
+            "/api/3/action/package_search": answer({"count": 1, "results": [record]}),
+            "/api/3/action/package_show": answer(record),
+            "/api/3/action/package_revise": redirect(elsewhere + "/write", 307),
+        }
+    )
+    portal.configure(sources=[{"name": "ckan", "location": catalogue + "/api/3/action/package_search", "write": True}])
+    portal.run("ingest")
+    relocate(portal, {A: B})
+    assert "a redirect to another host is never followed" in portal.run("apply", exit_code=3).stderr
+    assert seen == []
+
+
+def test_a_link_that_is_removed_in_place_of_being_corrected_is_reported_as_removed(each_portal):
+    each_portal.load([C, A])
+    for day in (-4, -3, -2):
+        each_portal.observe(day, {A: "not_found"})
+    each_portal.run("ingest")
+    relocate(each_portal, {A: B})
+    decide(each_portal, A, "remove", note="Gone after all.")
+    each_portal.load([C])
+    report = json.loads(each_portal.run("report", "--format", "json").stdout)
+    assert (report["corrected"], report["removed"]) == (0, 1)
 
 
 def leave_to_custodian(portal, url, new_url, cause):
