@@ -9,18 +9,16 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from linkhealth.errors import UsageError
-from linkhealth.services.schedule import (
+from linkhealth.services.schedule import day_ends, night_ends, unattended_settings
+from linkhealth.services.steps import (
     StepResult,
     apply_changes,
     confirm_failures,
     count_the_night,
     crawl_due,
     crawl_tonight,
-    day_ends,
     ingest_sources,
-    night_ends,
     send_mail,
-    unattended_settings,
     write_health_marks,
 )
 from linkhealth.settings import Settings, load_settings

@@ -10,7 +10,8 @@ from prefect.deployments import run_deployment
 from prefect.states import Scheduled
 
 from linkhealth.domain.text import counted
-from linkhealth.services.schedule import StepResult, is_crawling, latest_crawl_start
+from linkhealth.services.schedule import is_crawling, latest_crawl_start
+from linkhealth.services.steps import StepResult
 from linkhealth.settings import Settings
 
 from .deployments import deployment_name, read_deployment, runs_of

@@ -16,7 +16,7 @@ from linkhealth.domain.text import printable
 from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError
 from linkhealth.logs import log_to_stderr
-from linkhealth.services.schedule import StepResult
+from linkhealth.services.steps import StepResult
 
 log = logging.getLogger(__name__)
 

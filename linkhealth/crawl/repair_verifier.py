@@ -1,7 +1,6 @@
 """Tries candidates with the link's own probe, and has those that work assessed."""
 
 import asyncio
-import secrets
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
@@ -27,6 +26,7 @@ from linkhealth.net.visit import Visit
 from linkhealth.probes.fingerprints import fingerprint_of
 from linkhealth.probes.prober import check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
+from linkhealth.probes.soft_404 import made_up_name
 from linkhealth.store.repair_search import LostTarget
 from linkhealth.store.repairs import Finding
 
@@ -185,7 +185,7 @@ def _repaired(target: Target, repair: Repair) -> Target:
 
 
 def _made_up(target: Target, by_query: bool) -> Target:
-    name = f"linkhealth-check-{secrets.token_hex(6)}"
+    name = made_up_name()
     if target.layer:
         return replace(target, layer=name)
     if by_query:

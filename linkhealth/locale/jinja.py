@@ -1,21 +1,25 @@
 """Gives Jinja templates `_()`, `ngettext()` and `{% trans %}`, in the current language."""
 
 from decimal import Decimal
+from typing import Any
 
-from jinja2 import Environment, pass_context
+from jinja2 import Environment, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
 from linkhealth.locale import N_, language_tag, localised, translations
 
 
-def install_translations(environment: Environment) -> None:
+def translating_environment(**options: Any) -> Environment:
+    """An environment with the options that pages, mail and reports share."""
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, **options)
     environment.add_extension("jinja2.ext.i18n")
     environment.newstyle_gettext = True  # type: ignore[attr-defined]
     environment.policies["ext.i18n.trimmed"] = True
     environment.globals.update(gettext=_gettext, ngettext=_ngettext, pgettext=_pgettext)
     environment.globals.update(N_=N_, language_tag=language_tag)
     environment.filters.update(localised=localised, decimals=_decimals)
+    return environment
 
 
 def _decimals(number: float, places: int) -> object:

@@ -7,7 +7,7 @@ import jinja2
 
 from linkhealth.domain.text import counted, translated
 from linkhealth.errors import UsageError
-from linkhealth.locale.jinja import install_translations
+from linkhealth.locale.jinja import translating_environment
 from linkhealth.settings.mail import Mail
 
 _WORDS = "words.txt"
@@ -38,14 +38,10 @@ def _environment(mail: Mail) -> jinja2.Environment:
         if not mail.templates.is_dir():
             raise UsageError(f"mail.templates: {mail.templates} is not a folder.")
         loaders.insert(0, jinja2.FileSystemLoader(mail.templates, encoding="utf-8-sig"))
-    environment = jinja2.Environment(
+    environment = translating_environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
-    install_translations(environment)
     environment.filters.update(counted=counted, translated=translated)
     return environment
 

@@ -138,7 +138,7 @@ class Soft404Detector:
         return self._baselines[key]
 
     async def _fetch_baseline(self, origin: str, folder: str) -> _Baseline | None:
-        path = f"{folder}/linkhealth-check-{secrets.token_hex(6)}"
+        path = f"{folder}/{made_up_name()}"
         try:
             response = await Visit(self._network).get(origin + path, PAGE, retry=False)
         except (CheckError, HostPaused) as trouble:
@@ -153,6 +153,11 @@ class Soft404Detector:
         return _Baseline(
             path, str(response.parsed_url), _count(page.text), _count_headline(page), frozenset(page.embeds)
         )
+
+
+def made_up_name() -> str:
+    """A name that no server has, and that tells its operator who asked."""
+    return f"linkhealth-check-{secrets.token_hex(6)}"
 
 
 def is_shown_as_page(response: Response) -> bool:

@@ -6,10 +6,7 @@ from urllib.parse import unquote
 
 from linkhealth.domain.enums import Protocol
 from linkhealth.domain.targets import looks_like_title
-from linkhealth.domain.urls import (
-    fragment_of,
-    without_query,
-)
+from linkhealth.domain.urls import fragment_of, without_query
 from linkhealth.records.protocols import UrlParts, service_named
 from linkhealth.records.raw import RawLink
 

@@ -11,11 +11,7 @@ from linkhealth.domain.file_types import extension_of
 from linkhealth.domain.placeholders import has_placeholder
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Guesses
-from linkhealth.domain.urls import (
-    is_tile_template,
-    path_of,
-    without_query,
-)
+from linkhealth.domain.urls import is_tile_template, path_of, without_query
 from linkhealth.records.raw import RawLink
 from linkhealth.records.url_fields import starts_like_web_address
 

@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import (
-    is_web_or_ftp,
-    without_fragment,
-)
+from linkhealth.domain.urls import is_web_or_ftp, without_fragment
 from linkhealth.errors import InputError
 from linkhealth.markup import LINK, parse_html
 from linkhealth.records.parsing import parse_json

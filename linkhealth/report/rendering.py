@@ -9,13 +9,13 @@ from math import floor
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, PackageLoader, select_autoescape
 from markupsafe import Markup
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.text import percent, printable, translated
 from linkhealth.locale import localised
-from linkhealth.locale.jinja import install_translations
+from linkhealth.locale.jinja import translating_environment
 from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport
 
 
@@ -82,14 +82,7 @@ def _bars(values: Mapping[date, float | None], bottom: float, top: float) -> Ite
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("linkhealth.report"),
-        autoescape=select_autoescape(),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    install_translations(environment)
+    environment = translating_environment(loader=PackageLoader("linkhealth.report"), autoescape=select_autoescape())
     environment.filters.update(
         number=localised,
         percent=percent,

@@ -4,15 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    Index,
-    Table,
-    Text,
-    func,
-    select,
-)
+from sqlalchemy import Column, Connection, Index, Table, Text, func, select
 
 from linkhealth.store.dialect import UtcDateTime, upsert
 from linkhealth.store.schema import metadata

@@ -6,20 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    Column,
-    Connection,
-    Index,
-    Integer,
-    Table,
-    Text,
-    bindparam,
-    false,
-    func,
-    select,
-)
+from sqlalchemy import JSON, Boolean, Column, Connection, Index, Integer, Table, Text, bindparam, false, func, select
 
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import Id, UtcDateTime, lock

@@ -5,17 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    ForeignKey,
-    Index,
-    Table,
-    Text,
-    and_,
-    func,
-    select,
-)
+from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, and_, func, select
 
 from linkhealth.domain.actions import validate_note, validate_url
 from linkhealth.domain.url_spelling import normal_form

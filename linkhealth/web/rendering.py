@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData, URLSafeTimedSerializer
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
 from linkhealth import __version__
@@ -18,7 +18,7 @@ from linkhealth.domain.rights import declares_restriction
 from linkhealth.domain.text import percent, printable, translated
 from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
 from linkhealth.locale import gettext, localised
-from linkhealth.locale.jinja import install_translations
+from linkhealth.locale.jinja import translating_environment
 from linkhealth.settings import Settings
 from linkhealth.web.charts import stacked
 
@@ -37,16 +37,9 @@ def environment(settings: Settings) -> Environment:
     def prefixed_url(path: str, **query: object) -> str:
         return settings.server.path_prefix + local_url(path, **query)
 
-    templates = Environment(
-        loader=PackageLoader("linkhealth.web"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_masked,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
+    templates = translating_environment(
+        loader=PackageLoader("linkhealth.web"), autoescape=True, finalize=_masked, auto_reload=False
     )
-    install_translations(templates)
     templates.filters.update(
         day=day,
         minute=minute,

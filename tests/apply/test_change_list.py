@@ -1,7 +1,7 @@
 """The change list, the successors of corrected links, and the night's step."""
 
 from linkhealth.services import corrections
-from linkhealth.services.schedule import apply_changes
+from linkhealth.services.steps import apply_changes
 from tests.support.correcting import change_list, decide, relocate
 from tests.support.desk import BEARER, visiting
 from tests.support.web import MISSING, redirect, static

@@ -9,7 +9,8 @@ import pytest
 
 from linkhealth.crawl.scope import CrawlScope
 from linkhealth.services.crawl import crawl
-from linkhealth.services.schedule import await_database, latest_crawl_start, next_runs, timetable
+from linkhealth.services.schedule import latest_crawl_start, next_runs, timetable
+from linkhealth.services.steps import await_database
 from tests.support.programs import LINKHEALTH, eventually, free_port
 from tests.support.web import static
 

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from linkhealth.domain import ogc
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import (
-    last_segment,
-    without_query,
-)
+from linkhealth.domain.urls import last_segment, without_query
 from linkhealth.records.extra_links import with_extra_links
 from linkhealth.records.options import reading_options
 from linkhealth.records.raw import RawLink, RawRecord

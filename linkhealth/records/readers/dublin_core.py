@@ -3,9 +3,7 @@
 from collections import Counter, defaultdict
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import (
-    is_web_or_ftp,
-)
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.records.formats import GENERIC, XmlFormat
 from linkhealth.records.languages import text_in_language
 from linkhealth.records.parsing import Element, local_name

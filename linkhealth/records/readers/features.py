@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import (
-    is_web_or_ftp,
-    last_segment,
-)
+from linkhealth.domain.urls import is_web_or_ftp, last_segment
 from linkhealth.records.formats import JsonFormat
 from linkhealth.records.json_fields import Fields, inner, located, objects, pointer, text, texts
 from linkhealth.records.raw import RawLink, RawRecord

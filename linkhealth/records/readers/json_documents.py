@@ -12,14 +12,7 @@ from linkhealth.records.extra_links import json_fields, with_extra_links
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart, JsonFormat, formats
 from linkhealth.records.json_fields import Fields, inner, objects, text, total_in, total_of_search
 from linkhealth.records.line_limit import LineLimit
-from linkhealth.records.parsing import (
-    LARGEST_RECORD,
-    MEGABYTE,
-    NotRecordsError,
-    look_ahead,
-    parse_json,
-    read_whole,
-)
+from linkhealth.records.parsing import LARGEST_RECORD, MEGABYTE, NotRecordsError, look_ahead, parse_json, read_whole
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.dcat import read_dcat
 from linkhealth.records.readers.graph import TYPE, Graph, term

@@ -10,7 +10,7 @@ from linkhealth.errors import InputError
 from linkhealth.records.classify import role_rules, typed_record
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
-from linkhealth.sources.writers.rewrite import Rewrite
+from linkhealth.sources.writers.rewrite import EditedDocument
 
 
 class NotWrittenError(Exception):
@@ -81,12 +81,12 @@ class Writer(ABC):
             result = failed("edit_error", error=self.describe(error))
         return Corrected(dict.fromkeys(edits, result) | results)
 
-    def _not_kept(self, name: str, written: Rewrite) -> dict[Edit, EditResult]:
+    def _not_kept(self, name: str, written: EditedDocument) -> dict[Edit, EditResult]:
         if (stored := self.load(name)) == written.data:
             return {}
         again = self._rewrite(name, stored, written.made)
         lost = [edit for edit, result in again.results.items() if result.state is not ChangeState.APPLIED]
         return dict.fromkeys([*again.made, *lost], failed("edit_not_kept"))
 
-    def _rewrite(self, name: str, data: bytes, edits: Collection[Edit]) -> Rewrite:
-        return Rewrite(data, lambda document: self.records(name, document), edits, self._typed)
+    def _rewrite(self, name: str, data: bytes, edits: Collection[Edit]) -> EditedDocument:
+        return EditedDocument(data, lambda document: self.records(name, document), edits, self._typed)

@@ -31,7 +31,7 @@ _Address = tuple[str, str, str | None]  # a record's key, a URL and a layer
 _Facts = set[tuple[object, ...]]  # each starts with a record's key
 
 
-class Rewrite:
+class EditedDocument:
     """Raises InputError if the document cannot be read as it is."""
 
     def __init__(

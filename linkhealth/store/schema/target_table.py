@@ -1,17 +1,6 @@
 """Targets: what is probed, and its health."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-    false,
-    true,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, Text, false, true
 
 from linkhealth.domain.enums import Health
 from linkhealth.store.dialect import Id, UtcDateTime
