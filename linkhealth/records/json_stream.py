@@ -7,7 +7,7 @@ from typing import IO, Any
 import ijson  # type: ignore[import-untyped]
 
 from linkhealth.errors import InputError
-from linkhealth.records.parsing import DEEPEST, TOO_DEEP, stream_from
+from linkhealth.records.parsing import DEEPEST, LARGEST_WHOLE, MEGABYTE, TOO_DEEP, stream_from
 
 # People paste control characters into texts, where the parser refuses them. Between values, a space does as well.
 _CONTROLS_TO_SPACES = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
@@ -34,6 +34,7 @@ def outline(file: IO[bytes], names: Collection[str]) -> Any:
     """
     builder, depth = ijson.ObjectBuilder(), 0
     streamed_from = 0  # the depth of the list that is being passed over
+    held = 0  # at least this many bytes of the file are in the builder
     try:
         for prefix, event, value in ijson.parse(_from_start(file), use_float=True):
             if (depth := depth + _NESTING.get(event, 0)) > DEEPEST:
@@ -45,6 +46,8 @@ def outline(file: IO[bytes], names: Collection[str]) -> Any:
                 streamed_from = depth
             else:
                 builder.event(event, value)
+                if (held := held + (len(value) + 3 if isinstance(value, str) else 1)) > LARGEST_WHOLE:
+                    raise InputError(f"over {LARGEST_WHOLE // MEGABYTE} MB of it is not in a list of records")
     except (ijson.JSONError, UnicodeDecodeError):
         return None
     return builder.value

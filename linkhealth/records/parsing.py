@@ -57,6 +57,10 @@ class OtherTableError(NotRecordsError):
 class PassedOverError(InputError):
     """Something that may hold records is passed over, such as one sheet of a workbook. The user is told."""
 
+    def __init__(self, message: str, parts: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.parts = parts  # how the locators of links in the unread parts would start
+
 
 class EmptyError(InputError):
     """A file or folder holds no records, though it may have held some."""

@@ -23,6 +23,7 @@ class Credentials:
         self._anywhere = re.compile(any_of(self._values))
         # A short secret, or one that is not the whole of a value, may be there by chance.
         telling = any_of(secret for secret in self._values if len(secret) >= _SHORTEST_TELLING)
+        self._telling = re.compile(telling)
         self._as_value = re.compile(rf"""(?<=["'=\s])(?:{telling})(?![\w-])""")
 
     def __bool__(self) -> bool:
@@ -66,12 +67,16 @@ class Credentials:
             return
         record.key, record.landing_page = self._cleaned(record.key), self._cleaned(record.landing_page)
         record.title, record.publisher = self._cleaned(record.title), self._cleaned(record.publisher)
+        record.file = self.hidden_in_path(record.file)
         for link in record.links:
             link.url, link.raw_url, link.name = map(self._cleaned, (link.url, link.raw_url, link.name))
 
     def _cleaned(self, text: str) -> str:
         """A URL loses the parameters that hold a secret. In any other text, such as JSON, the secret is masked."""
         return self.taken_from(text) if starts_like_url(text) else self._as_value.sub(MASK, self.taken_from(text))
+
+    def hidden_in_path(self, path: str) -> str:
+        return self._telling.sub(MASK, path)
 
     def appear_in(self, text: str) -> bool:
         return bool(self._anywhere.search(text))

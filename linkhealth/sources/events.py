@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from linkhealth.domain.text import printable
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 
@@ -37,9 +38,10 @@ class SkippedFile:
     file: str  # its path within the source
     cause: str
     is_notable: bool  # it may be meant as a table of links, so the user is told in any case
+    parts: tuple[str, ...] = ()  # if the rest was read, how the locators of links in the unread parts would start
 
     def __str__(self) -> str:
-        return f"{self.file}: {self.cause}"
+        return f"{printable(self.file)}{' (in part)' if self.parts else ''}: {self.cause}"
 
 
 class SkippedFileError(InputError):

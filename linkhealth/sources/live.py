@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
 from linkhealth.net.observer import Observer
 from linkhealth.records.raw import RawRecord
@@ -31,7 +32,10 @@ def harvest_url(
                 elif isinstance(event, HarvestWarning):
                     event = HarvestWarning(_printable(client, event.problem))
                 elif isinstance(event, SkippedFile):
-                    event = replace(event, file=_printable(client, event.file), cause=_printable(client, event.cause))
+                    # A path must stay equal to its records' `file`, by which the withdrawal guard finds them.
+                    is_url = is_web_or_ftp(event.file)
+                    file = _printable(client, event.file) if is_url else client.credentials.hidden_in_path(event.file)
+                    event = replace(event, file=file, cause=_printable(client, event.cause))
                 elif isinstance(event, RawRecord):
                     if (records := records + 1) > source.max_records:
                         raise InputError(f"it has over {source.max_records:,} records; filter it, or raise max_records")

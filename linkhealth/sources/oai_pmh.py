@@ -79,7 +79,7 @@ class _Repository:
 
     def _has_unseen(self) -> bool:
         for page in self._pages("ListIdentifiers", _DUBLIN_CORE):
-            if (total := _total(page)) is not None:
+            if (total := _total(page)) is not None and total >= len(self._seen):  # a lower one is only an estimate
                 return total > len(self._seen)
             if any(hash(text_at(header, "{*}identifier")) not in self._seen for header in page.iter("{*}header")):
                 return True

@@ -33,13 +33,13 @@ def _by_page(client: Client, page: HomePage) -> Harvest | None:
 def _harvest(client: Client, start: Fetched) -> Harvest:
     if client.source.filter:
         raise InputError("a THREDDS catalogue cannot be filtered; give one below it, or use ignore")
-    client.insist_on_credentials(start.url)
     home, wanted = parsed(start.url), FileFilter(ignore=client.source.ignore)
     waiting, known, failures = [start.url], {start.url}, 0
     while waiting and failures < MAX_IDLE_PAGES:
         url = waiting.pop()
         try:
             fetched = start if url == start.url else client.fetch(Request(url, "application/xml"))
+            client.insist_on_credentials(fetched.url)
             if not is_thredds(fetched.body):
                 raise InputError("it is not a THREDDS catalogue")
             root, failures = parse_xml(fetched.body), 0

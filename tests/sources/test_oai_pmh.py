@@ -67,3 +67,18 @@ def test_a_set_is_chosen_by_a_filter_or_in_the_url(run_harvest, web):
 def test_a_list_that_is_not_whole_says_why(run_harvest, web, server, said):
     harvested = run_harvest(web.url("/oai", server))
     assert (harvested.keys, said in harvested.problem) == (["a", "b"], True)
+
+
+def test_a_total_that_is_too_low_does_not_hide_the_records_that_lack_the_richest_format(run_harvest, web):
+    assert run_harvest(web.url("/oai", repository(["a", "b", "plain"], total=1))).whole == ["a", "b", "plain"]
+
+
+@pytest.mark.parametrize(("other", "exit_code"), [("odd", 3), ("gone", 0)])
+def test_a_saved_answer_tells_of_a_record_in_an_unknown_format(portal, other, exit_code):
+    items = item("a", "oai_dc") + item(other, "oai_dc")
+    file = portal.folder / "page.xml"
+    file.write_text(
+        f'<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><ListRecords>{items}</ListRecords></OAI-PMH>'
+    )
+    portal.run("ingest", file, exit_code=exit_code)
+    assert portal.column("record") == ["a"]

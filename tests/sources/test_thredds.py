@@ -50,3 +50,9 @@ def test_a_dataset_has_a_link_for_each_service_that_it_names_or_inherits(run_har
 def test_a_catalogue_below_that_cannot_be_read_is_named(run_harvest, web, answer):
     harvested = run_harvest(web.host(ROUTES | {"/thredds/sea/catalog.xml": answer}) + "/thredds/catalog.xml")
     assert (harvested.keys, "sea/catalog.xml" in harvested.problem) == (["tides"], True)
+
+
+def test_a_catalogue_that_is_not_sent_the_credentials_does_not_pass_for_the_whole(run_harvest, web):
+    moved = Reply(status=302, headers={"Location": web.host(ROUTES) + "/thredds/sea/catalog.xml"})
+    root = web.host(ROUTES | {"/thredds/sea/catalog.xml": moved})
+    assert "not sent its credentials" in run_harvest(f"{root}/thredds/catalog.xml", token="0123456789").problem

@@ -13,21 +13,17 @@ from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
 from linkhealth.records.errors import ErrorCollector
 from linkhealth.records.formats import FileFormat, FileStart
-from linkhealth.records.parsing import LARGEST_WHOLE, MEGABYTE, OtherTableError, PassedOverError, read_whole
+from linkhealth.records.parsing import OtherTableError, PassedOverError, read_whole
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers.table import column_names, read_text
+from linkhealth.records.readers.workbook_limits import check_text_size, checked_members
 from linkhealth.records.syntax import HEAD, Syntax
 from linkhealth.records.url_fields import starts_like_url
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-MOST_CELLS = 20_000_000  # the library holds every cell up to a sheet's last, empty or not
-
 _EXTENSIONS = ("xlsx", "xlsm", "ods")
-_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]*? )?r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
-_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?([\s/][^<>]*|)>")
-_REPEATED = re.compile(rb'-repeated="(\d+)"')
 _LINE_BREAKS = re.compile(r"[\r\n]+")
 
 
@@ -52,20 +48,22 @@ def is_packed_workbook(head: bytes) -> bool:
 def read_workbook(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    data, errors, unread, found = read_whole(stream), ErrorCollector(), [], False
+    data, errors, found = read_whole(stream), ErrorCollector(), False
+    unread: dict[str, str] = {}  # why, by the start of the sheet's locators
     try:
         is_xlsx, unseen = _inspect(data)
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         for about in (about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet):
             try:
-                sheet = book.get_sheet_by_name(about.name, load_hyperlinks=is_xlsx)
+                sheet = book.get_sheet_by_name(about.name, load_hyperlinks=is_xlsx, load_merged_cells=is_xlsx)
                 for record in _read_sheet(sheet, start.name, is_xlsx, unseen):
                     if about.visible != SheetVisibleEnum.Visible:
                         raise OtherTableError("it is hidden", has_addresses=True)
                     found = True
                     yield record
             except OtherTableError as error:
-                unread += [f"sheet {about.name}: {error}"] * error.has_addresses
+                if error.has_addresses or (is_xlsx and any(link.target for link in sheet.hyperlinks)):
+                    unread[f"sheet {about.name}, "] = f"sheet {about.name}: {error}"
             except InputError as error:
                 errors.add(f"sheet {about.name}", InputError(re.sub(r"\bline (?=\d)", "row ", str(error))))
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
@@ -74,57 +72,22 @@ def read_workbook(start: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
     errors.raise_any()
     if not found:
         raise OtherTableError(
-            "; ".join(unread) or "no sheet has links in a column named url", has_addresses=bool(unread)
+            "; ".join(unread.values()) or "no sheet has links in a column named url", has_addresses=bool(unread)
         )
     if unread:
-        raise PassedOverError("; ".join(unread))
+        raise PassedOverError("; ".join(unread.values()), tuple(unread))
 
 
 def _inspect(data: bytes) -> tuple[bool, _Unseen]:
     """Refuse a workbook that is past the limits. Returns whether it is .xlsx, and what the library will not show."""
-    unseen = _Unseen()
-    with zipfile.ZipFile(BytesIO(data)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > LARGEST_WHOLE:
-            raise InputError(f"it unpacks to over {LARGEST_WHOLE // MEGABYTE} MB; save the sheet as CSV")
-        for entry in archive.infolist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+|content\.xml", entry.filename):
-                continue
-            with archive.open(entry) as member:
-                xml = member.read(entry.file_size)
-            if (_span_of_ods if entry.filename == "content.xml" else _span_of_xlsx)(xml) > MOST_CELLS:
-                raise InputError(f"a sheet spans over {MOST_CELLS:,} cells; delete any that lie far from its table")
+    unseen, is_xlsx = _Unseen(), True
+    for name, xml in checked_members(data):
+        is_xlsx &= name != "content.xml"
+        if re.fullmatch(r"xl/worksheets/[^/]+|content\.xml", name):
             unseen.links |= b"HYPERLINK(" in xml or b"<text:a " in xml
             unseen.values |= bool(re.search(rb'<c r="\w+"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>', xml))
             unseen.merges |= bool(re.search(rb'number-rows-spanned="(?!1")', xml))
-        return "content.xml" not in archive.NameToInfo, unseen
-
-
-def _span_of_xlsx(xml: bytes) -> int:
-    columns, last_row = {b"A"}, 0
-    for cell in _CELL.finditer(xml):
-        columns.add(cell[1])
-        last_row = max(last_row, int(cell[2]))
-    return max(map(_column_number, columns)) * last_row
-
-
-def _span_of_ods(xml: bytes) -> int:
-    """A row or a cell may be repeated. The empty ones that pad a sheet after its last value do not count."""
-    span = row = column = height = width = 0
-    for tag in _ODS_TAG.finditer(xml):
-        times = int(repeated[1]) if (repeated := _REPEATED.search(tag[2])) else 1
-        if not tag[1]:  # a new sheet
-            span, row, height, width = span + height * width, 0, 0, 0
-        elif tag[1] == b"-row":
-            row, column = row + times, 0
-        else:
-            column += times
-            if b"value" in tag[2]:
-                height, width = row, max(width, column)
-    return span + height * width
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return is_xlsx, unseen
 
 
 def _read_sheet(sheet: "CalamineSheet", name: str, is_xlsx: bool, unseen: _Unseen) -> Iterator[RawRecord]:
@@ -132,7 +95,9 @@ def _read_sheet(sheet: "CalamineSheet", name: str, is_xlsx: bool, unseen: _Unsee
         return
     errors, table = ErrorCollector(), BytesIO()
     text = TextIOWrapper(table, "utf-8", newline="")
-    csv.writer(text).writerows(_rows(sheet, is_xlsx, unseen, errors))
+    writer, size = csv.writer(text), 0
+    for row in _rows(sheet, is_xlsx, unseen, errors):
+        check_text_size(size := size + writer.writerow(row))  # a merged cell is written once for each of its rows
     text.detach().seek(0)
     for record in read_text(FileStart(f"{name}.csv", bytes(table.getbuffer()[:HEAD]), Syntax.TEXT), table):
         for link in record.links:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO
 
+from linkhealth.domain.text import counted
 from linkhealth.errors import InputError
 from linkhealth.records.extra_links import with_extra_links, xml_fields
 from linkhealth.records.formats import GENERIC, FileFormat, FileStart, XmlFormat, formats
@@ -54,6 +55,9 @@ def read_xml(_: FileStart, stream: IO[bytes]) -> Iterator[RawRecord]:
             if not found and not reader.saw_record:
                 break
             raise InputError(f"no record ends within {LARGEST_RECORD // MEGABYTE} MB of it")
+    if reader.unread:
+        kind = InputError if found else PassedOverError
+        raise kind(f"{counted(reader.unread, 'OAI-PMH record')} in it cannot be read, as the format is not known")
     if not found and name not in _RESPONSES and not reader.has_catalogue and len(root):
         if standard := next((standard for mark, standard in _UNREAD_STANDARDS.items() if mark in str(root.tag)), None):
             raise PassedOverError(f"it is metadata in {standard}, which is not read")
@@ -72,6 +76,7 @@ class _TreeReader:
         self.graph = Graph()
         self.has_catalogue = False
         self.saw_record = False  # whether the start of a record has been seen
+        self.unread = 0  # OAI-PMH records that are neither deleted nor in a known format
         self._plain_rdf: Element | None = None  # once pruned, it might no longer look like Dublin Core
 
     def records(self, element: Element, finished: bool) -> Iterator[RawRecord]:
@@ -102,6 +107,7 @@ class _TreeReader:
 
     def _oai_record(self, element: Element) -> Iterator[RawRecord]:
         records = [record for part in element.iterfind("{*}metadata") for record in self.records(part, True)]
+        self.unread += not records and element.find("{*}header[@status='deleted']") is None
         if len(records) == 1:  # Dublin Core's own identifiers need not be unique
             records[0].key = text_at(element, "{*}header/{*}identifier") or records[0].key
         yield from records
