@@ -1,11 +1,12 @@
 """Decides whether a harvest that met no error may still be incomplete, so that withdrawal waits for --force."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from posixpath import splitext
 
 from linkhealth.domain.file_types import extension_of
+from linkhealth.domain.text import counted
 from linkhealth.records.classify import record_key
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.events import SkippedFile
@@ -31,10 +32,10 @@ def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
         return []
     records, links = losses.records_by_file(), losses.links_by_file()
     all_records, all_links = _total(records.values()), _total(links.values())
-    reasons = list(_replaced_files(records, doubts.skipped))
+    reasons = [*_replaced_files(records, doubts.skipped), *_unread_parts(losses, doubts.skipped)]
     shrank = all_records.gone or any(tally.after < tally.before for tally in links.values())
     is_emptied = not all_records.after or (all_links.before and not all_links.after)
-    if (doubts.warnings and shrank) or is_emptied or _is_most(all_records, all_links):
+    if (doubts.warnings and shrank) or is_emptied or _has_changed_kind(records) or _is_most(all_records, all_links):
         reasons.append(_gone(all_records, all_links) + "".join(f" ({warning})" for warning in doubts.warnings[:1]))
     else:
         reasons += [
@@ -71,12 +72,29 @@ def _replaced_files(records: _Tallies, skipped: Sequence[SkippedFile]) -> Iterat
     """Files that held records, and are now something that is not read."""
     lost = {file: tally.gone for file, tally in records.items() if tally.gone}
     tables = {splitext(file)[0]: file for file in lost if file and extension_of(file) in TEXT_TABLES}
-    for now in skipped:
+    for now in (file for file in skipped if not file.parts):
         before = tables.get(splitext(now.file)[0]) if extension_of(now.file) in WORKBOOKS else now.file
         if before and before in lost:
             yield f"{now}; the {lost[before]:,} records of {before} are gone"
         elif None in lost and now.is_notable:  # records of the first release have no file
             yield f"{now}; {lost[None]:,} records are gone"
+
+
+def _unread_parts(losses: Losses, skipped: Sequence[SkippedFile]) -> Iterator[str]:
+    """Parts of files, such as sheets, that held links and are no longer read."""
+    in_part = {file.file: file for file in skipped if file.parts}
+    lost = Counter(
+        now
+        for link in (losses.lost_links() if in_part else ())
+        if (now := in_part.get(link.file or "")) and (link.locator or "").startswith(now.parts)
+    )
+    return (f"{now}; {counted(count, 'link')} would be lost with it" for now, count in lost.items())
+
+
+def _has_changed_kind(records: _Tallies) -> bool:
+    """Whether all files have given way to something else, as when a page in a folder's place is read as a site."""
+    in_files = _total(tally for file, tally in records.items() if file)
+    return bool(in_files.before) and not in_files.after
 
 
 def _is_most(records: Tally, links: Tally) -> bool:

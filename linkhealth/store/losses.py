@@ -30,6 +30,7 @@ class LostLink(NamedTuple):
     url: str  # as the record spelled it
     is_address: bool
     new_url: str | None  # that a curator has decided on
+    locator: str | None
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Losses:
         query = select(records.c.file, records.c.key, func.coalesce(links.c.raw_url, links.c.url), _IS_ADDRESS)
         decided = select(action_links.c.new_url).where(action_links.c.link_id == links.c.id, DECIDES)
         query = query.add_columns(decided.order_by(action_links.c.action_id.desc()).limit(1).scalar_subquery())
+        query = query.add_columns(links.c.locator)
         query = query.join_from(links, records, links.c.record_id == records.c.id).where(links.c.withdrawn_at.is_(None))
         for column, all_ids in (links.c.record_id, self.record_ids), (links.c.id, self.link_ids):
             for ids in chunked(all_ids):
