@@ -63,7 +63,8 @@ class Checker:
         troubled = trouble and TroubledHost(trouble, today)
         if troubled and await troubled.sample(network, host, queue, self._check):
             self._writer.set_trouble(host, trouble)
-            await self._run_all(host, queue, self._sharing_outcomes(host, queue, troubled, queue.jobs()))
+            jobs = queue.jobs(wanted=partial(self._gets_result, host, troubled))  # the rest must not use up max_checks
+            await self._run_all(host, queue, self._sharing_outcomes(host, queue, troubled, jobs))
             if troubled.shares_outcomes and queue.goes_by_cadence:  # the links that are not due share them too
                 for folder in troubled.trouble.unserved.keys() - {ROOT}:
                     members = await queue.unchecked(Group(troubled.trouble.origin + folder), NOT_BROKEN)
@@ -76,6 +77,9 @@ class Checker:
         if not trouble and (origin := network.stopped_at.get(host)):
             self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
 
+    def _gets_result(self, host: str, troubled: TroubledHost, due: DueTarget) -> bool:
+        return troubled.shares_outcomes if troubled.covers(due) else host not in self._network.paused_hosts
+
     async def _check_due(self, host: str, queue: HostQueue) -> None:
         run = partial(self._run_all, host, queue)
         widening = Widening(self._network, queue, run, partial(self._guard.is_credible, host))
@@ -86,6 +90,7 @@ class Checker:
                 await widening.run(listed.to_fetch())
                 await widening.run(listed.vouch(self._report, run))
             await widening.run(queue.jobs_by_role())
+            await listed.save_refusals(partial(self._guard.is_credible, host))
         finally:
             del self._listeners[host]
 

@@ -70,7 +70,7 @@ class HostQueue:
             yield job
 
     async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
-        after, size = None, _FIRST_PAGE
+        after, size, wanted = None, _FIRST_PAGE, wanted or (lambda _: True)
         while True:
             busy = set(self.in_progress)  # they may be stored while the page is read
             page = await self._writer.read(queue.next_page, self._selection, self._host, after, size, part)
@@ -80,12 +80,12 @@ class HostQueue:
                 if due.job in self._services or due.id in busy or self._is_taken(due.id):
                     continue
                 if due.job is None:
-                    if not wanted or wanted(due):
+                    if wanted(due):
                         yield [due]
                     continue
                 self._services.add(due.job)
                 layers = await self._writer.read(queue.whole_job, self._selection, due.job)
-                if layers := [layer for layer in layers if not self._is_taken(layer.id)]:
+                if layers := [layer for layer in layers if not self._is_taken(layer.id) and wanted(layer)]:
                     yield layers
             if len(page) < size:
                 return

@@ -60,6 +60,11 @@ class ListedFiles:
         self._listed: set[str] = set()  # the folders whose listing has been read tonight
         self._fetch_worked: dict[str, bool] = {}  # by folder, of the latest fetch of a listed file
         self._unavailable = 0
+        self._refusals: dict[Place, PlaceState] = {}  # of places that gave a listing until tonight
+        self._has_results = False
+        # Only a fetch shows whether a file is open to the public.
+        has_account = network.settings.host_rule(host).has_account
+        self._well = (Health.HEALTHY,) if has_account else (Health.HEALTHY, Health.UNCHECKED)
 
     async def read(self, is_out_of_time: Callable[[], bool]) -> bool:
         """Read the listings, which makes due the files that have left or changed. Returns whether any was read."""
@@ -81,7 +86,14 @@ class ListedFiles:
         self._files = {folder: self._files[folder] for folder in self._listed}
         return bool(self._listed)
 
+    async def save_refusals(self, is_credible: Callable[[], Awaitable[bool]]) -> None:
+        """Give a listing up only once the host's checks show that it was not our own web filter that refused."""
+        if self._refusals and self._has_results and await is_credible():
+            for place, state in self._refusals.items():
+                await self._writer.write(listings.save_place, self._host, place, state)
+
     def note(self, due: DueTarget, result: ProbeResult) -> None:
+        self._has_results = True
         if due.is_listed and result is not _LISTED_OK:
             self._fetch_worked[folder_of(due.target.url)] = (
                 result.verdict.outcome is Outcome.OK and not result.verdict.restricted
@@ -108,7 +120,7 @@ class ListedFiles:
                 yield []
 
     def _may_stand_in(self, due: DueTarget) -> bool:
-        is_well = due.health in (Health.HEALTHY, Health.UNCHECKED) and due.reason is None
+        is_well = due.health in self._well and due.reason is None
         has_turn = due.requested or due.cadence_days == PRIORITY
         has_turn |= due.fetch_due_day is not None and due.fetch_due_day <= self._today
         return due.is_listed and is_well and not has_turn and folder_of(due.target.url) in self._listed
@@ -141,7 +153,7 @@ class ListedFiles:
         return state.kind is not None
 
     async def _ask(self, place: Place, ids: Sequence[int], state: PlaceState | None) -> PlaceState | None:
-        """The place's new state, or None if its server is in trouble."""
+        """The place's new state, or None if its server is in trouble or its refusal is in doubt."""
         names = await self._writer.read(listings.names_below, place.folder, ids)
         lister = Lister(ListingKind(state.kind), state.root) if state and state.pages and state.kind else None
         most_pages, wanted = min(len(ids) // LEAST_LINKS, _MOST_PAGES), set(names.values())
@@ -155,6 +167,9 @@ class ListedFiles:
                 return None
             if lister and error.failure is Failure.MISSING:
                 await self._note_entries(names, {})
+            elif lister and error.failure is Failure.REFUSED:
+                self._refusals[place] = PlaceState(self._today, error.store)
+                return None
             return PlaceState(self._today, error.store)
         if place.deep and listing.lister.kind is ListingKind.INDEX:
             return PlaceState(self._today)

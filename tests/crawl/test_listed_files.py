@@ -4,9 +4,10 @@ from collections import Counter
 
 import pytest
 
+from linkhealth.domain.urls import host_of
 from tests.support import file_servers
 from tests.support.shelf import TABLE, Shelf, folder
-from tests.support.web import MISSING, Reply
+from tests.support.web import MISSING, Reply, static
 
 FILES, INDEX = folder("rivers", 30), "/data/rivers/"
 
@@ -89,3 +90,31 @@ def test_a_file_that_robots_forbids_is_not_vouched_for(web, portal):
     portal.load(shelf.urls)
     shelf.night(portal, 1)
     assert shelf.column(portal, "reason")[FILES[20]] == "robots"
+
+
+def test_our_outage_does_not_turn_a_listing_off(web, portal):
+    shelves = [Shelf(web, FILES, lists=True), *(Shelf(web, FILES[:1]) for _ in range(5))]
+    portal.configure(crawl={"cadence_days": 1})
+    portal.load([url for shelf in shelves for url in shelf.urls])
+    shelves[0].night(portal, 1)
+    for shelf in shelves:
+        shelf.outage = Reply("<title>Web filter</title><p>Access is not allowed by policy.")
+    portal.run("crawl", "--simulate-day", 2, exit_code=3)
+    for shelf in shelves:
+        shelf.outage = None
+    assert INDEX in shelves[0].night(portal, 3)
+
+
+def test_a_listing_that_is_turned_off_is_not_asked_for_again(shelf, portal):
+    portal.configure(crawl={"cadence_days": 1})
+    shelf.answers[INDEX] = Reply(status=403)
+    assert [INDEX in shelf.night(portal, day) for day in (9, 10)] == [True, False]
+
+
+def test_a_new_file_of_a_host_with_an_account_is_not_taken_for_public_on_a_listings_word(web, portal):
+    shelf = Shelf(web, FILES, lists=True)
+    shelf.answers[FILES[20]] = lambda seen: static(TABLE) if "authorization" in seen.headers else Reply(status=401)
+    portal.configure(hosts=[{"pattern": host_of(shelf.origin), "token": "harbour-master-7"}])
+    portal.load(shelf.urls)
+    shelf.night(portal, 1)
+    assert shelf.column(portal, "restricted")[FILES[20]]

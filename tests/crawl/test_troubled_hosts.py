@@ -1,4 +1,6 @@
-from linkhealth.domain.host_trouble import choose_samples
+from linkhealth.domain.host_trouble import HostTrouble, choose_samples
+from linkhealth.domain.urls import host_of
+from linkhealth.store.hosts import update_hosts
 from tests.support.web import MISSING, RESET, Reply, static
 
 
@@ -31,3 +33,14 @@ def test_a_folder_in_which_anything_works_shares_no_outcome(web, portal):
 def test_a_folder_for_each_link_is_sampled_from_the_folder_above():
     depth, samples = choose_samples((n, f"http://a.example/set{n % 2}/{n}/a.zip", None) for n in range(100))
     assert (depth, set(samples)) == (1, {"/set0/", "/set1/"})
+
+
+def test_links_that_a_host_in_trouble_leaves_due_use_none_of_max_checks(web, portal):
+    origin = web.host({"/robots.txt": MISSING}, lambda seen: static() if "works" in seen.path else RESET)
+    dead, working = [f"{origin}/dead/{n}.zip" for n in range(40)], [f"{origin}/works/{n}.zip" for n in range(8)]
+    portal.load(dead + working)
+    with portal.database() as database, database.write() as connection:
+        update_hosts(connection, 0, [], {}, {host_of(origin): HostTrouble(origin, False, 0)})
+    portal.configure(crawl={"max_checks": 20})
+    portal.crawl(0)
+    assert portal.column("health")[40:] == ["healthy"] * 8
