@@ -166,7 +166,7 @@ def _read(stream: IO[bytes], file: str, name: str, alone: bool) -> Iterator[RawR
         if alone and not found:
             raise
         raise SkippedFileError(
-            SkippedFile(f"{file} (in part)" if found else file, str(error), is_notable=True)
+            SkippedFile(file, str(error), is_notable=True, parts=(error.parts or ("",)) if found else ())
         ) from None
     except InputError as error:
         if isinstance(error, EmptyError) and (alone or promises_records(name)):

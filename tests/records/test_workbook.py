@@ -84,3 +84,55 @@ def test_a_sheet_with_addresses_that_is_not_read_is_named(portal):
     (portal.folder / "export").write_bytes(xlsx(ROWS, change))
     assert "sheet Notes" in portal.run("ingest", portal.folder / "export").output
     assert len(portal.export()) == 3
+
+
+@pytest.mark.parametrize("spoil", ["hide", "rename its column"])
+def test_links_of_a_sheet_that_is_no_longer_read_are_kept_but_a_deleted_row_is_not(portal, spoil):
+    def save(rows, is_spoilt):
+        def change(sheet):
+            sheet.parent.create_sheet("Notes").append(["See", PAGE])
+            more = sheet.parent.create_sheet("More")
+            more.append(["link" if is_spoilt and spoil != "hide" else "url", "title"])
+            more.append([ZIP, "Weirs"])
+            more.sheet_state = "hidden" if is_spoilt and spoil == "hide" else "visible"
+
+        file.write_bytes(xlsx([["url"], *([f"{PAGE}/{n}"] for n in range(rows))], change))
+
+    file = portal.folder / "links.xlsx"
+    for rows in 3, 2:
+        save(rows, is_spoilt=False)
+        portal.run("ingest", file)
+    save(2, is_spoilt=True)
+    assert "1 link would be lost" in portal.run("ingest", file, exit_code=3).output
+    assert sorted(portal.column("url")) == sorted([ZIP, f"{PAGE}/0", f"{PAGE}/1"])
+
+
+def repacked(data, members):
+    with zipfile.ZipFile(BytesIO(data)) as old, zipfile.ZipFile(out := BytesIO(), "w", zipfile.ZIP_DEFLATED) as new:
+        for name, content in ({name: old.read(name) for name in old.namelist()} | members).items():
+            new.writestr(name, content)
+    return out.getvalue()
+
+
+def test_one_long_text_in_many_cells_is_refused():
+    cells = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>1</v></c></row>' for n in range(1, 600))
+    members = {
+        "xl/sharedStrings.xml": f"<sst><si><t>url</t></si><si><t>{'x' * 2**20}</t></si></sst>",
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{cells}</sheetData></worksheet>",
+    }
+    repeated = '<table:table-row table:number-rows-repeated="600"'
+    for data in (
+        repacked(xlsx(ROWS), members),
+        ods([["x" * 2**20]], lambda xml: xml.replace("<table:table-row", repeated)),
+        ods([["a b"]], lambda xml: xml.replace("a b", 'a<text:s text:c="600000000"/>b')),
+    ):
+        with pytest.raises(InputError, match="512 MB of text"):
+            read(data, "links.xlsx")
+
+
+def test_a_workbook_that_understates_its_size_is_refused():
+    with zipfile.ZipFile(out := BytesIO(xlsx(ROWS)), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/more.xml", " " * 1000)
+        archive.getinfo("xl/more.xml").file_size = 10
+    with pytest.raises(InputError, match="damaged"):
+        read(out.getvalue(), "links.xlsx")

@@ -1,8 +1,10 @@
+import gzip
 import os
 import time
 
 import pytest
 
+from linkhealth.domain.urls import MASK
 from tests.support.programs import free_port, need, running
 from tests.support.pycsw import iso_record
 from tests.support.web import Reply
@@ -120,3 +122,102 @@ def test_a_bucket_is_read_page_by_page(run_harvest, web, path):
     host = web.host({"/bucket": listing, "/bucket/iso/a.xml": as_xml("a"), "/bucket/iso/old/b.xml": as_xml("b")})
     harvested = run_harvest(host + path)
     assert (harvested.whole, harvested.records[1].file) == (["a", "b"], "old/b.xml")
+
+
+def index(**dates):
+    rows = "".join(f'<a href="{name}.xml">{name}.xml</a> 02-May-2023 {date} 1K\n' for name, date in dates.items())
+    return Reply(f"<html><title>Index of /waf/</title><pre>{rows}</pre></html>")
+
+
+def dated(text, minute):
+    return Reply(text, type="application/xml", headers={"Last-Modified": f"Tue, 02 May 2023 08:{minute}:30 GMT"})
+
+
+@pytest.fixture
+def site(web):
+    """A folder whose answers a test replaces as it goes."""
+    answers = {"/waf/": index(a="10:11"), "/waf/a.xml": dated(record("a"), 11)}
+
+    def answer(path):
+        return lambda seen: answers[path](seen) if callable(answers[path]) else answers[path]
+
+    return web.host({path: answer(path) for path in answers}) + "/waf/", answers
+
+
+def test_the_cache_is_filled_renewed_and_pruned(each_portal, site):
+    url, answers = site
+    each_portal.run("ingest", url)
+    answers.update({"/waf/": index(a="10:12"), "/waf/a.xml": dated(record("a", "new"), 12)})
+    each_portal.run("ingest", url)
+    answers["/waf/a.xml"] = Reply(status=404)
+    each_portal.run("ingest", url)
+    assert each_portal.column("url") == ["https://files.example/new.zip"]
+    answers["/waf/"] = index()
+    each_portal.run("ingest", url, exit_code=3)
+    answers["/waf/"] = index(a="10:12")
+    assert "404" in each_portal.run("ingest", url, exit_code=3).output
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "exit_code"),
+    [(Reply("<html><p>Back soon</p></html>"), 3), (dated(record("a"), 11), 0)],
+    ids=["a notice", "a proxy's old copy"],
+)
+def test_what_is_sent_in_a_changed_files_place_is_not_taken_for_it_from_then_on(portal, site, stand_in, exit_code):
+    url, answers = site
+    portal.run("ingest", url)
+    answers.update({"/waf/": index(a="10:12"), "/waf/a.xml": stand_in})
+    portal.run("ingest", url, exit_code=exit_code)
+    answers["/waf/a.xml"] = dated(record("a", "new"), 12)
+    portal.run("ingest", url)
+    assert portal.column("url") == ["https://files.example/new.zip"]
+
+
+def test_a_file_that_is_replaced_by_an_older_one_is_fetched(portal, site):
+    url, answers = site
+    portal.run("ingest", url)
+    answers["/waf/"], older = index(a="10:10"), dated(record("a", "restored"), 10)
+    answers["/waf/a.xml"] = lambda seen: Reply(status=304) if "if-modified-since" in seen.headers else older
+    portal.run("ingest", url)
+    assert portal.column("url") == ["https://files.example/restored.zip"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_that_holds_the_sources_key_is_not_cached(portal, site, pack):
+    url, answers = site
+    answers["/waf/a.xml"] = dated(pack(record("a", "a?api_key=0123456789abcdef&amp;b").encode()), 11)
+    portal.run("ingest", f"{url}?api_key=0123456789abcdef")
+    answers["/waf/a.xml"] = Reply(status=404)
+    assert "404" in portal.run("ingest", f"{url}?api_key=0123456789abcdef", exit_code=3).output
+
+
+def test_a_web_page_in_place_of_a_small_folder_withdraws_nothing(portal, site):
+    url, answers = site
+    portal.run("ingest", url)
+    links = "".join(f'<a href="https://help.example/{n}.pdf">Guide {n}</a>' for n in range(12))
+    answers["/waf/"] = Reply(f"<html><title>Survey office</title><h1>Survey office</h1>{links}</html>")
+    assert "1 of its 1 records are gone" in portal.run("ingest", url, exit_code=3).output
+    assert "https://files.example/a.zip" in portal.column("url")
+
+
+def test_each_record_that_a_page_of_its_own_links_to_is_read_or_named(portal, web):
+    names = ["a.xml", "b.xml", "c.xml", "urn:d.xml", "old/e.xml"]
+    links = "".join(f'<a href="./{name}#top">A record</a>' for name in [*names, "../other/f.xml"])
+    files = {f"/waf/{name}": as_xml(name[-5]) for name in names}
+    host = web.host(files | {"/waf/urn%3Ad.xml": as_xml("d"), "/waf/": Reply(f"<html>{links}</html>")})
+    assert "other/f.xml" in portal.run("ingest", f"{host}/waf/").output
+    assert sorted(portal.column("record")) == list("abcde")
+
+
+def test_a_file_with_an_odd_name_that_now_holds_something_else_withdraws_nothing(portal, folder):
+    folder.put("two  spaces.xml", record("e"))
+    portal.run("ingest", folder.url)
+    folder.put("two  spaces.xml", "<other><a>1</a></other>", age=600)
+    portal.run("ingest", folder.url, exit_code=3)
+    assert "e" in portal.column("record")
+
+
+def test_the_sources_key_is_masked_in_a_files_name(run_harvest, web):
+    host = web.host({"/waf/": index(x0123456789abcdef="10:11"), "/waf/x0123456789abcdef.xml": as_xml("a")})
+    [harvested] = run_harvest(f"{host}/waf/?api_key=0123456789abcdef").records
+    assert harvested.file == f"x{MASK}.xml"
