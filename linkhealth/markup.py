@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 # Browsers open these again in each later paragraph until they are closed, so a few KB can make millions of elements.
 _FORMATTING = re.compile(rb"<(/?)(?=(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>])", re.I)
@@ -16,3 +16,8 @@ def parse_html(source: str | bytes, most_tags: int) -> LexborHTMLParser:
         data = b"<".join(data.split(b"<", most_tags)[:-1])
     tamed = _FORMATTING.sub(rb"<\1x-", data)
     return LexborHTMLParser(tamed, encoding=isinstance(source, bytes), options=LexborDocumentOptions.WO_EVENTS)
+
+
+def words_in(node: LexborNode | None) -> str:
+    """An element's text, on one line."""
+    return " ".join(node.text(separator=" ").split()) if node else ""

@@ -14,7 +14,7 @@ from linkhealth.domain.verification import Candidate, Voucher
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
 from linkhealth.store.dialect import hash64
-from linkhealth.store.repair_search import LostTarget, Tally, save_progress
+from linkhealth.store.repair_search import LostTarget, StrategyTally, save_progress
 from linkhealth.store.repairs import Finding
 
 WEEK = timedelta(days=6, hours=12)  # a night's crawl does not always start at the same time
@@ -35,7 +35,7 @@ class StrategyRunner:
         writer: CrawlWriter,
         clock: Clock,
         host: str,
-        tallies: dict[int, Tally],
+        tallies: dict[int, StrategyTally],
         afresh: bool,
     ) -> None:
         """With `afresh`, as when someone has asked for a check, earlier failures hold nothing back."""
@@ -44,7 +44,7 @@ class StrategyRunner:
         self._tallies, self._afresh = tallies, afresh
         self._findings: dict[int, Finding | None] = {}
         self._misses: list[tuple[int, int]] = []
-        self._changed: dict[int, Tally] = {}
+        self._changed: dict[int, StrategyTally] = {}
 
     def allowance(self, name: str, targets: Iterable[LostTarget], patience: int) -> int:
         """How many misses a strategy may have tonight. Once it has given up, only a new loss earns it one more."""
@@ -136,9 +136,9 @@ class StrategyRunner:
         if any(pending):
             await self._writer.write(save_progress, self._host, *pending, self._clock())
 
-    def _tally(self, name: str) -> Tally:
+    def _tally(self, name: str) -> StrategyTally:
         key = hash64(name)
-        tally = self._changed[key] = self._tallies.setdefault(key, Tally(self._clock()))
+        tally = self._changed[key] = self._tallies.setdefault(key, StrategyTally(self._clock()))
         tally.tried_at = self._clock()
         return tally
 

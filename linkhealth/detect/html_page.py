@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from linkhealth.markup import LINK, parse_html
+from linkhealth.markup import LINK, parse_html, words_in
 
 _MOST_TAGS = 10_000  # a page with more is no wall, and no short notice
 _BEFORE_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s++|<!--.*?-->|<\?xml-.*?\?>|(<\?xml\s.*?\?>))*+", re.S)
@@ -64,7 +64,7 @@ def refresh_within(seconds: int, content: str) -> str | None:
 class HtmlPage:
     def __init__(self, source: str | bytes) -> None:
         tree = parse_html(source, _MOST_TAGS)
-        self.title = _words(tree.css_first("title"))
+        self.title = words_in(tree.css_first("title"))
         self.has_script = bool(tree.css_first("script"))
         self.is_application = self.has_script and bool(tree.css_first(_APPLICATION))  # a script fills it in
         graph = {node.attrs.get("property"): node.attrs.get("content") or "" for node in tree.css("meta[property]")}
@@ -78,7 +78,7 @@ class HtmlPage:
         has_drawing = bool(tree.css_first("svg"))
         for node in tree.css(_UNSEEN):
             _remove(node)
-        self.all_text = _words(tree.body)
+        self.all_text = words_in(tree.body)
         for node in tree.css("[style]"):  # messages that a script may show one day
             if _STYLED_AWAY.search(node.attrs.get("style") or "") and not node.css_first("main, input"):
                 _remove(node)
@@ -86,15 +86,15 @@ class HtmlPage:
             if not node.css_first("h1, main, article"):
                 _remove(node)
         main = tree.css_first("main, [role=main]")
-        rest = _words(tree.body)
-        own = main if main and _words(main) else tree.body or tree.root
+        rest = words_in(tree.body)
+        own = main if main and words_in(main) else tree.body or tree.root
         assert own
         self._own = own
 
         # From here on, all is of its own content: without menus.
-        self.text = _words(own) if own is main else rest
-        self.prose_length = len(self.text) - sum(len(_words(link)) for link in own.css(LINK))
-        self.heading = _words(own.css_first("h1") or own.css_first("h2") or tree.css_first("h1"))
+        self.text = words_in(own) if own is main else rest
+        self.prose_length = len(self.text) - sum(len(words_in(link)) for link in own.css(LINK))
+        self.heading = words_in(own.css_first("h1") or own.css_first("h2") or tree.css_first("h1"))
         media = tree.css("img, iframe, frame, embed, object, video, audio, canvas")
         self.embeds = [node.attrs.get("src") or node.attrs.get("data") or "" for node in media]
         self.has_empty_slot = any(not node.child for node in own.css("div[id]"))
@@ -119,10 +119,6 @@ class HtmlPage:
     @property
     def title_parts(self) -> list[str]:
         return re.split(r"\s+[-|–—·•»«›‹:/]+\s+|:\s+", self.title)
-
-
-def _words(node: LexborNode | None) -> str:
-    return " ".join(node.text(separator=" ").split()) if node else ""
 
 
 def _remove(node: LexborNode) -> None:

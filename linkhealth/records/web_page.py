@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from linkhealth.domain.enums import Role
 from linkhealth.domain.urls import is_web_or_ftp, without_fragment
 from linkhealth.errors import InputError
-from linkhealth.markup import LINK, parse_html
+from linkhealth.markup import LINK, parse_html, words_in
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.readers.dcat import read_dcat
@@ -57,11 +57,11 @@ def read_web_page(html: str | bytes, url: str) -> WebPage:
             onward.append(link.url)
 
     about = datasets[0] if len(datasets) == 1 else RawRecord("")
-    title = about.title or _words(tree.css_first("title")) or _words(tree.css_first("h1")) or url
+    title = about.title or words_in(tree.css_first("title")) or words_in(tree.css_first("h1")) or url
     record = RawRecord(url, title, list(links.values()), about.publisher, about.contact, url)
     hrefs = tuple(_attribute(node, "href") for node in tree.css(f"{LINK}[href]"))
     tree.strip_tags(["script", "style"])
-    return WebPage(record, onward, _words(tree.body), hrefs)
+    return WebPage(record, onward, words_in(tree.body), hrefs)
 
 
 def _plain_links(tree: LexborHTMLParser, base_url: str) -> Iterator[tuple[LexborNode, RawLink]]:
@@ -71,7 +71,7 @@ def _plain_links(tree: LexborHTMLParser, base_url: str) -> Iterator[tuple[Lexbor
             role, name = Role.THUMBNAIL, _attribute(node, "alt")
         else:
             reference, picture = _attribute(node, "href") or _attribute(node, "src"), node.css_first("[alt]")
-            name = _words(node) or _attribute(node, "aria-label") or _attribute(node, "title")
+            name = words_in(node) or _attribute(node, "aria-label") or _attribute(node, "title")
             role, name = Role.DOCUMENTATION, name or (_attribute(picture, "alt") if picture else "")
         if not reference.startswith("#") and is_web_or_ftp(url := resolved(reference, base_url)):
             place = "a" if node.tag == LINK else node.tag or ""
@@ -100,14 +100,10 @@ def _add_items(graph: Graph, root: LexborNode, scope: str, kind: str, relation: 
             graph.add(item, TYPE, name)
         for name in _attribute(node, relation).split() if owner else ():
             given = next(filter(None, (_attribute(node, attribute) for attribute in _VALUE_ATTRIBUTES)), "")
-            graph.add(owner, term(name), item or given or _words(node))
+            graph.add(owner, term(name), item or given or words_in(node))
         children = [child for child in node.iter() if child.is_element_node]
         waiting += [(child, item or owner) for child in reversed(children)]
 
 
 def _attribute(node: LexborNode, name: str) -> str:
     return (node.attrs.get(name) or "").strip()
-
-
-def _words(node: LexborNode | None) -> str:
-    return " ".join(node.text(separator=" ").split()) if node else ""

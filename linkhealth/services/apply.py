@@ -15,6 +15,7 @@ from linkhealth.domain.urls import without_parameters
 from linkhealth.errors import InputError, StoreError, UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.progress import Progress, no_progress
+from linkhealth.services.actions import LARGEST_ID
 from linkhealth.services.context import Context
 from linkhealth.services.repairs import recheck_repairs
 from linkhealth.settings.sources import Source
@@ -28,7 +29,6 @@ from linkhealth.store.runs import Run, RunKind, recorded_run
 
 _LEASE = "catalogue writer"
 _SECONDS_BETWEEN_SAVES = 0.5
-_MAX_ID = 2**63 - 1
 
 
 @dataclass
@@ -77,7 +77,7 @@ class ApplySummary:
 
 
 def preview(
-    context: Context, names: Sequence[str] = (), *, all_verified: bool = False, limit: int = _MAX_ID
+    context: Context, names: Sequence[str] = (), *, all_verified: bool = False, limit: int = LARGEST_ID
 ) -> ApplySummary:
     """What `apply` would do with the first changes, if all the sources had `write`. Nothing is changed."""
     sources, summary = _sources(context, names), ApplySummary(dry_run=True)
@@ -91,7 +91,7 @@ def preview(
     for source in sorted(sources, key=lambda source: not source.write):
         chosen = wanted[source.name][: limit - len(summary.changes)]
         # A whole patch may be applied by hand, so it is held to the same test. A page cannot wait for that.
-        dead = _dead_repairs(context, chosen, dry_run=True) if limit == _MAX_ID else set()
+        dead = _dead_repairs(context, chosen, dry_run=True) if limit == LARGEST_ID else set()
         summary.changes += [_ended(change, failed("edit_repair_failed")) for change in chosen if change in dead]
         for ended, patch in _correct(context, source, [change for change in chosen if change not in dead], True):
             summary.changes += [_ended(change, result) for change, result in ended]
@@ -105,7 +105,7 @@ def apply(
     names: Sequence[str] = (),
     *,
     all_verified: bool = False,
-    last_action: int = _MAX_ID,
+    last_action: int = LARGEST_ID,
     progress: Progress = no_progress,
 ) -> ApplySummary:
     """Decisions after `last_action` are left for a later run. One run writes at a time, and another waits for it."""

@@ -76,7 +76,7 @@ class LostTarget:
 
 
 @dataclass(slots=True)
-class Tally:
+class StrategyTally:
     """How one strategy, such as a rewrite or the site's sitemaps, has fared on a host."""
 
     tried_at: datetime
@@ -222,10 +222,11 @@ def pages_of_records(connection: Connection, target_id: int, limit: int) -> list
     return list(dict.fromkeys([*pages, *(row.landing_page for row in theirs if row.landing_page)]))[:limit]
 
 
-def tallies(connection: Connection, host: str) -> dict[int, Tally]:
+def tallies(connection: Connection, host: str) -> dict[int, StrategyTally]:
     columns = repair_strategies.c["key", "tried_at", "tried", "worked", "verified", "misses"]
     return {
-        row.key: Tally(*row[1:]) for row in connection.execute(select(*columns).where(repair_strategies.c.host == host))
+        row.key: StrategyTally(*row[1:])
+        for row in connection.execute(select(*columns).where(repair_strategies.c.host == host))
     }
 
 
@@ -234,7 +235,7 @@ def save_progress(
     host: str,
     findings: Mapping[int, Finding | None],
     misses: Collection[tuple[int, int]],
-    changed: Mapping[int, Tally],
+    changed: Mapping[int, StrategyTally],
     now: datetime,
 ) -> None:
     lock_rows(connection, targets, {*findings, *(target_id for target_id, _ in misses)})
