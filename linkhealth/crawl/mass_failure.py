@@ -121,10 +121,11 @@ class MassFailureGuard:
         if not (self._is_clear or final):
             return
         heard = self._total - len(self._unheard)
-        if not self._is_clear and _is_outage(failing, heard):
-            alike = await self._ask_witnesses(symptom, min(2 * failing, _WORKING_DOMAINS_FOR_ALL_CLEAR))
+        if not self._is_clear and self._held and failing * 2 > heard:
+            most = min(2 * max(failing, FAILING_DOMAINS_FOR_OUTAGE), _WORKING_DOMAINS_FOR_ALL_CLEAR)
+            alike = await self._ask_witnesses(symptom, most)
             failing, heard = failing + sum(alike), heard + len(alike)
-            self._is_clear = not _is_outage(failing, heard) or alike.count(False) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
+            self._is_clear = failing * 2 <= heard or alike.count(False) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
         if not self._is_clear and _is_outage(failing, heard):
             self.problem = (
                 f"our own network seems to be at fault, as {failing:,} of {heard:,} unrelated hosts that worked "
@@ -136,7 +137,7 @@ class MassFailureGuard:
         self._full_since = None
 
     async def _ask_witnesses(self, symptom: Symptom, most: int) -> list[bool]:
-        """Whether each of some other domains has the symptom, as the few that were due may really have died."""
+        """Whether each of some other domains has the symptom, as the few that this crawl heard may be unlike them."""
         heard, origins = set(self._domains.values()) - self._unheard, await self._witnesses()
         random.shuffle(origins)
         by_domain = {registered_domain(host_of(origin)): origin for origin in origins}

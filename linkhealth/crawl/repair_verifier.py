@@ -31,6 +31,7 @@ from linkhealth.store.repair_search import LostTarget
 from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
+_SETTLED = ("other_edition", "nothing_to_compare", "same_start")  # doubts about an address, once it has been verified
 _NEEDS_ACCOUNT = Assessment(False, message("works_with_account"))
 
 Trial = tuple[LostTarget, Candidate]
@@ -113,8 +114,7 @@ class Verifier:
                 return Assessment(False, message("other_title", old=before.title, new=after.title))
             return finding.assessment
         assessment = await self._assess(lost, finding.candidate, after)
-        is_settled = assessment.evidence.code in ("other_edition", "nothing_to_compare")  # a voucher has settled those
-        return finding.assessment if is_settled else assessment
+        return finding.assessment if assessment.evidence.code in _SETTLED else assessment
 
     async def _assess(self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None) -> Assessment:
         before = lost.fingerprint

@@ -164,3 +164,11 @@ def test_our_outage_withdraws_no_repair(agencies, web, portal, fault):
     agencies.faults = {OUTSIDE[0]: fault}
     portal.crawl(11)
     assert portal.column("repair_url")[0] is None
+
+
+def test_a_crawl_that_reaches_only_a_few_of_the_hosts_still_sees_our_outage(agencies, portal):
+    few_due(agencies, portal)
+    agencies.faults = dict.fromkeys(OUTSIDE + WITNESSES, notice)
+    portal.configure(crawl={"max_checks": 3})
+    portal.crawl(1, exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}

@@ -335,3 +335,15 @@ def test_an_address_that_needs_our_account_repairs_only_a_link_that_needed_it(we
     portal.configure(hosts=[{"pattern": host_of(origin), "token": "harbour-master-7"}])
     reorganise(portal, routes, [f"{origin}/Data/Oak.zip"], {"/data/oak.zip": private("Oak")})
     assert portal.column("repair_url") == [f"{origin}/data/oak.zip" if was_restricted else None]
+
+
+def test_a_redirect_stays_verified_though_another_record_has_its_new_address(web, portal):
+    routes = {"/old/dem.tif": tile("Oak"), "/new/dem.tif": tile("Oak")}
+    origin = web.host(routes)
+    reorganise(
+        portal, routes, [origin + path for path in routes], routes | {"/old/dem.tif": redirect("/new/dem.tif", 301)}
+    )
+    del routes["/old/dem.tif"]
+    portal.crawl(3)
+    portal.crawl(11)
+    assert portal.column("repair_url") == [f"{origin}/new/dem.tif", None]
