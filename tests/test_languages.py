@@ -58,7 +58,7 @@ def test_each_language_has_every_message_with_its_placeholders(source):
 def test_an_update_keeps_translations_and_names_what_is_missing_or_wrong(dutch, source):
     catalogues.update("nl", source)
     catalogue = catalogues.read("nl")
-    missing = set(catalogues.faults(catalogue, source))
+    missing = list(catalogues.faults(catalogue, source))
     assert len(missing) == len(source) - len(DUTCH) and f"missing: {Reason.NOT_FOUND.advice}" in missing
     catalogue["last worked %(day)s"].string = "werkte op %(dag)s"
     catalogue["The redirect leads to {url}"].string = "Het leidt elders heen"

@@ -6,7 +6,7 @@ from linkhealth.domain.urls import has_secret, is_web_or_ftp
 
 
 def archive_url(url: str, last_ok_at: datetime | None) -> str | None:
-    """The Wayback Machine's copy nearest to the last good date, or else its list of copies. None if the URL is secret."""
+    """The Wayback Machine's copy from the last good date, or else its list of copies. None for a secret URL."""
     if not is_web_or_ftp(url) or has_secret(url):
         return None
     moment = last_ok_at.astimezone(UTC).strftime("%Y%m%d%H%M%S") if last_ok_at else "*"

@@ -1,6 +1,6 @@
 """What is served, but not right. A notice changes no health.
 
-A probe raises one by adding `Notice.X.message()` to the notes of an ok verdict, and it stands until an ok check lacks it.
+A probe adds `Notice.X.message()` to the notes of an ok verdict. The notice stands until an ok check lacks it.
 """
 
 from collections.abc import Iterator
