@@ -17,7 +17,7 @@ from linkhealth.domain.urls import mask
 from linkhealth.locale import localised, use_language
 from linkhealth.mail.digests import Digest
 from linkhealth.mail.events import Event, Topic
-from linkhealth.mail.messages import Attachment, Message
+from linkhealth.mail.messages import Attachment, MailMessage
 from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, one_line
@@ -40,7 +40,7 @@ _LINK_COLUMNS = (
 )
 
 
-class Note(NamedTuple):
+class TopicNote(NamedTuple):
     subject: str
     detail: str
 
@@ -52,7 +52,7 @@ class Part:
     topic: Topic
     count: int
     incidents: Sequence[ShownIncident]
-    notes: Sequence[Note]
+    notes: Sequence[TopicNote]
     left_out: int
 
 
@@ -63,14 +63,14 @@ class Composer:
         self._public_url = URL(url).href.rstrip("/") if (url := settings.server.public_url) else None
         self._templates = Templates(mail)
 
-    def to_custodian(self, connection: Connection, digest: Digest) -> Message:
+    def to_custodian(self, connection: Connection, digest: Digest) -> MailMessage:
         sources = Counter(link.source for link in digest.new + digest.reminded + digest.recovered + digest.to_change)
         with use_language(
             *languages_for(self._settings, digest.address, max(sorted(sources), key=sources.__getitem__))
         ):
             return self._to_custodian(connection, digest)
 
-    def _to_custodian(self, connection: Connection, digest: Digest) -> Message:
+    def _to_custodian(self, connection: Connection, digest: Digest) -> MailMessage:
         broken, room = digest.new + digest.reminded, self._mail.links_in_body
         proposals = latest_proposals(connection, digest.address)[digest.address]
         viewer = replace(self._viewer(connection, broken), proposals=proposals)
@@ -102,9 +102,9 @@ class Composer:
             page_expires=expires.astimezone(self._zone).date(),
             unsubscribe_url=unsubscribe_url,
         )
-        return Message(digest.address, *parts, attachment, unsubscribe_url)
+        return MailMessage(digest.address, *parts, attachment, unsubscribe_url)
 
-    def to_curators(self, connection: Connection, address: str, events: Sequence[Event]) -> Message:
+    def to_curators(self, connection: Connection, address: str, events: Sequence[Event]) -> MailMessage:
         viewer, room = self._viewer(connection, _links(events)), 1 + (self._mail.links_in_body - 1) // 3
         parts = []
         for topic, some in _by_topic(events):
@@ -117,18 +117,18 @@ class Composer:
             columns = ("topic", "subject", *_LINK_COLUMNS)
             rows = (self._fields(viewer, event) for event in events)
             attachment = self._table(columns, ([row.get(column) for column in columns] for row in rows))
-        return Message(
+        return MailMessage(
             address, *self._render("curators", parts=parts, attachment=attachment and attachment.name), attachment
         )
 
-    def report(self, connection: Connection, address: str, period: Period) -> Message | None:
+    def report(self, connection: Connection, address: str, period: Period) -> MailMessage | None:
         """The period report, unless it is empty. It is attached as well, since mail programs drop its charts."""
         report = build_period_report(connection, self._settings, self._now, period)
         if report.is_empty:
             return None
         html = as_html(report)
         attachment = Attachment(f"link-health-{period.first:%Y-%m}.html", html.encode())
-        return Message(address, title(report), as_text(report), html, attachment)
+        return MailMessage(address, title(report), as_text(report), html, attachment)
 
     def to_webhook(self, connection: Connection, events: Sequence[Event]) -> dict[str, object]:
         """The webhook's payload. Chat services obey markup in its `text`, so that field quotes no record."""
@@ -180,8 +180,8 @@ def _by_topic(events: Sequence[Event]) -> list[tuple[Topic, list[Event]]]:
     return [(topic, list(some)) for topic, some in groupby(events, lambda event: event.topic)]
 
 
-def _note(event: Event) -> Note:
-    return Note(one_line(event.subject), one_line(translated(event.detail), _LONGEST_DETAIL))
+def _note(event: Event) -> TopicNote:
+    return TopicNote(one_line(event.subject), one_line(translated(event.detail), _LONGEST_DETAIL))
 
 
 def _in_order(viewer: Viewer, links: Sequence[LinkView]) -> Iterator[ShownLink]:

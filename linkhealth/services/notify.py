@@ -14,7 +14,7 @@ from linkhealth.locale import language_tag, use_language
 from linkhealth.mail.compose import Composer
 from linkhealth.mail.digests import Digest, version_of
 from linkhealth.mail.events import Event, current_events
-from linkhealth.mail.messages import Message
+from linkhealth.mail.messages import MailMessage
 from linkhealth.mail.planner import MailPlanner
 from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehearsal_local, post, trusted_authorities
 from linkhealth.services.context import Context
@@ -47,8 +47,8 @@ class MailSummary:
     refusals: list[str] = field(default_factory=list)
     problem: str | None = None  # why it was only partly done
     # Only a dry run has these.
-    messages: list[Message] = field(default_factory=list)
-    held_messages: list[Message] = field(default_factory=list)
+    messages: list[MailMessage] = field(default_factory=list)
+    held_messages: list[MailMessage] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)  # of the held digests, by address
     payload: dict[str, object] | None = None
 
@@ -101,7 +101,7 @@ class _MailRun:
         limited_to = (channel in planner.waiting and planner.waiting[channel].limited_to) or frozenset()
         return [event for event in news if event.key in limited_to] or news
 
-    def report_due(self) -> tuple[str, Message] | None:
+    def report_due(self) -> tuple[str, MailMessage] | None:
         """Last month's report with its month, if the curators want it and have not had it."""
         if not (self.mail.monthly_report and self.mail.curators and self.planner.may_try(Channel.REPORT)):
             return None
@@ -214,7 +214,7 @@ class _Delivery(_MailRun):
                 self.summary.posted = len(news)
 
     def _mail(
-        self, recipient: str, message: Message, items: Sequence[str], remember: Callable[[Connection], None]
+        self, recipient: str, message: MailMessage, items: Sequence[str], remember: Callable[[Connection], None]
     ) -> bool:
         before = self.planner.waiting[recipient]
         email = message.as_message(self.mail, before.message_id, self.clock())

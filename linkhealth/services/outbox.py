@@ -13,7 +13,7 @@ from linkhealth.errors import NotFoundError, UsageError
 from linkhealth.locale import gettext
 from linkhealth.mail.compose import Composer
 from linkhealth.mail.digests import DigestKind, version_of
-from linkhealth.mail.messages import Attachment, Message
+from linkhealth.mail.messages import Attachment, MailMessage
 from linkhealth.mail.planner import CustodianDirectory, MailPlanner
 from linkhealth.services.actions import NewNote, StrictModel, note_incident
 from linkhealth.services.context import Context
@@ -58,7 +58,7 @@ class Outbox:
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    message: Message
+    message: MailMessage
     is_held: bool
     version: str
 

@@ -11,11 +11,11 @@ from linkhealth.records.classify import record_key
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.events import SkippedFile
 from linkhealth.sources.ignore import TEXT_TABLES, WORKBOOKS
-from linkhealth.store.losses import Losses, LostLink, Tally
+from linkhealth.store.losses import Losses, LostLink, Turnover
 
 GUARDED_FROM = 20  # a source or file with this many records, or links, does not lose most of them without --force
 
-_Tallies = dict[str | None, Tally]
+_ByFile = dict[str | None, Turnover]
 
 
 @dataclass
@@ -42,7 +42,7 @@ def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
             f"{file}: {_gone(tally, links[file])}"
             for file, tally in records.items()
             # To delete a record's file is the usual way to remove that record, however many links it has.
-            if file and _is_most(tally, links[file] if tally.after else Tally())
+            if file and _is_most(tally, links[file] if tally.after else Turnover())
         ]
     if doubts.partial_keys and not reasons:
         lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys and not link.new_url]
@@ -68,7 +68,7 @@ def cut_urls(losses: Losses, last_records: Sequence[RawRecord]) -> dict[str, str
     return cut
 
 
-def _replaced_files(records: _Tallies, skipped: Sequence[SkippedFile]) -> Iterator[str]:
+def _replaced_files(records: _ByFile, skipped: Sequence[SkippedFile]) -> Iterator[str]:
     """Files that held records, and are now something that is not read."""
     lost = {file: tally.gone for file, tally in records.items() if tally.gone}
     tables = {splitext(file)[0]: file for file in lost if file and extension_of(file) in TEXT_TABLES}
@@ -91,28 +91,28 @@ def _unread_parts(losses: Losses, skipped: Sequence[SkippedFile]) -> Iterator[st
     return (f"{now}; {counted(count, 'link')} would be lost with it" for now, count in lost.items())
 
 
-def _has_changed_kind(records: _Tallies) -> bool:
+def _has_changed_kind(records: _ByFile) -> bool:
     """Whether all files have given way to something else, as when a page in a folder's place is read as a site."""
     in_files = _total(tally for file, tally in records.items() if file)
     return bool(in_files.before) and not in_files.after
 
 
-def _is_most(records: Tally, links: Tally) -> bool:
+def _is_most(records: Turnover, links: Turnover) -> bool:
     """Links count by how many are left, since a move to another host replaces them all and loses none."""
     return (records.before >= GUARDED_FROM and records.gone > records.before / 2) or (
         links.before >= GUARDED_FROM and links.after < links.before / 2
     )
 
 
-def _gone(records: Tally, links: Tally) -> str:
+def _gone(records: Turnover, links: Turnover) -> str:
     of_links = f"{links.gone:,} of its {links.before:,} links"
     if not records.gone:
         return f"{of_links} are gone"
     return f"{records.gone:,} of its {records.before:,} records are gone, and {of_links}"
 
 
-def _total(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
+def _total(tallies: Iterable[Turnover]) -> Turnover:
+    total = Turnover()
     for tally in tallies:
-        total = Tally(total.before + tally.before, total.added + tally.added, total.gone + tally.gone)
+        total = Turnover(total.before + tally.before, total.added + tally.added, total.gone + tally.gone)
     return total

@@ -34,7 +34,7 @@ class LostLink(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Turnover:
     before: int = 0
     added: int = 0
     gone: int = 0
@@ -69,25 +69,25 @@ class Losses:
                     rows = connection.execute(query.where(among(column, ids))).all()
                 yield from map(LostLink._make, rows)
 
-    def records_by_file(self) -> dict[str | None, Tally]:
+    def records_by_file(self) -> dict[str | None, Turnover]:
         query = select(records.c.file, func.count(), func.count(case((records.c.id > self.last_ids.record, 1))))
         query = query.where(records.c.source_id == self.source_id, records.c.withdrawn_at.is_(None))
         with self.database.read() as connection:
             rows = connection.execute(query.group_by(records.c.file))
-            tallies = {file: Tally(total - added, added) for file, total, added in rows}
+            tallies = {file: Turnover(total - added, added) for file, total, added in rows}
             for ids in chunked(self.record_ids):
                 gone = set(ids) - {record_id for record_id, _ in renamed_successors(connection, ids)}
                 for file in connection.scalars(select(records.c.file).where(among(records.c.id, gone))):
-                    tallies.setdefault(file, Tally()).gone += 1
+                    tallies.setdefault(file, Turnover()).gone += 1
         return tallies
 
-    def links_by_file(self) -> dict[str | None, Tally]:
+    def links_by_file(self) -> dict[str | None, Turnover]:
         query = select(records.c.file, func.count(), func.count(case((links.c.id > self.last_ids.link, 1))))
         query = query.join_from(records, links, links.c.record_id == records.c.id)
         query = query.where(records.c.source_id == self.source_id, links.c.withdrawn_at.is_(None), _IS_ADDRESS)
         with self.database.read() as connection:
             rows = connection.execute(query.group_by(records.c.file))
-            tallies = defaultdict(Tally, {file: Tally(total - added, added) for file, total, added in rows})
+            tallies = defaultdict(Turnover, {file: Turnover(total - added, added) for file, total, added in rows})
         for link in self.lost_links():
             tallies[link.file].gone += link.is_address
         return tallies
