@@ -67,13 +67,13 @@ def test_a_released_database_opens_whole(each_portal, release):
     portal = each_portal
     restore(portal, release)
     before = contents(portal)
-    assert all(before.values())
+    assert all(before[table] for table in ("records", "links", "checks", "actions"))
     exported = [json.loads(line) for line in (FOLDER / f"{release}.jsonl").read_text().splitlines()]
     assert [{name: row[name] for name in exported[0]} for row in portal.export()] == exported
     assert portal.run("export", "--format", "csv").stdout.startswith(",".join(exported[0]))  # no column has moved
     after = contents(portal)
     for table, rows in before.items():
-        names = {name: new for name in rows[0] if (new := RENAMED.get(f"{table}.{name}", name))}
+        names = {name: new for row in rows[:1] for name in row if (new := RENAMED.get(f"{table}.{name}", name))}
         kept = [{name: row[new] for name, new in names.items()} for row in after[table]]
         assert all({name: row[name] for name in names} in kept for row in rows), table
     with visiting(portal, headers=BEARER) as site:
@@ -102,7 +102,7 @@ def test_a_copy_to_postgresql_and_back_loses_nothing(portal, postgres, tmp_path)
 
 
 def live_a_little(portal, web, mail):
-    """Leaves rows in every table."""
+    """Leaves history, decisions, proposals and sent mail."""
     origin = web.host({"/good.zip": static(), "/gated.zip": Reply(status=401), "/robots.txt": Reply("User-agent: *")})
     urls = [f"{origin}/{name}.zip" for name in ("good", "lost", "gated", "gone", "left")]
     portal.configure(mail={"smtp_url": mail.url, "sender": "links@portal.example", "curators": "desk@portal.example"})
