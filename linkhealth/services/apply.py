@@ -11,13 +11,14 @@ from sqlalchemy import Connection
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
 from linkhealth.domain.text import counted, translated
-from linkhealth.domain.urls import without_parameters
+from linkhealth.domain.urls import host_of, is_web_or_ftp, without_parameters
 from linkhealth.errors import InputError, StoreError, UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.progress import Progress, no_progress
 from linkhealth.services.actions import LARGEST_ID
 from linkhealth.services.context import Context
 from linkhealth.services.repairs import recheck_repairs
+from linkhealth.settings.mail import is_loopback
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers import writer_for
 from linkhealth.sources.writers.base import NotWrittenError
@@ -116,6 +117,7 @@ def apply(
         else:
             advice = gettext("Set write = true on each source to correct, or try a dry run.")
         raise UsageError(gettext("Nothing is written unless a source allows it.") + " " + advice)
+    _keep_rehearsal_local(context, writable)
     with _writing(context, summary) as run:
         if all_verified:
             with context.database.write() as connection:
@@ -139,6 +141,7 @@ def apply(
 
 def write_marks(context: Context) -> ApplySummary:
     """Bring only the health marks up to date."""
+    _keep_rehearsal_local(context, [source for source in context.settings.sources if source.write_marks])
     with _writing(context, summary := ApplySummary()):
         for source in context.settings.sources:
             _write_marks(context, source, summary)
@@ -186,6 +189,13 @@ def _sources(context: Context, names: Sequence[str]) -> list[Source]:
     if unknown := set(names) - set(configured):
         raise UsageError(f"No source is named {min(unknown)}. The configured ones are: {', '.join(configured)}.")
     return [source for name, source in configured.items() if name in names or not names]
+
+
+def _keep_rehearsal_local(context: Context, sources: Sequence[Source]) -> None:
+    """Verdicts from simulated days must not reach a real catalogue."""
+    for source in sources if context.settings.rehearsal else ():
+        if is_web_or_ftp(source.location) and not is_loopback(host := host_of(source.location)):
+            raise UsageError(f"A rehearsal writes only on this machine, but the source {source.name} is on {host}.")
 
 
 def _accept_verified(context: Context, connection: Connection, sources: Sequence[Source], who: str) -> None:

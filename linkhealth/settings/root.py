@@ -48,7 +48,7 @@ class Settings(Section):
     own_hosts: tuple[HostPattern, ...] = ()
     """The portal's own hosts: checked and shown to curators, but kept from badges and custodians."""
     rehearsal: bool = False
-    """Allows simulated days, and keeps mail on this machine."""
+    """Allows simulated days, and keeps mail and corrections on this machine."""
     identity: Identity = Field(default_factory=Identity.model_construct)
     crawl: Crawl = Field(default_factory=Crawl.model_construct)
     health: HealthSettings = Field(default_factory=HealthSettings.model_construct)

@@ -203,3 +203,9 @@ def test_a_viewer_gets_no_custodians_signed_link_from_a_digest(office):  # noqa:
         for path in ("/mail/digest", "/api/mail/digest"):
             text = api.get(path, params={"to": RIVERS}, headers={"Authorization": f"Bearer {token}"}).text
             assert text.count("?token=") == text.count("?token=***") == 2
+
+
+def test_a_rehearsal_writes_to_no_catalogue_on_another_machine(portal):
+    portal.load([A])
+    portal.configure(sources=[{"name": "live", "location": "https://ckan.example/", "write": True}])
+    assert "writes only on this machine" in portal.run("apply", exit_code=2).stderr
