@@ -212,6 +212,8 @@ def test_mistakes_in_a_request_are_named(portal):
     with curating(portal) as api:
         for path, word in {
             "/api/links?helth=broken": "helth",
+            "/api/repairs/groups?source=a": "source",
+            "/api/tokens?name=a": "name",
             "/api/incidents?source=rivers": "source",
             "/api/links/1?cheks=5": "cheks",
             "/api/overview?days=5": "days",
