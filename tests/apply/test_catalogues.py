@@ -110,8 +110,8 @@ def assert_the_documented_badges_show(portal, ckan, dataset):  # noqa: F811
             (ckan.templates / name).write_text(recipe.replace("https://links.portal.example", origin))
         page = browser.new_page()
         page.goto(f"{ckan.url}/dataset/{dataset['name']}")
-        picture = page.wait_for_selector("object[data*='/badge.svg']")
-        assert "broken" in picture.content_frame().locator("svg").text_content().lower()
+        assert "/badge.svg" in page.locator("object").first.get_attribute("data")
+        assert page.frames[1].locator("svg").get_attribute("aria-label").startswith("Link broken")
         page.goto(f"{ckan.url}/dataset/{dataset['name']}/resource/{dataset['resources'][0]['id']}")
         assert "broken" in page.locator(".linkhealth-badge").first.inner_text()
 
