@@ -43,10 +43,10 @@ def export_rows(
                 .where(*scope.conditions(links))
                 .order_by(links.c.record_id, links.c.id)
             ).all()
-            findings = _findings(connection, now or datetime.now(UTC), [row.id for row in rows])
+            findings = _findings(connection, now or datetime.now(UTC), [row[-3] for row in rows])
         marked = {row[-2] for row in rows if row[-1]}
         for row in rows:
-            yield (*row[: len(_FIRST)], row[-2] in marked, *row[len(_FIRST) : -3], *findings[row.id])
+            yield (*row[: len(_FIRST)], row[-2] in marked, *row[len(_FIRST) : -3], *findings[row[-3]])
         after = last
 
 
@@ -58,9 +58,10 @@ def _findings(connection: Connection, now: datetime, link_ids: Collection[int]) 
         links.join(targets).outerjoin(fingerprints)
     )
     found = {}
-    for row in connection.execute(query.where(among(links.c.id, link_ids))):
-        repair = repair_from(row)
-        becomes = (repair.url(row.url), repair.layer(row.layer)) if repair else (None, None)
-        kinds = " ".join(notice.code for notice in notices.get(row.id, ())) or None
-        found[row.id] = (*becomes, kinds, row.size, moment(row.modified))
+    for row in connection.execute(query.where(among(links.c.id, link_ids))).all():
+        link_id, url, layer, repair_kind, _, _, size, modified = row  # far quicker than by name
+        repair = repair_from(row) if repair_kind else None
+        becomes = (repair.url(url), repair.layer(layer)) if repair else (None, None)
+        kinds = " ".join(notice.code for notice in notices[link_id]) if link_id in notices else None
+        found[link_id] = (*becomes, kinds, size, moment(modified))
     return found

@@ -108,11 +108,12 @@ def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[b
 
 
 def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
-    """The ids of withdrawn links with this URL or these words. Of words that many links have, only some are read."""
+    """The ids of withdrawn links with this URL or these words. Of very many matches, only some are read."""
     prefer_indexes(connection)
     withdrawn = select(links.c.id).where(links.c.withdrawn_at.is_not(None)).order_by(links.c.id).limit(limit)
-    if found := connection.scalars(withdrawn.where(or_(*map(has_url, url_variants(text))))).all():
-        return list(found)
+    having_url = select(links.c.id).where(or_(*map(has_url, url_variants(text)))).limit(FEW)
+    if matches := connection.scalars(having_url).all():
+        return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
     whole, prefix = _query_words(text)
     if not whole and not prefix:
         return []

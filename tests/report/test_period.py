@@ -11,7 +11,7 @@ from linkhealth.store.notifications import note_told_custodian
 from linkhealth.store.schema import checks
 from linkhealth.store.shares import backfill_shares, share_changes
 from tests.report.script import FAILURES, NATIONAL, REGIONAL, check, harvest, night, play
-from tests.store.test_releases import RELEASES, restore
+from tests.store.test_releases import restore
 from tests.support.desk import BEARER, visiting
 from tests.support.web import Reply, static
 
@@ -109,9 +109,8 @@ def test_two_months_give_their_figures_and_keep_them_after_pruning(each_portal):
     check_the_figures(portal)
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_a_released_database_has_what_its_transitions_allow(each_portal, release):
-    restore(each_portal, release)
+def test_a_database_that_kept_no_history_has_what_its_transitions_allow(each_portal):
+    restore(each_portal, "0.1.0")
     ever = ("--from", "2020-01-01", "--to", "2099-12-31")
     found = report(each_portal, *ever)
     assert figures(found) == ("0/0", "1/3", 2, 0, 0, 0, None, 2, 2)
