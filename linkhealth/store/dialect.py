@@ -74,7 +74,8 @@ def engine_for(url: str) -> Engine:
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    for setting in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -32000"):
+    # Each pooled connection has a cache of its own, and each thread's allocator keeps the room that a cache once took.
+    for setting in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -8000"):
         connection.execute(f"PRAGMA {setting}")
 
 
