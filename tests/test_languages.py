@@ -63,7 +63,7 @@ def test_an_update_keeps_translations_and_names_what_is_missing_or_wrong(dutch, 
     catalogue["last worked %(day)s"].string = "werkte op %(dag)s"
     catalogue["The redirect leads to {url}"].string = "Het leidt elders heen"
     catalogue["broken"].string = '"kapot"'
-    assert set(catalogues.faults(catalogue, source)) - missing == {
+    assert set(catalogues.faults(catalogue, source)) - set(missing) == {
         "straight quotation mark: broken",
         "placeholders differ: last worked %(day)s",
         "placeholders differ: The redirect leads to {url}",
