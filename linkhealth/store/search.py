@@ -34,6 +34,7 @@ from linkhealth.store.schema import IS_CURRENT, links, metadata, records
 
 FEW = 12_000  # links that can be read and sorted for one page
 BATCH = 1000  # records
+_MOST_READ = 2000  # matches among which withdrawn links are sought
 _MAX_QUERY_WORDS = 12
 _MAX_INDEXED_WORDS = 1000
 _SHORTEST_PREFIX = 3
@@ -111,15 +112,17 @@ def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
     """The ids of withdrawn links with this URL or these words. Of very many matches, only some are read."""
     prefer_indexes(connection)
     withdrawn = select(links.c.id).where(links.c.withdrawn_at.is_not(None)).order_by(links.c.id).limit(limit)
-    having_url = select(links.c.id).where(or_(*map(has_url, url_variants(text)))).limit(FEW)
+    having_url = select(links.c.id).where(or_(*map(has_url, url_variants(text)))).limit(_MOST_READ)
     if matches := connection.scalars(having_url).all():
         return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
     whole, prefix = _query_words(text)
     if not whole and not prefix:
         return []
-    matches = connection.scalars(_full_text(connection, [*whole, prefix], None).limit(FEW)).all() if prefix else []
-    if len(matches) < FEW:
-        matches = connection.scalars(_full_text(connection, whole, prefix).limit(FEW)).all()
+    matches = (
+        connection.scalars(_full_text(connection, [*whole, prefix], None).limit(_MOST_READ)).all() if prefix else []
+    )
+    if len(matches) < _MOST_READ:
+        matches = connection.scalars(_full_text(connection, whole, prefix).limit(_MOST_READ)).all()
     return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
 
 
