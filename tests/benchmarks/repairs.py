@@ -44,7 +44,8 @@ def no_clue(web, portal, options):
         web.log.clear()
         timed(portal.folder, "linkhealth", "crawl", "--simulate-day", day)
         searching.append(sum(origin + seen.path not in urls for seen in web.seen_by(origin)))
-    print(f"no clue: {sum(searching)} requests of searching in a week, by night {searching}")
+    listing, *searching = searching  # nothing is searched for on the night of a first failure
+    print(f"no clue: {listing} requests for listings, then {sum(searching)} of searching in a week: {searching}")
 
 
 if __name__ == "__main__":
