@@ -8,7 +8,7 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.exceptions import ObjectNotFound
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.errors import LinkhealthError
 from linkhealth.services.schedule import Timetable, next_runs, timetable, unattended_settings
 from linkhealth.settings import Settings

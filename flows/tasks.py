@@ -12,8 +12,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
+from linkhealth.domain.masking import mask
 from linkhealth.domain.text import printable
-from linkhealth.domain.urls import mask
 from linkhealth.errors import LinkhealthError
 from linkhealth.logs import log_to_stderr
 from linkhealth.services.steps import StepResult

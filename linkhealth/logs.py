@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.errors import UsageError
 

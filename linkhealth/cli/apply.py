@@ -25,7 +25,8 @@ def apply(
     nothing is ever deleted.
     """
     from linkhealth.domain.changes import ChangeState
-    from linkhealth.domain.urls import is_web_or_ftp, mask
+    from linkhealth.domain.masking import mask
+    from linkhealth.domain.urls import is_web_or_ftp
     from linkhealth.services import actions
     from linkhealth.services import apply as service
 

@@ -18,7 +18,7 @@ from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Health, Outcome
 from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import ROOT, HostTrouble
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.errors import StoreError
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, LocalNetworkError
 from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, postponable_for

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from linkhealth.domain.urls import has_secret, is_web_or_ftp
+from linkhealth.domain.masking import has_secret
+from linkhealth.domain.urls import is_web_or_ftp
 
 
 def archive_url(url: str, last_ok_at: datetime | None) -> str | None:

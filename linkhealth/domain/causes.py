@@ -6,9 +6,9 @@ from enum import StrEnum
 from os.path import commonprefix
 
 from linkhealth.domain.enums import Protocol
+from linkhealth.domain.masking import mask
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.targets import Target
-from linkhealth.domain.urls import mask
 
 _LONGEST_SUBJECT = 300
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import quote, unquote
 
+from linkhealth.domain.masking import has_secret, is_opaque
 from linkhealth.domain.rewrites import differing_prefixes
-from linkhealth.domain.urls import has_secret, is_opaque, pair_value, pairs_of, path_of
+from linkhealth.domain.urls import pair_value, pairs_of, path_of
 
 _BARE_ADDRESS = re.compile(r"(?://)?(?:www\.[\w.-]+\.[a-z]{2,}(?:[:/?#].*)?|[\w.-]+\.[a-z]{2,}(?::\d+)?/.*)", re.I)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
-from linkhealth.domain.urls import is_web_or_ftp, mask, without_fragment, without_parameters
+from linkhealth.domain.masking import mask
+from linkhealth.domain.urls import is_web_or_ftp, without_fragment, without_parameters
 
 _LONGEST_WORD = 64
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese go letter by letter

@@ -3,8 +3,8 @@
 import re
 from string import Formatter
 
+from linkhealth.domain.masking import mask
 from linkhealth.domain.messages import TEMPLATES, Message, Text
-from linkhealth.domain.urls import mask
 from linkhealth.locale import gettext, localised, translations
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")

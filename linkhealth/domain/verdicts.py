@@ -5,10 +5,10 @@ from functools import partial
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.masking import has_secret, mask_echoes
 from linkhealth.domain.messages import Notes, Text, map_strings
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair
-from linkhealth.domain.urls import has_secret, mask_echoes
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ada_url import URL
 from sqlalchemy import Connection
 
+from linkhealth.domain.masking import mask
 from linkhealth.domain.period import Period
 from linkhealth.domain.text import translated
-from linkhealth.domain.urls import mask
 from linkhealth.locale import localised, use_language
 from linkhealth.mail.digests import Digest
 from linkhealth.mail.events import Event, Topic

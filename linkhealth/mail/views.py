@@ -8,10 +8,11 @@ from datetime import date, tzinfo
 from typing import NamedTuple
 
 from linkhealth.domain.causes import Cause
+from linkhealth.domain.masking import has_secret
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.text import printable, translated
-from linkhealth.domain.urls import has_secret, is_web_or_ftp
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.proposals import OwnProposal

@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 
 from pydantic import SecretStr
 
-from linkhealth.domain.urls import MASK
+from linkhealth.domain.masking import MASK
 from linkhealth.errors import InputError
 from linkhealth.net.ssrf import literal_ip
 from linkhealth.net.url import ParsedUrl

@@ -10,11 +10,12 @@ from lxml import etree
 
 from linkhealth.detect import formats
 from linkhealth.domain.enums import Expectation, Outcome, Protocol
+from linkhealth.domain.masking import mask
 from linkhealth.domain.messages import message
 from linkhealth.domain.placeholders import has_placeholder
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
-from linkhealth.domain.urls import is_web_or_ftp, mask
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.net.errors import CheckError, HostPaused, LocalNetworkError
 from linkhealth.net.request import RequestOptions
 from linkhealth.net.response import Response

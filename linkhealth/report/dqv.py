@@ -8,7 +8,8 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Role
-from linkhealth.domain.urls import is_web_or_ftp, mask
+from linkhealth.domain.masking import mask
+from linkhealth.domain.urls import is_web_or_ftp
 
 _HEAD = """\
 @prefix dcat: <http://www.w3.org/ns/dcat#> .

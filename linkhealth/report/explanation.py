@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from linkhealth.domain.listed import ok_evidence
+from linkhealth.domain.masking import mask
 from linkhealth.domain.records import Link
 from linkhealth.domain.text import printable
-from linkhealth.domain.urls import mask
 from linkhealth.domain.verdicts import Verdict
 
 

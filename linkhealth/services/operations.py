@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.services.context import Context
 from linkhealth.store import stats, status
 from linkhealth.store.runs import RunKind

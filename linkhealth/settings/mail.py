@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 from ada_url import idna_to_ascii
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
-from linkhealth.domain.urls import has_secret, host_of
+from linkhealth.domain.masking import has_secret
+from linkhealth.domain.urls import host_of
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from linkhealth.domain.enums import Role
-from linkhealth.domain.urls import has_secret, is_web_or_ftp
+from linkhealth.domain.masking import has_secret
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.settings.account import Account
 from linkhealth.settings.crawl import Cadence
 from linkhealth.settings.mail import EmailAddress, Language

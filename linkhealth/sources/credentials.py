@@ -3,7 +3,8 @@
 import re
 from urllib.parse import unquote, unquote_plus
 
-from linkhealth.domain.urls import MASK, has_secret, mask, pair_name, pair_value, pairs_of, with_pairs
+from linkhealth.domain.masking import MASK, has_secret, mask
+from linkhealth.domain.urls import pair_name, pair_value, pairs_of, with_pairs
 from linkhealth.net.credentials import any_of, headers_of, may_send_credentials, secrets_in
 from linkhealth.net.url import ParsedUrl
 from linkhealth.records.raw import RawRecord

@@ -9,8 +9,8 @@ from sqlalchemy import Boolean, Column, Connection, Date, Table, Text, func, sel
 
 from linkhealth.domain.availability import host_and_service_worked
 from linkhealth.domain.enums import Protocol
+from linkhealth.domain.masking import mask
 from linkhealth.domain.targets import Target
-from linkhealth.domain.urls import mask
 from linkhealth.store.checks import Check
 from linkhealth.store.dialect import upsert
 from linkhealth.store.schema import IS_NOT_HTTP, links, metadata, targets

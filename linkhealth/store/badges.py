@@ -11,8 +11,9 @@ from sqlalchemy import Connection, Select, bindparam, select
 from linkhealth.domain.archive import archive_url
 from linkhealth.domain.badges import Badge, BadgeInput, PublicHealth, combined, of_endpoint
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Role
+from linkhealth.domain.masking import has_secret
 from linkhealth.domain.url_spelling import normal_form
-from linkhealth.domain.urls import has_secret, is_web_or_ftp, without_fragment
+from linkhealth.domain.urls import is_web_or_ftp, without_fragment
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.database import AnyRow

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import IN_TROUBLE, Health
+from linkhealth.domain.masking import mask
 from linkhealth.domain.text import translated
-from linkhealth.domain.urls import mask
 from linkhealth.errors import UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.store.decisions import STANDS, action_links, actions

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, distinct, func, select
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import DOWN, ROLES, Role
+from linkhealth.domain.masking import mask
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.urls import mask
 from linkhealth.store.counts import incident_counts, is_awake
 from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import first_change_since_ok, links, targets, transitions

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from linkhealth.domain.calendar import Clock
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.errors import StoreError
 from linkhealth.store.database import Database
 from linkhealth.store.schema import runs

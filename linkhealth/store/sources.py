@@ -6,7 +6,8 @@ from itertools import count
 
 from sqlalchemy import exists, literal, select
 
-from linkhealth.domain.urls import has_secret, host_of, mask, path_of, query_of
+from linkhealth.domain.masking import has_secret, mask
+from linkhealth.domain.urls import host_of, path_of, query_of
 from linkhealth.errors import UsageError
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source

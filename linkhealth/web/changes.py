@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import BaseModel, Field
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.locale import N_, gettext
 from linkhealth.services import apply, corrections, queries
 from linkhealth.services.actions import LARGEST_ID, StrictModel

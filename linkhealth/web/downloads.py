@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.report.export import csv_cell
 from linkhealth.services import queries
 from linkhealth.services.context import Context

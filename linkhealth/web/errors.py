@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from linkhealth.domain.urls import mask
+from linkhealth.domain.masking import mask
 from linkhealth.errors import LinkhealthError, NotFoundError, StoreError
 from linkhealth.locale import gettext
 from linkhealth.store.conflicts import ConflictError

@@ -14,9 +14,10 @@ from markupsafe import Markup
 
 from linkhealth import __version__
 from linkhealth.domain.enums import WORST_FIRST
+from linkhealth.domain.masking import has_secret, mask
 from linkhealth.domain.rights import declares_restriction
 from linkhealth.domain.text import percent, printable, translated
-from linkhealth.domain.urls import has_secret, is_web_or_ftp, mask
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.locale import gettext, localised
 from linkhealth.locale.jinja import translating_environment
 from linkhealth.settings import Settings

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from linkhealth.domain.causes import CauseKind
 from linkhealth.domain.enums import Outcome, Protocol, Role
+from linkhealth.domain.masking import mask
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.urls import mask
 from linkhealth.domain.verdicts import Evidence
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.services.actions import StrictModel

@@ -1,7 +1,7 @@
 import pytest
 
+from linkhealth.domain.masking import mask, mask_echoes
 from linkhealth.domain.repairs import redirect_repair
-from linkhealth.domain.urls import mask, mask_echoes
 
 RANDOM = "9f86d081884c7d65"
 UUID = "3f2b8c1e-7a4d-4e9b-b6f0-5c1d2e8a9f47"

@@ -1,9 +1,10 @@
 import pytest
 
 from linkhealth.domain.enums import Protocol, Role
+from linkhealth.domain.masking import mask
 from linkhealth.domain.repairs import Repair, RepairKind, is_lasting, respellings
 from linkhealth.domain.targets import target_of
-from linkhealth.domain.urls import mask, matches_host, url_matcher
+from linkhealth.domain.urls import matches_host, url_matcher
 
 
 def test_exports_maps_and_service_links_of_one_layer_share_a_target():

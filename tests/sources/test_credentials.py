@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from linkhealth.domain.urls import MASK
+from linkhealth.domain.masking import MASK
 from linkhealth.errors import UsageError
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings.sources import Source

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from linkhealth.domain.urls import MASK
+from linkhealth.domain.masking import MASK
 from tests.support.programs import free_port, need, running
 from tests.support.pycsw import iso_record
 from tests.support.web import Reply
