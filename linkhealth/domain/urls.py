@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase, translate
+from ipaddress import ip_address
 from urllib.parse import quote, unquote_plus, urlencode
 
 from ada_url import URL
@@ -105,6 +106,13 @@ def host_of(url: str) -> str:
         return fold_host(URL(url).hostname)[:255]
     except ValueError:
         return ""
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def matches_host(pattern: str, host: str) -> bool:

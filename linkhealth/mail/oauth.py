@@ -6,8 +6,8 @@ from typing import Any
 import httpx
 
 from linkhealth.domain.text import printable
-from linkhealth.domain.urls import host_of
-from linkhealth.settings.mail import Mail, is_loopback
+from linkhealth.domain.urls import host_of, is_loopback
+from linkhealth.settings.mail import Mail
 
 
 class TokenError(Exception):

@@ -11,11 +11,11 @@ from typing import Self
 import httpx
 
 from linkhealth.domain.text import printable
-from linkhealth.domain.urls import host_of
+from linkhealth.domain.urls import host_of, is_loopback
 from linkhealth.errors import UsageError
 from linkhealth.mail.oauth import TokenError, access_token
 from linkhealth.settings import Settings
-from linkhealth.settings.mail import Mail, is_loopback
+from linkhealth.settings.mail import Mail
 
 _LOGIN_OR_TLS_NEEDED = 530
 _LONGEST_ANSWER = 300
@@ -33,17 +33,6 @@ class NotSent(Exception):
 
 class ServerUnusable(NotSent):
     """The mail server will accept no message at all."""
-
-
-def keep_rehearsal_local(settings: Settings, mail: Mail) -> None:
-    hosts = {"smtp_url": mail.server.host}
-    if mail.oauth_token_url:
-        hosts["oauth_token_url"] = host_of(mail.oauth_token_url)
-    if mail.webhook_url:
-        hosts["webhook_url"] = host_of(mail.webhook_url.get_secret_value())
-    for key, host in hosts.items():
-        if settings.rehearsal and not is_loopback(host):
-            raise UsageError(f"A rehearsal sends only to this machine, but mail.{key} names {host}. Nothing was sent.")
 
 
 def trusted_authorities(settings: Settings, mail: Mail) -> ssl.SSLContext:

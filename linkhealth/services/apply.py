@@ -1,7 +1,7 @@
 """Writes the change list's new addresses and layers into the sources that allow it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from time import monotonic
@@ -18,7 +18,6 @@ from linkhealth.progress import Progress, no_progress
 from linkhealth.services.actions import LARGEST_ID
 from linkhealth.services.context import Context
 from linkhealth.services.repairs import recheck_repairs
-from linkhealth.settings.mail import is_loopback
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers import writer_for
 from linkhealth.sources.writers.base import NotWrittenError
@@ -117,7 +116,7 @@ def apply(
         else:
             advice = gettext("Set write = true on each source to correct, or try a dry run.")
         raise UsageError(gettext("Nothing is written unless a source allows it.") + " " + advice)
-    _keep_rehearsal_local(context, writable)
+    context.settings.keep_rehearsal_local(_hosts(writable))
     with _writing(context, summary) as run:
         if all_verified:
             with context.database.write() as connection:
@@ -141,7 +140,7 @@ def apply(
 
 def write_marks(context: Context) -> ApplySummary:
     """Bring only the health marks up to date."""
-    _keep_rehearsal_local(context, [source for source in context.settings.sources if source.write_marks])
+    context.settings.keep_rehearsal_local(_hosts(each for each in context.settings.sources if each.write_marks))
     with _writing(context, summary := ApplySummary()):
         for source in context.settings.sources:
             _write_marks(context, source, summary)
@@ -191,11 +190,8 @@ def _sources(context: Context, names: Sequence[str]) -> list[Source]:
     return [source for name, source in configured.items() if name in names or not names]
 
 
-def _keep_rehearsal_local(context: Context, sources: Sequence[Source]) -> None:
-    """Verdicts from simulated days must not reach a real catalogue."""
-    for source in sources if context.settings.rehearsal else ():
-        if is_web_or_ftp(source.location) and not is_loopback(host := host_of(source.location)):
-            raise UsageError(f"A rehearsal writes only on this machine, but the source {source.name} is on {host}.")
+def _hosts(sources: Iterable[Source]) -> dict[str, str]:
+    return {f"the source {each.name}": host_of(each.location) for each in sources if is_web_or_ftp(each.location)}
 
 
 def _accept_verified(context: Context, connection: Connection, sources: Sequence[Source], who: str) -> None:

@@ -16,7 +16,7 @@ from linkhealth.mail.digests import Digest, version_of
 from linkhealth.mail.events import Event, current_events
 from linkhealth.mail.messages import MailMessage
 from linkhealth.mail.planner import MailPlanner
-from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, keep_rehearsal_local, post, trusted_authorities
+from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, post, trusted_authorities
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import leases, outbox
@@ -65,7 +65,7 @@ def _notify(context: Context, dry_run: bool, only_released: bool) -> MailSummary
         return _Preview(context, settings.mail or _DRY_RUN_SETTINGS).show()
     if settings.mail is None:
         return MailSummary(configured=False)
-    keep_rehearsal_local(settings, settings.mail)
+    settings.keep_rehearsal_local(settings.mail.hosts)
     with recorded_run(database, RunKind.NOTIFY, clock) as run, leases.holding(database, run.id, leases.MAIL):
         summary = _Delivery(context, settings.mail, run.id).send(only_released)
         run.summary = {name: getattr(summary, name) for name in ("sent", "posted", "held", "waiting")}

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
 
@@ -10,7 +9,7 @@ from ada_url import idna_to_ascii
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
 from linkhealth.domain.masking import has_secret
-from linkhealth.domain.urls import host_of
+from linkhealth.domain.urls import host_of, is_loopback
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
@@ -36,13 +35,6 @@ def _one_address(text: str) -> str:
 
 Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
 EmailAddress = Annotated[str, AfterValidator(_one_address)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Custodian(Section):
@@ -168,6 +160,13 @@ class Mail(Section):
     @property
     def server(self) -> MailServer:
         return _server_at(self.smtp_url.get_secret_value(), self.password.get_secret_value() if self.password else None)
+
+    @property
+    def hosts(self) -> dict[str, str]:
+        """The hosts that sending reaches, by the setting that names each."""
+        urls = {"oauth_token_url": self.oauth_token_url}
+        urls["webhook_url"] = self.webhook_url.get_secret_value() if self.webhook_url else None
+        return {"mail.smtp_url": self.server.host} | {f"mail.{key}": host_of(url) for key, url in urls.items() if url}
 
 
 def _server_at(url: str, password: str | None) -> MailServer:

@@ -1,6 +1,7 @@
 """The configuration as a whole, and the values that are derived from several of its sections."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from linkhealth import __version__
 from linkhealth.domain.calendar import Calendar, Clock
 from linkhealth.domain.health import HealthRule
 from linkhealth.domain.url_spelling import normal_form
-from linkhealth.domain.urls import matches_host
+from linkhealth.domain.urls import is_loopback, matches_host
 from linkhealth.errors import UsageError
 from linkhealth.settings.crawl import Crawl, HealthSettings, HostRule, Identity
 from linkhealth.settings.mail import Custodian, Language, Mail
@@ -108,6 +109,12 @@ class Settings(Section):
             raise UsageError("--simulate-day could mark real records. Set rehearsal = true, on a database of its own.")
         ahead = timedelta(days=days_ahead or 0)
         return lambda: datetime.now(UTC) + ahead
+
+    def keep_rehearsal_local(self, hosts: Mapping[str, str]) -> None:
+        """Verdicts from simulated days must reach no real person or catalogue. `hosts` are by what names each."""
+        for name, host in hosts.items():
+            if self.rehearsal and not is_loopback(host):
+                raise UsageError(f"A rehearsal sends only to this machine, but {name} names {host}. Nothing was sent.")
 
     def source(self, name: str) -> Source | None:
         """The configured source of that name. One that was given on the command line or through the API has none."""

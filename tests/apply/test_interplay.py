@@ -208,4 +208,4 @@ def test_a_viewer_gets_no_custodians_signed_link_from_a_digest(office):  # noqa:
 def test_a_rehearsal_writes_to_no_catalogue_on_another_machine(portal):
     portal.load([A])
     portal.configure(sources=[{"name": "live", "location": "https://ckan.example/", "write": True}])
-    assert "writes only on this machine" in portal.run("apply", exit_code=2).stderr
+    assert "only to this machine, but the source live" in portal.run("apply", exit_code=2).stderr
