@@ -87,6 +87,7 @@ for _name, _columns, _where in (
     ("links_by_incident_start", "incident failing_since", links.c.incident.is_not(None)),
     ("links_by_incident_url", "incident target_url", links.c.incident.is_not(None)),
     ("links_untyped", "source_id health rank id", IS_UNTYPED),
+    ("links_withdrawn", "id", links.c.withdrawn_at.is_not(None)),
     ("links_own", "health rank id", links.c.own == true()),
     ("links_snoozed", "health rank id", links.c.snoozed_until.is_not(None)),
     ("links_repairable", "health host rank id", links.c.repairable == true()),
