@@ -8,8 +8,9 @@ from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
 
+from linkhealth.domain.masking import mask
 from linkhealth.domain.text import counted, printable
-from linkhealth.domain.urls import host_of, is_web_or_ftp, mask
+from linkhealth.domain.urls import host_of, is_web_or_ftp
 from linkhealth.errors import InputError, UsageError
 from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
