@@ -15,9 +15,9 @@ from linkhealth.domain.file_types import extension_of
 from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
-from linkhealth.domain.repairs import Repair
+from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
-from linkhealth.domain.urls import pair_name, pairs_of, path_of, with_pairs, without_query
+from linkhealth.domain.urls import host_of, pair_name, pairs_of, path_of, with_pairs, without_query
 from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, Voucher, assess, vouched
 from linkhealth.net.errors import CheckError, Deferred, NoResponse
 from linkhealth.net.network import Network
@@ -32,7 +32,6 @@ from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
 _SETTLED = ("other_edition", "nothing_to_compare", "same_start")  # doubts about an address, once it has been verified
-_NEEDS_ACCOUNT = Assessment(False, message("works_with_account"))
 
 Trial = tuple[LostTarget, Candidate]
 
@@ -58,9 +57,6 @@ class Verifier:
             if not result or result.verdict.outcome is not Outcome.OK:
                 attempts.append(_unsuccessful(result))
                 continue
-            if _shuts_out_public(lost, result):
-                attempts.append(Attempt(Outcome.OK, Finding(candidate, _NEEDS_ACCOUNT, self._clock()), True))
-                continue
             assessment = await self._assess(lost, candidate, result.verdict.fingerprint)
             if not assessment.is_verified:
                 assessment = await self.with_made_up_name(lost, candidate, assessment)
@@ -79,7 +75,6 @@ class Verifier:
         for (lost, finding), result in zip(known, results, strict=True):
             if result and result.verdict.outcome is Outcome.OK:
                 assessment = await self._reassess(lost, finding, result.verdict.fingerprint)
-                assessment = _NEEDS_ACCOUNT if _shuts_out_public(lost, result) else assessment
                 found[lost.id] = Finding(finding.candidate, assessment, self._clock())
             elif result and result.verdict.outcome is not Outcome.UNDETERMINED and await self._counts(result):
                 found[lost.id] = None
@@ -90,15 +85,15 @@ class Verifier:
 
     async def with_made_up_name(self, lost: LostTarget, candidate: Candidate, assessment: Assessment) -> Assessment:
         """Ask the new place for a name that cannot exist, once for each rewrite and type of file."""
-        target = _repaired(lost.target, candidate.repair)
-        path = path_of(target.url)
+        real = _probe_input(lost, candidate.repair)
+        target, path = real.target, path_of(real.target.url)
         # A link that redirects has shown where its own query leads. For any other, the query may be the name.
         by_query = candidate.voucher is not Voucher.REDIRECT and not (target.job or promised_extension(path))
         by_query = by_query and bool(pairs_of(target.url))
-        key = candidate.rewrite, target.protocol, target.expectation, extension_of(path), by_query
+        key = candidate.rewrite, target.protocol, target.expectation, extension_of(path), by_query, real.may_use_account
         async with self._asking:
             if key not in self._answers_any_name:
-                [result] = await self._probe([ProbeInput(_made_up(target, by_query), layer_was_found=True)])
+                [result] = await self._probe([replace(real, target=_made_up(target, by_query), layer_was_found=True)])
                 is_clear = result and not result.no_response and result.verdict.outcome is not Outcome.UNDETERMINED
                 self._answers_any_name[key] = result.verdict.outcome is Outcome.OK if result and is_clear else None
         if (answers := self._answers_any_name[key]) is None:
@@ -126,11 +121,7 @@ class Verifier:
         return assess(lost.target, candidate, before, after)
 
     async def _check(self, proposals: Sequence[Trial]) -> list[ProbeResult | None]:
-        inputs = [
-            ProbeInput(_repaired(lost.target, candidate.repair), layer_was_found=lost.layer_was_found)
-            for lost, candidate in proposals
-        ]
-        return await self._probe(inputs)
+        return await self._probe([_probe_input(lost, candidate.repair) for lost, candidate in proposals])
 
     async def _probe(self, inputs: list[ProbeInput]) -> list[ProbeResult | None]:
         """The layers of one service share their requests. A check that is deferred gives None."""
@@ -162,8 +153,12 @@ def jobs_of(targets: Sequence[LostTarget]) -> list[list[LostTarget]]:
     return list(jobs.values())
 
 
-def _shuts_out_public(lost: LostTarget, result: ProbeResult) -> bool:
-    return result.verdict.restricted and not lost.was_restricted
+def _probe_input(lost: LostTarget, repair: Repair) -> ProbeInput:
+    """Only a link that needed our account may use it, and never at an address that somebody's page has chosen."""
+    target = _repaired(lost.target, repair)
+    is_own_host = host_of(target.url) == lost.target.host and repair.kind is not RepairKind.FOUND
+    may_use_account = lost.was_restricted and (is_own_host or repair.kind is RepairKind.MOVE)
+    return ProbeInput(target, layer_was_found=lost.layer_was_found, may_use_account=may_use_account)
 
 
 def _unsuccessful(result: ProbeResult | None) -> Attempt:

@@ -91,9 +91,16 @@ def is_identical(old: Fingerprint, new: Fingerprint) -> bool:
 
 
 def is_unrecognisable(old: Fingerprint, new: Fingerprint) -> bool:
-    """Whether a page is nothing like what it was."""
-    are_pages = old.kind is new.kind is Kind.PAGE and old.identifies and new.identifies
-    return are_pages and old.title != new.title and _distance(old, new) >= _FAR
+    """Whether a page that is nothing like `old` stands in its place, as on a parked domain."""
+    if not old.identifies or new.kind is not Kind.PAGE:
+        return False
+    is_other_text = not new.identifies or _distance(old, new) >= _FAR
+    return old.kind is not Kind.PAGE or (old.title != new.title and is_other_text)
+
+
+def shares_title_word(old: Fingerprint, new: Fingerprint) -> bool:
+    """Words are split at spaces alone, as a parking page's title often has the domain's name."""
+    return any(len(word) > 3 for word in set(old.title.casefold().split()) & set(new.title.casefold().split()))
 
 
 def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.masking import MASK
 from linkhealth.domain.messages import map_strings, message
 from linkhealth.domain.reasons import Reason
+from linkhealth.domain.rewrites import origin_of
 from linkhealth.errors import InputError
 from linkhealth.net.credentials import HostAccount
 from linkhealth.net.errors import CheckError
@@ -26,7 +28,7 @@ async def with_account(settings: Settings, check: Callable[[HostAccount | None, 
     rule = settings.host_rule(job[0].target.host) if settings.hosts and job else None
     refused: dict[str, dict[int, ProbeResult]] = {}  # by origin
     async for index, result in check(None, job):
-        if rule and rule.has_account and result.verdict.reason in _MAY_BE_PRIVATE:
+        if rule and rule.has_account and job[index].may_use_account and result.verdict.reason in _MAY_BE_PRIVATE:
             refused.setdefault(ParsedUrl.parse(job[index].target.url).origin, {})[index] = result
         else:
             yield index, result
@@ -57,8 +59,12 @@ def _explained(signed_in: ProbeResult, account: HostAccount) -> ProbeResult:
 def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
     """What only the account may see is not kept, and a server may repeat what it was sent."""
     verdict = result.verdict
-    exchanges = tuple(replace(each, url=account.hidden_in(each.url)) for each in verdict.evidence.exchanges)
-    evidence = replace(verdict.evidence, excerpt="", exchanges=exchanges)
+    exchanges, was_redirected = [], False
+    for each in verdict.evidence.exchanges:  # a redirect may lead to a URL that opens the file to whoever has it
+        url = f"{origin_of(each.url)}/{MASK}" if was_redirected else account.hidden_in(each.url)
+        exchanges.append(replace(each, url=url))
+        was_redirected |= each.status in range(300, 400)
+    evidence = replace(verdict.evidence, excerpt="", exchanges=tuple(exchanges))
     notes = tuple(map_strings(note, account.hidden_in) for note in verdict.notes)
     wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="", etag="")
     detail = map_strings(verdict.detail, account.hidden_in)

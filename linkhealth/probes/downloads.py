@@ -105,7 +105,7 @@ async def _judge_start(visit: Visit, target: Target, response: Response) -> Note
         return (message("html_export"),)
     if is_picture or (extension and not _is_viewer_of(response, formats.file_name(parsed.path))):
         raise CheckError(Reason.WRONG_CONTENT, message("page_instead_of_file"))
-    notes = await visit.network.per_run(Soft404Detector).judge(visit.chain, response)
+    notes = await Soft404Detector(visit).judge(response)
     return (*notes, message("leads_to_page"))
 
 

@@ -73,7 +73,7 @@ async def probe_page(visit: Visit, target: Target) -> Notes:
         raise error_from_text(text, Reason.SOFT_404)
     if not is_shown_as_page(response):
         return ()
-    return await visit.network.per_run(Soft404Detector).judge(visit.chain, response)
+    return await Soft404Detector(visit).judge(response)
 
 
 async def probe_root(network: Network, origin: str, options: RequestOptions) -> ProbeResult:

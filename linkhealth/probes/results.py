@@ -31,6 +31,7 @@ class ProbeInput:
     cadence_days: int = 7
     has_turn: bool = False  # it is this layer's night to be sampled
     layer_gave_data: bool = False
+    may_use_account: bool = True
 
 
 class ProbeResult(NamedTuple):

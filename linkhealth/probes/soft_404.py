@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -50,16 +51,22 @@ class _Baseline:
     embeds: frozenset[str]
 
 
+class _Baselines:
+    """One run's made-up URLs: one of each origin, and a second if a page is nearly that."""
+
+    def __init__(self, _: Network) -> None:
+        self.known: dict[Hashable, _Baseline | None] = {}
+        self.troubled: set[Hashable] = set()  # the sites that gave no clear response for the made-up URL
+        self.locks: dict[Hashable, asyncio.Lock] = {}
+
+
 class Soft404Detector:
-    """Judges pages for one run, requesting one made-up URL of each origin, and a second if a page is nearly that."""
+    def __init__(self, visit: Visit) -> None:
+        self._visit, self._baselines = visit, visit.network.per_run(_Baselines)
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        self._baselines: dict[tuple[str, int], _Baseline | None] = {}
-        self._troubled: set[str] = set()  # origins that gave no clear response for the made-up URL
-        self._locks: dict[tuple[str, int], asyncio.Lock] = {}
-
-    async def judge(self, chain: list[ParsedUrl], response: Response) -> Notes:
+    async def judge(self, response: Response) -> Notes:
+        """`response` is the visit's last."""
+        chain = self._visit.chain
         page, requested, arrived = response.page, chain[0], response.parsed_url
         if says_gone(page):
             raise CheckError(Reason.SOFT_404, message("page_says_gone"))
@@ -105,7 +112,7 @@ class Soft404Detector:
         return await self._baseline(url, folder=folder) is None
 
     def _doubts(self, url: ParsedUrl) -> Notes:
-        return (NOT_COMPARED,) if url.origin in self._troubled else ()
+        return (NOT_COMPARED,) if self._site(url) in self._baselines.troubled else ()
 
     async def _is_same(self, response: Response, requested: ParsedUrl, baseline: _Baseline) -> bool:
         page, urls = response.page, [requested.url, response.parsed_url.url]
@@ -128,25 +135,29 @@ class Soft404Detector:
         pairs = (headline, baseline.headline, second.headline), (words, baseline.words, second.words)
         return all(_varies_alike(*counts, echoes) for counts in pairs)
 
-    async def _baseline(self, url: ParsedUrl, number: int = 0, folder: str = "") -> _Baseline | None:
-        key = url.origin + folder, number
-        if key not in self._baselines:
-            async with self._locks.setdefault(key, asyncio.Lock()):
-                if key not in self._baselines:
-                    self._baselines[key] = await self._fetch_baseline(url.origin, folder)
-            self._locks.pop(key, None)
-        return self._baselines[key]
+    def _site(self, url: ParsedUrl) -> Hashable:
+        """An origin is another site to those who are signed in."""
+        return url.origin, self._visit.account is not None
 
-    async def _fetch_baseline(self, origin: str, folder: str) -> _Baseline | None:
+    async def _baseline(self, url: ParsedUrl, number: int = 0, folder: str = "") -> _Baseline | None:
+        key, known, locks = (self._site(url), folder, number), self._baselines.known, self._baselines.locks
+        if key not in known:
+            async with locks.setdefault(key, asyncio.Lock()):
+                if key not in known:
+                    known[key] = await self._fetch_baseline(url, folder)
+            locks.pop(key, None)
+        return known[key]
+
+    async def _fetch_baseline(self, url: ParsedUrl, folder: str) -> _Baseline | None:
         path = f"{folder}/{made_up_name()}"
         try:
-            response = await Visit(self._network).get(origin + path, PAGE, retry=False)
+            response = await Visit(self._visit.network, self._visit.account).get(url.origin + path, PAGE, retry=False)
         except (CheckError, HostPaused) as trouble:
             if not isinstance(trouble, CheckError) or trouble.no_response or trouble.reason in _KEPT_OUT:
-                self._troubled.add(origin)
+                self._baselines.troubled.add(self._site(url))
             return None
         if response.is_server_trouble or response.reason in _KEPT_OUT:
-            self._troubled.add(origin)
+            self._baselines.troubled.add(self._site(url))
         if response.reason or not is_shown_as_page(response):
             return None
         page = response.page

@@ -18,7 +18,7 @@ fingerprints = Table(
     metadata,
     Column("target_id", Id, ForeignKey("targets.id"), primary_key=True),
     Column("latest", Text, nullable=False),  # JSON
-    Column("before_redirect", Text),  # likewise, while a redirect is not verified, or a page has just changed
+    Column("before_redirect", Text),  # likewise, while a redirect is not verified, or another page is in its place
     Column("size", BigInteger),
     Column("modified", BigInteger),  # in Unix time
     Column("versions", Text, nullable=False),  # JSON: the last few changes, as [seen, size, modified]
@@ -42,6 +42,12 @@ def decode(text: str | None) -> Fingerprint | None:
         return None
     values = json.loads(text)
     return Fingerprint(Kind(values.pop("kind", Kind.FILE)), **values)
+
+
+def original_of(before_redirect: str | None, latest: str | None) -> Fingerprint | None:
+    """What the link gave before anything doubtful took its place."""
+    original = decode(before_redirect)
+    return original if original and original.identifies else decode(latest)
 
 
 def with_version(versions: str | None, fingerprint: Fingerprint, now: datetime) -> str:

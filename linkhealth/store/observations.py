@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Health, Outcome
-from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable
+from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable, shares_title_word
 from linkhealth.domain.listed import FILE_ONLY_LISTED
 from linkhealth.domain.messages import Message, message
 from linkhealth.domain.notices import CHANGE_IS_SHOWN_FOR, Notice, has_shrunk, notices_of_change
@@ -20,7 +20,7 @@ from linkhealth.domain.verification import Assessment, Candidate, Voucher, asses
 from linkhealth.store.checks import Check
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many
-from linkhealth.store.fingerprints import decode, encode, fingerprints, with_version
+from linkhealth.store.fingerprints import decode, encode, fingerprints, original_of, with_version
 from linkhealth.store.notices import Standing, notices_of_targets, replace_notices
 from linkhealth.store.repair_search import forget_search
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
@@ -62,9 +62,9 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
             recovered.append(target_id)
         if (current := _notices(row, standing[target_id], verdict, now)) != standing[target_id]:
             notices[target_id] = current
-        if verdict.fingerprint:  # a lapsed domain may show a parking page before it starts to redirect
-            in_doubt = Notice.CHANGED in current or bool(finding and not finding.assessment.is_verified)
-            prints += _fingerprint_rows(row, verdict.fingerprint, in_doubt, now)
+        if new := verdict.fingerprint:  # a lapsed domain may show a parking page for long before it redirects
+            in_doubt = bool(finding and not finding.assessment.is_verified) or is_unrecognisable(_original(row), new)
+            prints += _fingerprint_rows(row, new, in_doubt, now)
     if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
     insert_many(connection, fingerprints, prints)
@@ -120,9 +120,17 @@ def _notices(row: AnyRow, standing: Standing, verdict: Verdict, now: datetime) -
     for kind, (note, since) in standing.items():
         if _outlasts(note, now - since < CHANGE_IS_SHOWN_FOR, verdict):
             current.setdefault(kind, (note, since))
-    if verdict.fingerprint and (before := decode(row.latest)):
-        current |= {note.code: (note, now) for note in notices_of_change(before, verdict.fingerprint)}
+    if (new := verdict.fingerprint) and (before := decode(row.latest)):
+        current |= {note.code: (note, now) for note in notices_of_change(before, new)}
+        if not is_unrecognisable(original := _original(row), new):
+            current.pop(Notice.CHANGED, None)
+        elif Notice.CHANGED in standing and not shares_title_word(original, new):  # it is no mere redesign
+            current.setdefault(Notice.CHANGED, standing[Notice.CHANGED])
     return current
+
+
+def _original(row: AnyRow) -> Fingerprint:
+    return original_of(row.before_redirect, row.latest) or Fingerprint()
 
 
 def _outlasts(note: Message, is_recent: bool, verdict: Verdict) -> bool:

@@ -27,7 +27,7 @@ from linkhealth.domain.targets import Target
 from linkhealth.store.checks import TARGET_COLUMNS, recent_checks, target_from
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update, lock_rows, prefer_indexes, upsert
-from linkhealth.store.fingerprints import decode, fingerprints
+from linkhealth.store.fingerprints import decode, fingerprints, original_of
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, save_findings
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets
 from linkhealth.store.successors import link_successors
@@ -131,7 +131,6 @@ def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lost
 
 
 def _lost(row: AnyRow) -> LostTarget:
-    original = decode(row.before_redirect)
     return LostTarget(
         row.id,
         target_from(row),
@@ -140,7 +139,7 @@ def _lost(row: AnyRow) -> LostTarget:
         row.first_counted_at,
         row.layer_was_found,
         row.repairs_tried_at is None,
-        original if original and original.identifies else decode(row.latest),
+        original_of(row.before_redirect, row.latest),
         finding_from(row),
         frozenset(),
         row.last_ok_at,

@@ -347,3 +347,43 @@ def test_a_redirect_stays_verified_though_another_record_has_its_new_address(web
     portal.crawl(3)
     portal.crawl(11)
     assert portal.column("repair_url") == [f"{origin}/new/dem.tif", None]
+
+
+@pytest.mark.parametrize("was_restricted", [False, True])
+def test_an_address_that_a_page_names_is_never_requested_with_our_account(web, portal, was_restricted):
+    def private(seen):
+        return file("Oak")(seen) if "authorization" in seen.headers else Reply(status=401)
+
+    routes = {"/a/Oak.zip": private if was_restricted else file("Oak")}
+    ours = web.host(routes)
+    theirs = web.host({"/about": article("About", f'<a href="{ours}/payroll/Oak.zip">Download</a>')})
+    portal.configure(hosts=[{"pattern": host_of(ours), "token": "harbour-master-7"}])
+    rows = [{"url": f"{ours}/a/Oak.zip", "role": "download"}, {"url": f"{theirs}/about", "role": "documentation"}]
+    reorganise(portal, routes, [{"record": "r", **row} for row in rows], {"/payroll/Oak.zip": private})
+    asked = [seen for seen in web.log if seen.path.startswith("/payroll")]
+    assert asked and not any("authorization" in seen.headers for seen in asked)
+
+
+@pytest.mark.parametrize("before", [article("Maps"), file("Oak")])
+@pytest.mark.parametrize("parked", [article("Casino"), Reply("<title>Casino</title><h1>Casino</h1><p>Play here.")])
+def test_a_parking_page_never_takes_the_place_of_what_the_link_gave(web, portal, before, parked):
+    routes = {"/maps": before}
+    origin, shop = web.host(routes), web.host({"/maps": parked})
+    reorganise(portal, routes, [f"{origin}/maps"], {"/maps": parked})
+    portal.crawl(40)
+    assert portal.column("notices") == ["changed"]
+    routes["/maps"] = redirect(f"{shop}/maps", 301)
+    portal.crawl(41)
+    portal.crawl(42)
+    assert portal.column("repair_url") == [None]
+    routes["/maps"] = before
+    portal.crawl(43)
+    assert not any(portal.column("notices"))
+
+
+def test_a_page_that_was_rewritten_under_a_related_title_is_noticed_for_a_month(web, portal):
+    routes = {"/maps": article("Maps")}
+    reorganise(portal, routes, [web.host(routes) + "/maps"], {"/maps": article("County maps")})
+    assert portal.column("notices") == ["changed"]
+    portal.crawl(40)
+    assert not any(portal.column("notices"))

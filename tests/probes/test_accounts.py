@@ -69,3 +69,17 @@ def test_the_words_of_a_page_behind_the_sign_in_are_not_kept(web):
     verdict = verdict_on(url, hosts=[{"pattern": host_of(url), "token": TOKEN}])
     assert verdict.restricted and verdict.fingerprint.identifies
     assert "Salaries" not in repr(verdict)
+
+
+def test_a_soft_404_behind_the_sign_in_is_found(web):
+    page = Reply("<!doctype html><title>Intranet</title><h1>Welcome</h1><p>" + "north south east west " * 30)
+    url = web.host(otherwise=guarded(page)) + "/reports/lost"
+    assert verdict_on(url, "documentation", hosts=[{"pattern": host_of(url), "token": TOKEN}]).reason == "soft_404"
+
+
+@pytest.mark.parametrize("path", ["/b.zip?pass=4fjord", "/4fjord/b.zip"])
+def test_the_address_to_which_only_the_account_is_led_is_not_kept(web, path):
+    store = web.host(otherwise=static())
+    verdict = signed_in(web.url("/a.zip", guarded(redirect(store + path))))
+    assert verdict.restricted and store in repr(verdict)
+    assert "4fjord" not in repr(verdict)
