@@ -6,7 +6,7 @@ A link that changes its URL, role, protocol or layer in a harvest is a new link.
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     Column,
@@ -26,7 +26,9 @@ from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import Health
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.dialect import Id, UtcDateTime, upsert
-from linkhealth.store.schema import links, metadata, targets, transitions
+from linkhealth.store.schema import links, metadata, sources, targets, transitions
+
+BRIEF_ABSENCE = timedelta(days=7)  # a link that is back so soon was left out by mistake, as from a list cut short
 
 actions = Table(  # one step of a curator, which is undone as one
     "actions",
@@ -98,7 +100,7 @@ HAND_CHECKED_UNTIL = (  # a check by hand counts only if the target was unverifi
 @contextmanager
 def inheriting_decisions(connection: Connection, record_ids: Collection[int]) -> Iterator[None]:
     """The links that these records gain within the block take over the decisions that bear on them."""
-    decisions = _decisions(connection, record_ids)
+    decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
     before = {link.id for link in _links(connection, decisions)}
     yield
     inherited = [
@@ -114,16 +116,45 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
         for decision in decisions[link.record_id].values()
         if _bears_on(decision, link)
     ]
-    if inherited:  # a link that returns may have them already, ended when it left
+    returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
+    inherited += [
+        {
+            "action_id": row.action_id,
+            "link_id": row.link_id,
+            "target_id": row.target_id,
+            "new_url": None,
+            "new_layer": None,
+        }
+        for row in interrupted
+        if row.link_id in returned
+    ]
+    # A link that returns may have them already, ended when it left.
+    if rows := list({(row["action_id"], row["link_id"]): row for row in inherited}.values()):
         key = ["action_id", "link_id"]
         connection.execute(
-            upsert(connection, action_links).on_conflict_do_update(index_elements=key, set_={"ended_at": None}),
-            inherited,
+            upsert(connection, action_links).on_conflict_do_update(index_elements=key, set_={"ended_at": None}), rows
         )
 
 
+def _lately_ended(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
+    """The removals and retirements that seemed done when their links left, which harvests have missed only briefly."""
+    query = select(
+        *action_links.c["action_id", "link_id", "target_id", "ended_at"], links.c.record_id, sources.c.completed_at
+    )
+    query = query.select_from(
+        links.join(action_links).join(actions, STANDS).join(sources, sources.c.id == links.c.source_id)
+    )
+    query = query.where(
+        actions.c.kind.in_((ActionKind.REMOVE, ActionKind.RETIRE)), action_links.c.ended_at == links.c.withdrawn_at
+    )
+    rows = (
+        row for ids in chunked(list(record_ids)) for row in connection.execute(query.where(links.c.record_id.in_(ids)))
+    )
+    return [row for row in rows if row.completed_at and row.completed_at - row.ended_at < BRIEF_ABSENCE]
+
+
 def end_retirements(connection: Connection, record_ids: Collection[int], now: datetime) -> None:
-    """End the retirements of withdrawn records, so that a record that is published again starts afresh."""
+    """End the retirements of withdrawn records, so that a record that is published again much later starts afresh."""
     theirs = action_links.c.link_id.in_(select(links.c.id).where(links.c.record_id.in_(record_ids)))
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     ending = (theirs, kind == ActionKind.RETIRE, action_links.c.ended_at.is_(None))

@@ -16,7 +16,7 @@ from linkhealth.domain.downtime import Downtime, Ending, downtimes_of
 from linkhealth.domain.enums import IN_TROUBLE
 from linkhealth.store.checks import TARGET_COLUMNS, target_from
 from linkhealth.store.database import AnyRow, Database, chunked
-from linkhealth.store.decisions import STANDS, action_links, actions
+from linkhealth.store.decisions import BRIEF_ABSENCE, STANDS, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock, prefer_indexes
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import links, metadata, targets, transitions
@@ -198,11 +198,14 @@ def _advance(batch: _Batch, now: datetime) -> Iterator[dict[str, Any]]:
 def _open(batch: _Batch, now: datetime) -> Iterator[dict[str, Any]]:
     """The rows of the links that are in trouble and have no open downtime."""
     known = {row.target_id: row for row in sorted(batch.stored, key=lambda row: (not row.ended_at, row.ended_at))}
+    left = {row.link_id: row for row in sorted(batch.stored, key=lambda row: row.id) if row.ending == Ending.REMOVED}
     for link in batch.links:
         if link.health in IN_TROUBLE and link.id not in batch.open:
             for downtime in batch.history(link)[-1:]:
-                other = known.get(link.target_id)
-                if other and (not other.ended_at or other.ended_at > downtime.began_at):
+                other, before = known.get(link.target_id), batch.inherited.get(link.id)
+                if (own := left.get(link.id)) and own.ended_at >= max(downtime.began_at, now - BRIEF_ABSENCE):
+                    before = own  # its removal was none, so the same downtime goes on
+                elif other and (not other.ended_at or other.ended_at > downtime.began_at):
                     # The link has joined a target that was failing already, so its own downtime begins now.
                     downtime.began_at, downtime.broken_at = now, downtime.broken_at and now
-                yield batch.row(link, downtime, continues=batch.inherited.get(link.id))
+                yield batch.row(link, downtime, continues=before)
