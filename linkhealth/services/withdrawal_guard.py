@@ -7,6 +7,7 @@ from posixpath import splitext
 
 from linkhealth.domain.file_types import extension_of
 from linkhealth.domain.text import counted
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.records.classify import record_key
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.events import SkippedFile
@@ -41,8 +42,10 @@ def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
         reasons += [
             f"{file}: {_gone(tally, links[file])}"
             for file, tally in records.items()
+            # A catalogue on a server may hold just the last few days, and so turn over whole.
+            if file and not is_web_or_ftp(file)
             # To delete a record's file is the usual way to remove that record, however many links it has.
-            if file and _is_most(tally, links[file] if tally.after else Turnover())
+            if _is_most(tally, links[file] if tally.after else Turnover())
         ]
     if doubts.partial_keys and not reasons:
         lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys and not link.new_url]
@@ -92,9 +95,9 @@ def _unread_parts(losses: Losses, skipped: Sequence[SkippedFile]) -> Iterator[st
 
 
 def _has_changed_kind(records: _ByFile) -> bool:
-    """Whether all files have given way to something else, as when a page in a folder's place is read as a site."""
-    in_files = _total(tally for file, tally in records.items() if file)
-    return bool(in_files.before) and not in_files.after
+    """Whether all files, or all of an API's records, have given way to something else, such as a page of a site."""
+    in_files, others = _total(tally for file, tally in records.items() if file), records.get(None, Turnover())
+    return bool(in_files.before and not in_files.after) or 0 < others.before == others.gone
 
 
 def _is_most(records: Turnover, links: Turnover) -> bool:

@@ -60,8 +60,7 @@ def _search_or_list(client: Client, root: str) -> Harvest:
 
 
 def _action(client: Client, root: str, action: str, query: dict[str, str]) -> Any:
-    fetched = client.fetch(Request(with_query(below(root, f"api/3/action/{action}"), query), _JSON))
-    client.insist_on_credentials(fetched.url)
+    fetched = client.ask(Request(with_query(below(root, f"api/3/action/{action}"), query), _JSON))
     return first_object(fetched.json).get("result")
 
 
@@ -103,16 +102,11 @@ def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
     yield from paginator.records()
     if paginator.shortfall:
         yield HarvestError(paginator.shortfall)
-    if client.source.token and not _is_member(client, root):
+    # CKAN answers a bad token with the public datasets alone.
+    if client.source.token and not _action(client, root, "organization_list_for_user", {"permission": "read"}):
         yield HarvestError(
             "its token opens no organisation's private datasets, so it may have expired; renew or remove it"
         )
-
-
-def _is_member(client: Client, root: str) -> bool:
-    """Whether the token belongs to an organisation. CKAN answers a bad token with the public datasets alone."""
-    url = below(root, "api/3/action/organization_list_for_user?permission=read")
-    return any(answer.get("result") for answer in objects(client.fetch(Request(url, _JSON)).json))
 
 
 def _query(client: Client, root: str) -> dict[str, str]:
@@ -145,8 +139,7 @@ def _clause(fq: str) -> str:
 def _page(client: Client, root: str, search: str, offset: int, size: int, backwards: bool) -> OffsetPage:
     """One page, sorted by id. CKAN's default order is by the last change, so it would shift while we read."""
     paging = {"sort": "id desc" if backwards else "id asc", "start": offset, "rows": size}
-    fetched = client.fetch(Request(with_query(search, paging), _JSON))
-    client.insist_on_credentials(fetched.url)
+    fetched = client.ask(Request(with_query(search, paging), _JSON))
     try:
         answer = first_object(fetched.json)
         result = inner(answer, "result")

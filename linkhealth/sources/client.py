@@ -9,6 +9,7 @@ from typing import IO, Any, Self
 
 from httpx import Headers
 
+from linkhealth.domain.cached_file import Cache
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
@@ -24,7 +25,6 @@ from linkhealth.records.parsing import parse_json
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.credentials import Credentials
-from linkhealth.sources.memory import HarvestMemory
 
 LARGEST_PAGE = 100_000_000
 LARGEST_DOWNLOAD = 4_000_000_000
@@ -103,13 +103,13 @@ class _HarvestObserver(Observer):
 
 class Client:
     def __init__(
-        self, source: Source, settings: Settings, memory: HarvestMemory | None = None, observer: Observer | None = None
+        self, source: Source, settings: Settings, cache: Cache | None = None, observer: Observer | None = None
     ) -> None:
         home = parsed(source.location)
         if home.scheme == "ftp":
             raise InputError("records are not read over FTP; download them, and give the file")
         self.source = source
-        self.memory = memory or HarvestMemory()
+        self.cache = cache or Cache()
         self.credentials = Credentials(source, home)
         self.location = self.credentials.taken_from(home.url)
         patient = settings.model_copy(update={"crawl": settings.crawl.model_copy(update={"timeout": source.timeout})})
@@ -131,6 +131,12 @@ class Client:
         response = self.get(request.url, options, request.headers, request.content)
         body = response.sink.getvalue() if isinstance(response.sink, BytesIO) else response.content
         return Fetched(self.credentials.taken_from(str(response.parsed_url)), body, response.headers, response.is_html)
+
+    def ask(self, request: Request) -> Fetched:
+        """Fetch a page of a catalogue that shows more to those who sign in."""
+        fetched = self.fetch(request)
+        self.insist_on_credentials(fetched.url)
+        return fetched
 
     def download(self, request: Request, file: IO[bytes]) -> Fetched:
         """Fetch what may be a dump of any size into a file."""

@@ -10,7 +10,7 @@ from linkhealth.errors import InputError
 from linkhealth.records.parsing import count_in
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
-from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
+from linkhealth.sources.failures import MAX_IDLE_PAGES
 from linkhealth.sources.record_pages import LinkedPage, read_page
 
 _MOST_PASSES = 3

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from io import BytesIO
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from httpx import Headers
@@ -20,14 +20,14 @@ LARGEST_CACHED = 16 * MEGABYTE
 def open_listed(client: Client, url: str, entry: Entry) -> tuple[IO[bytes], CachedFile | None]:
     """The file, and what to cache once it has been read without error. Raises FetchError."""
     listed_as = f"{entry.modified_at} {entry.size} {entry.checksum}" if entry.modified_at else ""
-    cached = client.memory.cached_file(url)
+    cached = client.cache.get(url)
     if cached and listed_as and cached.listed_as == listed_as:
         return BytesIO(cached.body), None
     if cached and not cached.etag and not _is_as_listed(cached, entry):
         cached = None  # asked by date alone, a server calls an older file that was put in its place unchanged
     conditions = {"If-None-Match": cached.etag, "If-Modified-Since": cached.last_modified} if cached else {}
     request = Request(url, "*/*", headers={name: value for name, value in conditions.items() if value})
-    file = TemporaryFile()  # noqa: SIM115 (the caller closes it)
+    file = SpooledTemporaryFile(MEGABYTE)  # noqa: SIM115 (the caller closes it)
     try:
         headers = client.download(request, file).headers
     except FetchError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from linkhealth.domain.cached_file import Cache
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
 from linkhealth.net.observer import Observer
@@ -11,7 +12,6 @@ from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources.client import Client
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, SkippedFile
-from linkhealth.sources.memory import HarvestMemory
 from linkhealth.sources.recognise import harvest_location
 
 _MAX_ERRORS = 100
@@ -19,10 +19,10 @@ _LONGEST_PROBLEM = 500
 
 
 def harvest_url(
-    source: Source, settings: Settings, memory: HarvestMemory | None, observer: Observer | None
+    source: Source, settings: Settings, cache: Cache | None, observer: Observer | None
 ) -> Iterator[HarvestEvent]:
     records = errors = 0
-    with Client(source, settings, memory, observer) as client:
+    with Client(source, settings, cache, observer) as client:
         try:
             for event in harvest_location(client):
                 if isinstance(event, HarvestError):

@@ -14,8 +14,8 @@ from linkhealth.records.readers import records_in_xml
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.sources.client import Client, Fetched, FetchError, Request
 from linkhealth.sources.events import HarvestError, RecordTotal
+from linkhealth.sources.failures import MAX_IDLE_PAGES
 from linkhealth.sources.kinds import CatalogueKind, Harvest, try_fetch
-from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 
 _SELECTORS = ("set", "from", "until", "metadataPrefix")
 _ARGUMENTS = ("verb", "resumptionToken", "identifier", *_SELECTORS)
@@ -134,9 +134,7 @@ class _Repository:
 
     def _ask(self, arguments: dict[str, str]) -> Element:
         try:
-            fetched = self._client.fetch(Request(with_query(self._url, arguments), "text/xml, application/xml"))
-            self._client.insist_on_credentials(fetched.url)
-            body = fetched.body
+            body = self._client.ask(Request(with_query(self._url, arguments), "text/xml, application/xml")).body
         except FetchError as failure:  # some give their errors an HTTP status too
             if not (_is_oai(body := failure.body) and b"error" in body):
                 raise

@@ -13,9 +13,9 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.client import FetchError
+from linkhealth.sources.failures import MAX_IDLE_PAGES
 
 PAGE_SIZE = 100
-MAX_IDLE_PAGES = 20  # pages in a row that bring nothing new
 
 _PASSES = ((100, False), (100, True), (37, False))  # percent of a page, and backwards: each cuts the list elsewhere
 _SMALL_PAGE = 10

@@ -1,7 +1,6 @@
 """OGC API Records and STAC, as an API or as files that link to each other. Any of their documents can be the start."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from urllib.parse import quote
 
 from linkhealth.domain import ogc
@@ -15,9 +14,10 @@ from linkhealth.records.syntax import Syntax, syntax_of
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
+from linkhealth.sources.failures import MAX_IDLE_PAGES, Failures
 from linkhealth.sources.kinds import CatalogueKind, Harvest
 from linkhealth.sources.link_paginator import LinkPaginator, fetch_next
-from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES, PAGE_SIZE
+from linkhealth.sources.offset_paginator import PAGE_SIZE
 from linkhealth.sources.record_pages import links_in, next_in_links
 
 _JSON = "application/json, application/geo+json"
@@ -69,15 +69,14 @@ class _Walk:
     def events(self, start: Fetched) -> Iterator[HarvestEvent]:
         self._is_new(start.url)
         yield from self._document(start, is_start=True)
-        failures = 0
-        while self._waiting and failures < MAX_IDLE_PAGES:
+        failures = Failures()
+        while self._waiting:
             url, self._is_below_wanted = self._waiting.pop()
             try:
                 yield from self._document(self._client.fetch(Request(url, _JSON)))
-                failures = 0
+                failures.clear()
             except InputError as error:
-                failures += not (isinstance(error, FetchError) and error.is_lasting)
-                yield HarvestError(str(error) if isinstance(error, FetchError) else f"{url}: {error}")
+                yield failures.add(error, url)
         if missing := self._wanted - self._met:
             yield HarvestError(f"it has no collection named {min(missing)}")
 
@@ -167,7 +166,8 @@ class _Walk:
     def _items(self, url: str, collections: set[str] | None = None) -> Iterator[HarvestEvent]:
         query = self._filter | ({"collections": ",".join(sorted(collections))} if collections else {})
         plain = Request(with_query(url, query), _JSON)
-        request = plain if "limit" in ogc.parameters(plain.url) else _with_limit(plain)
+        has_limit = "limit" in ogc.parameters(plain.url)
+        request = plain if has_limit else Request(with_query(plain.url, {"limit": PAGE_SIZE}), _JSON)
         try:
             first = self._client.fetch(request)
         except FetchError as error:  # a limit past the server's own should be lowered, but some refuse it
@@ -192,10 +192,6 @@ class _Walk:
         is_new = digest not in self._known
         self._known.add(digest)
         return is_new
-
-
-def _with_limit(request: Request) -> Request:
-    return replace(request, url=with_query(request.url, {"limit": PAGE_SIZE}))
 
 
 def _public_url(link: Fields, base_url: str, standard_url: str) -> str:

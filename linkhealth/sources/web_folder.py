@@ -3,23 +3,27 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from io import SEEK_END
+from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
 from selectolax.lexbor import LexborHTMLParser
 
-from linkhealth.detect.listings import Entry, parse_index, parse_store_listing
+from linkhealth.detect.listings import MOST_BYTES, Entry, parse_index, parse_store_listing
 from linkhealth.domain.urls import query_of, with_query, without_query
 from linkhealth.errors import InputError
+from linkhealth.net.request import RequestOptions
+from linkhealth.net.robots import RobotsPolicy
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestWarning, SkippedFile
+from linkhealth.sources.failures import Failures
 from linkhealth.sources.files import harvest_stream, passed_over_by_name, read_documents
 from linkhealth.sources.ignore import FileFilter, is_hidden, is_ignored, promises_records
 from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.listed_files import open_listed
-from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 
 DEEPEST_FOLDER = 20  # a symbolic link can make folders go on for ever
 
@@ -31,14 +35,36 @@ _File = tuple[str, str, Entry]  # its URL, its path within the source, and what 
 _Listing = Iterator[_File | HarvestError | HarvestWarning | SkippedFile]
 
 
+class _Index(NamedTuple):
+    url: str
+    entries: list[Entry]
+    elsewhere: list[str]  # XML files that the page links to, and that are not in its folder
+
+
 def _by_page(client: Client, page: HomePage) -> Harvest | None:
     """A folder with nothing that could hold records, such as one of reports, is left to be read as a web site."""
     url = without_query(page.url)
-    entries, _ = _entries(page.tree.html or "", url)
-    if entries is None or (entries and not any(entry.is_folder or promises_records(entry.name) for entry in entries)):
+    if _entries(page.tree.html or "", url)[0] is None:  # `page` may be only the start of a long index
         return None
-    folder = _Folder(client, url)
-    return folder.harvest(folder.index(url, ""))
+    index = _index_at(client, url)
+    if index.entries and not any(entry.is_folder or promises_records(entry.name) for entry in index.entries):
+        return None
+    folder = _Folder(client, index.url)
+    return folder.harvest(folder.walk(index, ""))
+
+
+def _index_at(client: Client, url: str) -> _Index:
+    response = client.get(url, RequestOptions("text/html", MOST_BYTES, robots_policy=RobotsPolicy.ONLY_DELAY))
+    reached = client.credentials.taken_from(str(response.parsed_url))
+    client.insist_on_credentials(reached)
+    entries, elsewhere = _entries(response.content.decode(errors="replace"), reached)
+    if not response.is_whole:
+        raise InputError(f"{url}: its index is cut short, or larger than {MOST_BYTES // 1_000_000} MB")
+    if entries is None:
+        raise InputError(
+            f"{url}: it is not a folder's index, or is cut short; list it under ignore if it has no records"
+        )
+    return _Index(url, entries, elsewhere)
 
 
 def _entries(html: str, url: str) -> tuple[list[Entry] | None, list[str]]:
@@ -90,48 +116,46 @@ class _Folder:
         self._client = client
         self._wanted = FileFilter(client.source.include, client.source.ignore)
         self._listed = 0
-        self._failures = 0  # in a row
+        self._failures = Failures()
 
     def harvest(self, listing: _Listing) -> Harvest:
         urls, is_whole = [], True
-        for found in listing:
-            if not isinstance(found, tuple):
-                is_whole &= not isinstance(found, HarvestError)
-                yield found
-            elif self._wanted.takes(path := found[1]):
-                if skipped := passed_over_by_name(path):
-                    yield skipped
-                elif not is_ignored(path):
-                    urls.append(found[0])
-                    yield from self._records(*found)
-        if is_whole:
-            self._client.memory.keep_only(urls)
-
-    def index(self, url: str, path: str) -> _Listing:
         try:
-            fetched = self._client.fetch(Request(url, "text/html"))
-        except FetchError as error:
-            yield self._failed(error)
-            return
-        entries, elsewhere = _entries(fetched.body.decode(errors="replace"), fetched.url)
-        if entries is None:
-            yield HarvestError(
-                f"{url}: it is not a folder's index, or is cut short; list it under ignore if it has no records"
-            )
-            return
-        self._count(entries)
-        for link in filter(self._wanted.takes, elsewhere):
+            for found in listing:
+                if not isinstance(found, tuple):
+                    is_whole &= not isinstance(found, HarvestError)
+                    yield found
+                elif self._wanted.takes(path := found[1]):
+                    if skipped := passed_over_by_name(path):
+                        yield skipped
+                    elif not is_ignored(path):
+                        urls.append(found[0])
+                        yield from self._records(*found)
+        finally:  # a harvest that fails half-way need not fetch these files again
+            self._client.cache.flush()
+        if is_whole:
+            self._client.cache.keep_only(urls)
+
+    def walk(self, index: _Index, path: str) -> _Listing:
+        self._count(index.entries)
+        for link in filter(self._wanted.takes, index.elsewhere):
             yield SkippedFile(link, "it is linked from the folder's page, but is not in the folder", is_notable=True)
-        if not entries:
-            yield HarvestWarning(f"{path or url}: it is empty")
-        for entry in entries:
-            child, inner = resolved(".", url) + quote(entry.name), path + entry.name
+        if not index.entries:
+            yield HarvestWarning(f"{path or index.url}: it is empty")
+        folder = resolved(".", index.url)
+        for entry in index.entries:
+            child, inner = folder + quote(entry.name), path + entry.name
             if not entry.is_folder:
                 yield child, inner, entry
             elif not is_hidden(entry.name) and self._wanted.enters(inner):
                 if inner.count("/") >= DEEPEST_FOLDER:
                     raise InputError(f"{inner}: its folders are nested more than {DEEPEST_FOLDER} deep")
-                yield from self.index(child + "/", inner + "/")
+                try:
+                    below = _index_at(self._client, child + "/")
+                except InputError as error:
+                    yield self._failures.add(error)
+                else:
+                    yield from self.walk(below, inner + "/")
 
     def store(self, url: str) -> Iterator[_File]:
         """With no delimiter, a store lists the files of its subfolders too."""
@@ -155,27 +179,25 @@ class _Folder:
         if self._listed > (most := self._client.source.max_records):
             raise InputError(f"it lists over {most:,} files and folders; give a subfolder, or raise max_records")
 
-    def _failed(self, error: FetchError) -> HarvestError:
-        self._failures += not error.is_lasting
-        if self._failures >= MAX_IDLE_PAGES:
-            raise error
-        return HarvestError(str(error))
-
     def _records(self, url: str, path: str, entry: Entry) -> Harvest:
         try:
             file, fresh = open_listed(self._client, url, entry)
         except FetchError as error:
-            failure = self._failed(error)
+            failure = self._failures.add(error)
             yield HarvestWarning(str(error)) if error.is_lasting and not promises_records(path) else failure
             return
-        self._failures, came = 0, set()
+        self._failures.clear()
+        came = set()
         with file:
+            if entry.size_is_exact and (size := file.seek(0, SEEK_END)) < (entry.size or 0):
+                yield HarvestWarning(f"{path}: only {size:,} of the {entry.size:,} bytes in its listing came")
+            file.seek(0)
             for event in read_documents(harvest_stream(file, path, self._wanted)):
                 came.add(type(event))
                 yield event
         # An error page that was sent in a file's place must not stand for the file until its listing changes.
         if fresh and HarvestError not in came and (RawRecord in came or fresh.last_modified):
-            self._client.memory.cache_file(url, fresh)
+            self._client.cache.put(url, fresh)
 
 
 WEB_FOLDER = CatalogueKind(by_page=_by_page, by_answer=_by_answer, after_refusal=_after_refusal, priority=-1)

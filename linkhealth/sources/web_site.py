@@ -19,8 +19,8 @@ from linkhealth.records.syntax import xml_root_name
 from linkhealth.records.web_page import WebPage, read_web_page
 from linkhealth.sources.client import Client, Fetched, FetchError, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, HarvestWarning, RecordTotal
+from linkhealth.sources.failures import Failures
 from linkhealth.sources.kinds import CatalogueKind, Harvest
-from linkhealth.sources.offset_paginator import MAX_IDLE_PAGES
 from linkhealth.sources.sitemaps import listed_pages
 
 LARGEST_WEB_PAGE = 5_000_000
@@ -110,18 +110,17 @@ class _Crawl:
 
     def pages(self, first: WebPage | None) -> Iterator[WebPage | HarvestError | HarvestWarning | RecordTotal]:
         self._follow(first)
-        failures, last_shown = 0, ("", "")
+        failures, last_shown = Failures(), ("", "")
         alike: set[str] = set()
-        while self._waiting and failures < MAX_IDLE_PAGES:
+        while self._waiting:
             yield RecordTotal(len(self._known))
             url = self._waiting.popleft()
             try:
                 page = self._visit(url)
             except InputError as error:
-                failures += 1
-                yield HarvestError(str(error))
+                yield failures.add(error)
                 continue
-            failures = 0
+            failures.clear()
             if page and not (page.text or page.record.links):
                 yield HarvestWarning(f"{url}: it is blank")
             elif page and not (first and _is_same(page, first)):

@@ -2,10 +2,11 @@
 
 import zlib
 from collections.abc import Collection
+from functools import cached_property
 
-from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Table, Text, select
+from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Table, Text, bindparam, select
 
-from linkhealth.domain.cached_file import CachedFile
+from linkhealth.domain.cached_file import Cache, CachedFile
 from linkhealth.store.database import Database, chunked
 from linkhealth.store.dialect import Id, among, hash64, insert_or_update
 from linkhealth.store.schema import metadata
@@ -20,25 +21,49 @@ cached_files = Table(
     Column("last_modified", Text, nullable=False),
     Column("body", LargeBinary, nullable=False),  # compressed
 )
+_ONE = select(cached_files).filter_by(source_id=bindparam("source"), url_hash=bindparam("hash"))
+_BATCH_BYTES = 250_000  # compressed
 
 
-def cached_file(database: Database, source_id: int, url: str) -> CachedFile | None:
-    with database.read() as connection:
-        row = connection.execute(select(cached_files).filter_by(source_id=source_id, url_hash=hash64(url))).first()
-    return CachedFile(row.listed_as, row.etag, row.last_modified, zlib.decompress(row.body)) if row else None
+class StoredCache(Cache):
+    """One source's files. They are written in batches."""
+
+    def __init__(self, database: Database, source_id: int) -> None:
+        self._database, self._source_id = database, source_id
+        self._waiting: dict[int, dict[str, object]] = {}
+        self._waiting_bytes = 0
+
+    def get(self, url: str) -> CachedFile | None:
+        if (url_hash := hash64(url)) not in self._stored:
+            return None
+        with self._database.read() as connection:
+            row = connection.execute(_ONE, {"source": self._source_id, "hash": url_hash}).first()
+        return CachedFile(row.listed_as, row.etag, row.last_modified, zlib.decompress(row.body)) if row else None
+
+    def put(self, url: str, file: CachedFile) -> None:
+        url_hash, body = hash64(url), zlib.compress(file.body)
+        self._waiting[url_hash] = file._asdict() | {"source_id": self._source_id, "url_hash": url_hash, "body": body}
+        self._waiting_bytes += len(body)
+        if self._waiting_bytes >= _BATCH_BYTES:
+            self.flush()
+
+    def keep_only(self, urls: Collection[str]) -> None:
+        for hashes in chunked(list(self._stored - set(map(hash64, urls)))):
+            unlisted = cached_files.c.source_id == self._source_id, among(cached_files.c.url_hash, hashes)
+            with self._database.write() as connection:
+                connection.execute(cached_files.delete().where(*unlisted))
+
+    @cached_property
+    def _stored(self) -> set[int]:
+        with self._database.read() as connection:
+            return set(connection.scalars(select(cached_files.c.url_hash).filter_by(source_id=self._source_id)))
+
+    def flush(self) -> None:
+        rows, self._waiting, self._waiting_bytes = list(self._waiting.values()), {}, 0
+        if rows:
+            with self._database.write() as connection:
+                insert_or_update(connection, cached_files, rows)
 
 
-def cache_file(database: Database, source_id: int, url: str, file: CachedFile) -> None:
-    row = file._asdict() | {"source_id": source_id, "url_hash": hash64(url), "body": zlib.compress(file.body)}
-    with database.write() as connection:
-        insert_or_update(connection, cached_files, [row])
-
-
-def prune_cache(database: Database, source_id: int, kept_urls: Collection[str] = ()) -> None:
-    with database.read() as connection:
-        stored = set(connection.scalars(select(cached_files.c.url_hash).filter_by(source_id=source_id)))
-    for hashes in chunked(list(stored - set(map(hash64, kept_urls)))):
-        with database.write() as connection:
-            connection.execute(
-                cached_files.delete().filter_by(source_id=source_id).where(among(cached_files.c.url_hash, hashes))
-            )
+def prune_cache(database: Database, source_id: int) -> None:
+    StoredCache(database, source_id).keep_only(())

@@ -56,3 +56,37 @@ def test_a_catalogue_that_is_not_sent_the_credentials_does_not_pass_for_the_whol
     moved = Reply(status=302, headers={"Location": web.host(ROUTES) + "/thredds/sea/catalog.xml"})
     root = web.host(ROUTES | {"/thredds/sea/catalog.xml": moved})
     assert "not sent its credentials" in run_harvest(f"{root}/thredds/catalog.xml", token="0123456789").problem
+
+
+def files(*names, service="file"):
+    return "".join(f'<dataset name="{name}" urlPath="{name}.nc" serviceName="{service}"/>' for name in names)
+
+
+@pytest.fixture
+def ingest(portal, web):
+    """Ingest a server whose top catalogue refers to another server's, and to one of its own with this content."""
+    below = []
+    references = '<catalogRef x:href="days.xml"/><catalogRef x:href="https://other.example/thredds/catalog.xml"/>'
+    top = catalogue(files(*range(50)) + references)
+    host = web.host({"/thredds/catalog.xml": top, "/thredds/days.xml": lambda seen: catalogue(below[-1])})
+
+    def run(content, exit_code=0):
+        below.append(content)
+        return portal.run("ingest", f"{host}/thredds/catalog.xml", exit_code=exit_code).stderr
+
+    return run
+
+
+def test_a_catalogue_below_that_is_emptied_withdraws_nothing(ingest):
+    ingest("")
+    ingest(files("may", "june"))
+    assert "days.xml: it lists no datasets; the 2 records" in ingest("", exit_code=3)
+
+
+def test_a_rolling_archive_turns_over_without_force(ingest):
+    ingest(files(*range(100, 124)))
+    assert "24 new, 0 changed, 24 withdrawn" in ingest(files(*range(200, 224)))
+
+
+def test_a_catalogue_with_no_service_that_is_checked_is_named(ingest):
+    assert "days.xml: its datasets have no service that is checked" in ingest(files("may", service="subset"))

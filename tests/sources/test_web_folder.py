@@ -221,3 +221,28 @@ def test_the_sources_key_is_masked_in_a_files_name(run_harvest, web):
     host = web.host({"/waf/": index(x0123456789abcdef="10:11"), "/waf/x0123456789abcdef.xml": as_xml("a")})
     [harvested] = run_harvest(f"{host}/waf/?api_key=0123456789abcdef").records
     assert harvested.file == f"x{MASK}.xml"
+
+
+def test_a_long_index_is_read_to_its_end(run_harvest, folder):
+    for n in range(1500):
+        folder.put(f"long/preview-{n}.png", "")
+    folder.put("long/z.xml", record("z"))
+    assert run_harvest(folder.url).whole == list("abcdz")
+    assert run_harvest(f"{folder.url}long/").whole == ["z"]
+
+
+def test_a_list_that_is_shorter_than_its_listing_says_withdraws_nothing(portal, web):
+    lines = [b"url\n", *(f"https://files.example/{n}.zip\n".encode() for n in range(5))]
+    row = f'<a href="a.csv">a.csv</a> {sum(map(len, lines))}'
+    dates = iter(["10:11", "10:11", "10:12", "10:12"])
+
+    def listing(seen):
+        return Reply(
+            f"<title>Index of /waf/</title><pre>{row.replace('</a>', f'</a> 02-May-2023 {next(dates)}')}</pre>"
+        )
+
+    host = web.host({"/waf/": listing, "/waf/a.csv": lambda seen: Reply(iter(lines), type="text/csv")})
+    portal.run("ingest", f"{host}/waf/")
+    lines.pop()
+    assert "only 116 of the 144 bytes" in portal.run("ingest", f"{host}/waf/", exit_code=3).output
+    assert len(portal.export()) == 5

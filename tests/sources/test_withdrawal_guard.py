@@ -158,3 +158,13 @@ def test_addresses_that_differ_only_in_a_key_are_two_sources(portal, web):
     assert "named: 2 records (0 new" in portal.run("ingest").stderr
     stored = b"".join(file.read_bytes() for file in portal.folder.glob("linkhealth.db*"))
     assert one.encode() not in stored and two.encode() not in stored
+
+
+def test_a_web_page_in_place_of_a_small_api_withdraws_nothing(portal, web):
+    dataset = '{"identifier": "a", "distribution": [{"downloadURL": "https://files.example/a.zip"}]}'
+    links = "".join(f'<a href="https://help.example/{n}.pdf">Guide {n}</a>' for n in range(12))
+    answers = [Reply(f'{{"dataset": [{dataset}]}}', type="application/json")]
+    address = web.url("/catalogue", lambda seen: answers[-1])
+    portal.run("ingest", address)
+    answers.append(Reply(f"<html><title>Survey office</title>{links}</html>"))
+    assert "1 of its 1 records are gone" in portal.run("ingest", address, exit_code=3).output

@@ -67,7 +67,7 @@ class Csw:
         order = ("DESC" if backwards else "ASC") if self.dialect.sorts else ""
         write = self._post if self.dialect.posts else self._get
         try:
-            fetched = self._client.fetch(write(options, self._constraint(conditions), order))
+            fetched = self._client.ask(write(options, self._constraint(conditions), order))
         except FetchError as error:
             if error.is_about_request and (message := _exception_in(error.body)):
                 raise RefusedError(message) from None
