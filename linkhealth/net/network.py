@@ -4,9 +4,8 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any, Self, TypeVar, cast
 
 import httpx
@@ -19,22 +18,22 @@ from linkhealth.domain.verdicts import Exchange
 from linkhealth.net import http, robots
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, HostUnreachable, NoResponse, ProxyForbids
 from linkhealth.net.observer import Observer
+from linkhealth.net.origin_state import SERVER_ERRORS_BEFORE_PING, UNANSWERED_BEFORE_PING, OriginState
 from linkhealth.net.rate_limiter import RateLimiter
 from linkhealth.net.request import FIRST_BYTES, RequestOptions, build_request, options_of, url_of
 from linkhealth.net.resolver import Resolver
 from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots, RobotsPolicy
+from linkhealth.net.robots_cache import RobotsCache
 from linkhealth.net.ssrf import SsrfGuard, literal_ip
 from linkhealth.net.transport import IDLE_SECONDS, GuardedTransport
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings import Settings
 
 LONGEST_WAIT_SECONDS = 60  # a longer Retry-After leaves the host's links for a later run
-UNANSWERED_BEFORE_PING = 3
-SERVER_ERRORS_BEFORE_PING = 40  # retries included, so those of about ten links
 MOST_WAITING_REDIRECTS = 200  # for one host
-_MOST_ROBOTS_REDIRECTS = 5
 
+_NO_RULES = Robots("")
 _ROBOTS = RequestOptions("text/plain, */*", robots.MOST_BYTES, robots_policy=RobotsPolicy.NONE)
 # A ping sends no Range, which may be the very thing that makes a server hang up.
 _PING = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
@@ -43,27 +42,6 @@ T = TypeVar("T")
 
 # Set by a job that can be done later, to its own host. It then gets HostBusy in place of a long wait for another.
 postponable_for: ContextVar[str | None] = ContextVar("postponable_for", default=None)
-
-
-@dataclass(slots=True)
-class _Origin:
-    """One port of a host may be dead while another lives, so silence is tracked for each origin."""
-
-    robots: asyncio.Future[Robots] | None = None
-    pause_reason: Reason | None = None  # the request for robots.txt was answered with a long pause
-    has_answered: bool = False
-    is_sampled: bool = False  # every request is sent, however many went unanswered
-    reuses_robots: bool = False
-    unanswered: int = 0  # consecutive requests that got no response
-    server_errors: int = 0  # consecutive 5xx responses
-    had_run_of_errors: bool = False  # though its root works
-    honours_range: bool = False
-    pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once either count is high
-
-    @property
-    def needs_ping(self) -> bool:
-        is_failing = self.server_errors >= SERVER_ERRORS_BEFORE_PING and not self.is_sampled
-        return is_failing or self.unanswered >= UNANSWERED_BEFORE_PING
 
 
 class Network:
@@ -81,17 +59,18 @@ class Network:
         self.user_agent = settings.user_agent
         self._transport = GuardedTransport(settings.crawl, self.guard)
         self._rate_limiters: dict[str, RateLimiter] = {}
-        self._origins: dict[str, _Origin] = defaultdict(_Origin)
+        self._origins: dict[str, OriginState] = defaultdict(OriginState)
+        self._robots = RobotsCache(self._get_robots, self._keep_crawl_delay, self._observer)
         self._run_state: dict[object, Any] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        shared = [task for origin in self._origins.values() for task in (origin.robots, origin.pinging) if task]
-        for task in shared:
-            task.cancel()
-        await asyncio.gather(*shared, return_exceptions=True)
+        pings = [origin.pinging for origin in self._origins.values() if origin.pinging]
+        for ping in pings:
+            ping.cancel()
+        await asyncio.gather(*pings, self._robots.aclose(), return_exceptions=True)
         await self._transport.aclose()
         self.guard.close()
 
@@ -171,23 +150,14 @@ class Network:
     async def robots(self, url: ParsedUrl) -> Robots:
         """The origin's robots.txt, read once a run. Raises a CheckError for a URL that may not be visited at all."""
         self._check_permitted(url)
-        origin = self._origins[url.origin]
-        if origin.reuses_robots and not origin.robots:
-            rules = Robots(await self._observer.last_robots(url))
-            self._keep_crawl_delay(url, rules)
-            return rules
-        origin.robots = origin.robots or asyncio.create_task(self._read_robots(url))
-        return origin.robots.result() if origin.robots.done() else await asyncio.shield(origin.robots)
+        return self._known_robots(url) or await self._robots.read(url, reuse=self._origins[url.origin].reuses_robots)
 
     async def ping(self, url: ParsedUrl) -> CheckError | None:
         """Send the origin one small request, even while stopping. Returns the error if no response came."""
         self._check_permitted(url)
         self._check_not_paused(url, even_stopping=True)
-        known = self._origins[url.origin].robots
-        root = url.at("/")
-        may_ask_root = (
-            known and known.done() and not known.exception() and known.result().allows(root, RobotsPolicy.ALL)
-        )
+        root, rules = url.at("/"), self._known_robots(url)
+        may_ask_root = rules and rules.allows(root, RobotsPolicy.ALL)
         await self._resolve(url)
         try:
             async with self.rate_limiter(url.host).turn():
@@ -201,13 +171,29 @@ class Network:
         if not (literal_ip(url.hostname) or self._transport.proxy_for(url)):
             await self.resolver.prepare(url.hostname)
 
-    def _keep_crawl_delay(self, url: ParsedUrl, rules: Robots) -> None:
-        if rules.crawl_delay and not self.settings.is_own_host(url.host):  # the operator sets an own host's pace
-            self.rate_limiter(url.host).at_least(rules.crawl_delay)
+    def _known_robots(self, url: ParsedUrl) -> Robots | None:
+        has_none = url.scheme == "ftp" or self.settings.host_rule(url.host).ignore_robots
+        return _NO_RULES if has_none else self._robots.known(url)
+
+    async def _get_robots(self, url: ParsedUrl) -> Response:
+        self._check_permitted(url)
+        self._check_not_paused(url)
+        await self._resolve(url)
+        async with self.rate_limiter(url.host).turn():
+            self._check_not_paused(url)
+            response = await self._get(url, _ROBOTS)
+        if response.is_server_trouble and url.host in self.paused_hosts:
+            self._origins[url.origin].pause_reason = response.reason
+        return response
+
+    def _keep_crawl_delay(self, host: str, seconds: float) -> None:
+        is_paced_by_operator = self.settings.is_own_host(host) or self.settings.host_rule(host).ignore_robots
+        if not is_paced_by_operator:
+            self.rate_limiter(host).at_least(seconds)
 
     def _check_permitted(self, url: ParsedUrl) -> None:
         self.guard.check_literal(url.hostname, url.port)
-        if self.settings.hosts and self.settings.host_rule(url.host).exclude:
+        if self.settings.host_rule(url.host).exclude:
             raise CheckError(Reason.ROBOTS, message("host_excluded", host=url.host))
 
     def _check_not_paused(self, url: ParsedUrl, even_stopping: bool = False) -> None:
@@ -216,7 +202,7 @@ class Network:
         if url.host in self.paused_hosts:
             raise HostPaused(f"{url.host} has asked for a long pause")
 
-    async def _ping_if_troubled(self, url: ParsedUrl, origin: _Origin) -> None:
+    async def _ping_if_troubled(self, url: ParsedUrl, origin: OriginState) -> None:
         """A few bad links must not condemn a host, and a dead host must not be asked for each link."""
         if not origin.needs_ping:
             origin.pinging = None
@@ -224,7 +210,7 @@ class Network:
         origin.had_run_of_errors |= origin.server_errors >= SERVER_ERRORS_BEFORE_PING
         pinging = origin.pinging = origin.pinging or asyncio.create_task(self.ping(url))
         failure = await asyncio.shield(pinging)
-        if failure is None and (origin.server_errors < SERVER_ERRORS_BEFORE_PING or origin.is_sampled):
+        if failure is None and not origin.keeps_failing:
             if origin.pinging is pinging:
                 origin.unanswered, origin.pinging = 0, None
             return
@@ -294,45 +280,3 @@ class Network:
                 self.paused_hosts.add(response.parsed_url.host)
                 self.stopped_at[response.parsed_url.host] = response.parsed_url.origin
                 self._observer.paused(response.parsed_url.host, seconds)
-
-    async def _read_robots(self, url: ParsedUrl) -> Robots:
-        if url.scheme == "ftp" or self.settings.host_rule(url.host).ignore_robots:
-            return Robots("")
-        text = None
-        with suppress(CheckError, Deferred):
-            text = await self._fetch_robots(url.at("/robots.txt"))
-        if text is None:
-            text = await self._observer.last_robots(url)
-        else:
-            self._observer.read_robots(url, text)
-        rules = Robots(text)
-        self._keep_crawl_delay(url, rules)
-        return rules
-
-    async def _fetch_robots(self, url: ParsedUrl) -> str | None:
-        """The text of robots.txt, or None if it cannot be read. By RFC 9309, a 4xx means that there are no rules."""
-        for _ in range(_MOST_ROBOTS_REDIRECTS + 1):
-            self._check_permitted(url)
-            self._check_not_paused(url)
-            await self._resolve(url)
-            async with self.rate_limiter(url.host).turn():
-                self._check_not_paused(url)
-                response = await self._get(url, _ROBOTS)
-            if not (300 <= response.status_code < 400 and "location" in response.headers):
-                break
-            url = ParsedUrl.parse(response.headers["location"], url)
-            known = self._origins[url.origin].robots
-            if url.path == "/robots.txt" and known and known.done():  # as from http to https
-                return known.result().text
-        if response.reason and url.host in self.paused_hosts:
-            self._origins[url.origin].pause_reason = response.reason
-        if response.is_server_trouble:
-            return None
-        is_rules = response.reason is None and not (response.is_html and "<html" in response.text.lower())
-        text = response.content.decode("utf-8-sig", "replace").replace("\0", "") if is_rules else ""
-        if url.path == "/robots.txt" and not (origin := self._origins[url.origin]).robots:
-            origin.robots = asyncio.get_running_loop().create_future()
-            origin.robots.set_result(Robots(text))
-            self._keep_crawl_delay(url, origin.robots.result())
-            self._observer.read_robots(url, text)
-        return text
