@@ -1,6 +1,7 @@
 """A URL as a browser would send it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 from ada_url import URL, join_url
@@ -12,6 +13,7 @@ from linkhealth.net.errors import CheckError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 _LONGEST_URL = 60_000
+_RECENT_URLS = 500  # the steps of one check each parse its URL, soon after each other
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +27,11 @@ class ParsedUrl:
     fragment: str
     credentials: bytes | None  # user:password
     host: str  # the name under which the host is rate-limited
+    origin: str
 
-    @classmethod
-    def parse(cls, url: str, base: "ParsedUrl | None" = None) -> "ParsedUrl":
+    @staticmethod
+    @lru_cache(_RECENT_URLS)
+    def parse(url: str, base: "ParsedUrl | None" = None) -> "ParsedUrl":
         try:
             parsed = URL(join_url(base.url, url) if base else url)
         except ValueError:
@@ -39,12 +43,9 @@ class ParsedUrl:
             raise CheckError(Reason.MALFORMED_URL, message("url_too_long"))
         port = int(parsed.port or _DEFAULT_PORTS[scheme])
         credentials = unquote_to_bytes(f"{user}:{parsed.password}") if user else None
-        place = parsed.pathname, parsed.search, parsed.hash
-        return cls(scheme, parsed.host, hostname.strip("[]"), port, *place, credentials, fold_host(hostname))
-
-    @property
-    def origin(self) -> str:
-        return f"{self.scheme}://{self.authority}"
+        authority, place = parsed.host, (parsed.pathname, parsed.search, parsed.hash)
+        host, origin = fold_host(hostname), f"{scheme}://{authority}"
+        return ParsedUrl(scheme, authority, hostname.strip("[]"), port, *place, credentials, host, origin)
 
     @property
     def url(self) -> str:
