@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkhealth.errors import LinkhealthError
+from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -24,7 +25,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with relaxed_gc():
+                return super().invoke(ctx)
         except LinkhealthError as error:
             warn(f"Error: {error}")
             ctx.exit(error.exit_code)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from hashlib import blake2b
 from typing import Any, TextIO
 from urllib.parse import quote
@@ -50,15 +49,15 @@ def _statements(link: dict[str, Any]) -> Iterator[str]:
     yield f" ; dcat:{kind}URL {_iri(url)}" if is_web_or_ftp(url) else f" ; dct:description {_literal(url)}"
     if name := link["layer"] or link["name"]:
         yield f" ; dct:title {_literal(name)}"
-    when = f" ; prov:generatedAtTime {_literal(link['last_checked_at'])}" if link["last_checked_at"] else ""
-    for metric, column in (
-        (f"pv:{kind}UrlStatusCode", "http_status"),
-        ("lh:health", "health"),
-        ("lh:lastOkAt", "last_ok_at"),
+    when = f" ; prov:generatedAtTime {_instant(link['last_checked_at'])}" if link["last_checked_at"] else ""
+    for metric, column, written in (
+        (f"pv:{kind}UrlStatusCode", "http_status", str),
+        ("lh:health", "health", _literal),
+        ("lh:lastOkAt", "last_ok_at", _instant),
     ):
         if link[column] is not None:
             yield f" ;\n  dqv:hasQualityMeasurement [ a dqv:QualityMeasurement ; dqv:computedOn {distribution} ;\n"
-            yield f"    dqv:isMeasurementOf {metric} ; dqv:value {_literal(link[column])}{when} ]"
+            yield f"    dqv:isMeasurementOf {metric} ; dqv:value {written(link[column])}{when} ]"
     yield " .\n"
 
 
@@ -66,8 +65,10 @@ def _iri(url: str) -> str:
     return "<" + quote(url.strip(), safe="%/:?#[]@!$&'()*+,;=") + ">"
 
 
-def _literal(value: str | int | datetime) -> str:
-    """JSON's strings and integers are Turtle's too, as long as no character is escaped as a surrogate pair."""
-    if isinstance(value, datetime):
-        return f'"{value.isoformat()}"^^xsd:dateTime'
-    return json.dumps(mask(value) if isinstance(value, str) else value, ensure_ascii=False)
+def _literal(text: str) -> str:
+    """JSON's strings are Turtle's too, as long as no character is escaped as a surrogate pair."""
+    return json.dumps(mask(text), ensure_ascii=False)
+
+
+def _instant(text: str) -> str:
+    return f'"{text}"^^xsd:dateTime'

@@ -47,7 +47,7 @@ def plan(context: Context, limit: int) -> Iterator[str]:
     return plan_lines(make_plan(context.database, context.settings, context.clock()), context.settings, limit)
 
 
-def export(context: Context, scope: Scope = EVERYTHING) -> tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]:
+def export(context: Context, scope: Scope = EVERYTHING) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
     """The names of the columns, and a row for each current link."""
     _check(context, scope)
     return EXPORT_COLUMNS, export_rows(context.database, scope, context.clock())

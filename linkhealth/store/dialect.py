@@ -182,6 +182,13 @@ def database_time(connection: Connection) -> ColumnElement[float]:
     return literal_column("extract(epoch from clock_timestamp())::float8", Double)
 
 
+def iso_text(connection: Connection, instant: ColumnElement[datetime]) -> ColumnElement[str]:
+    """The instant in ISO 8601, in UTC. Python takes ten times as long to read it and write it again."""
+    if is_sqlite(connection):
+        return func.replace(instant, " ", "T", type_=Text) + "+00:00"
+    return func.to_char(func.timezone("UTC", instant), 'YYYY-MM-DD"T"HH24:MI:SS.US"+00:00"', type_=Text)
+
+
 def upsert(connection: Connection, table: Table) -> Any:
     """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
     if is_sqlite(connection):

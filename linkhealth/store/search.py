@@ -5,6 +5,7 @@ Indexing would slow an ingest by half, so an ingest only queues its records, and
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -21,12 +22,12 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
-    or_,
     select,
     table,
 )
 
 from linkhealth.domain.search_terms import search_terms, url_variants
+from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.store.database import Database
 from linkhealth.store.dialect import Id, among, insert_many, is_sqlite, lock, prefer_indexes
 from linkhealth.store.links import has_url
@@ -34,7 +35,6 @@ from linkhealth.store.schema import IS_CURRENT, links, metadata, records
 
 FEW = 12_000  # links that can be read and sorted for one page
 BATCH = 1000  # records
-_MOST_READ = 2000  # matches among which withdrawn links are sought
 _MAX_QUERY_WORDS = 12
 _MAX_INDEXED_WORDS = 1000
 _SHORTEST_PREFIX = 3
@@ -90,12 +90,26 @@ def index_some(database: Database) -> bool:
 
 def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[bool], bool]:
     """The condition on links that match a URL or some words, and whether an index leads straight to them."""
-    for url in dict.fromkeys(url_variants(text)):
+    for url in filter(is_web_or_ftp, dict.fromkeys(url_variants(text))):
         if connection.scalar(select(links.c.id).where(has_url(url), IS_CURRENT).limit(1)):
             return has_url(url), True
-    whole, prefix = _query_words(text)
-    if not whole and not prefix:
+    return _has_words(connection, text)
+
+
+def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
+    """The ids of the first withdrawn links with this URL or these words."""
+    prefer_indexes(connection)
+    withdrawn = select(links.c.id).where(links.c.withdrawn_at.is_not(None), ~links.c.excluded)
+    kinds = [*map(has_url, url_variants(text)), _has_words(connection, text)[0]]
+    found = (connection.scalars(withdrawn.where(kind).order_by(links.c.id).limit(limit)) for kind in kinds)
+    return list(dict.fromkeys(chain.from_iterable(found)))[:limit]
+
+
+def _has_words(connection: Connection, text: str) -> tuple[ColumnElement[bool], bool]:
+    whole = search_terms(url_variants(text)[-1])[:_MAX_QUERY_WORDS]
+    if not whole:
         return false(), True
+    prefix = whole.pop() if len(whole[-1]) >= _SHORTEST_PREFIX else None
     # A whole word is much quicker to count than a prefix, and often settles that there are too many.
     tries = [_full_text(connection, [*whole, prefix], None)] if prefix else []
     tries.append(matches := _full_text(connection, whole, prefix))
@@ -106,31 +120,6 @@ def search_condition(connection: Connection, text: str) -> tuple[ColumnElement[b
     # Not EXISTS, for which PostgreSQL would read the words of every link rather than stop when the page is full.
     its_words = select(and_(*has_all)).where(link_words.c.link_id == links.c.id).correlate(links)
     return func.coalesce(its_words.scalar_subquery(), False), False
-
-
-def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
-    """The ids of withdrawn links with this URL or these words. Of very many matches, only some are read."""
-    prefer_indexes(connection)
-    withdrawn = select(links.c.id).where(links.c.withdrawn_at.is_not(None)).order_by(links.c.id).limit(limit)
-    having_url = select(links.c.id).where(or_(*map(has_url, url_variants(text)))).limit(_MOST_READ)
-    if matches := connection.scalars(having_url).all():
-        return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
-    whole, prefix = _query_words(text)
-    if not whole and not prefix:
-        return []
-    matches = (
-        connection.scalars(_full_text(connection, [*whole, prefix], None).limit(_MOST_READ)).all() if prefix else []
-    )
-    if len(matches) < _MOST_READ:
-        matches = connection.scalars(_full_text(connection, whole, prefix).limit(_MOST_READ)).all()
-    return list(connection.scalars(withdrawn.where(among(links.c.id, matches))))
-
-
-def _query_words(text: str) -> tuple[list[str], str | None]:
-    """The words that must be whole, and the last one if it is long enough to be a prefix."""
-    whole = search_terms(url_variants(text)[-1])[:_MAX_QUERY_WORDS]
-    prefix = whole.pop() if whole and len(whole[-1]) >= _SHORTEST_PREFIX else None
-    return whole, prefix
 
 
 def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:

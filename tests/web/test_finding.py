@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from linkhealth.store.search import FEW
 from tests.support.browser import sign_in
 from tests.support.desk import BEARER, serving, visiting
 from tests.support.programs import need
@@ -131,3 +132,20 @@ def test_sources_and_runs_tell_what_happened(each_portal):
         assert (source["custodian"], source["links"], bool(source["problem"])) == ("data@portal.example", 1, True)
         assert [run["status"] == "done" for run in api.get("/api/runs").json()["items"]] == [False, True]
         assert "records: 1" in api.get("/runs").text
+
+
+def test_a_withdrawn_link_is_found_among_thousands_of_current_matches(each_portal):
+    rows = [{"url": FILES, "title": "Harbour"}] * FEW
+    each_portal.load([*rows, {"url": FILES, "title": "Harbour"}, {"url": FILES + "old.zip", "title": "Harbour"}])
+    each_portal.load(rows)
+    with visiting(each_portal, headers=BEARER) as api:
+        api.get("/links.csv?q=harbour")  # waits for the index
+        for text in ("harbour", "harb", FILES):
+            found = api.get("/api/withdrawn", params={"q": text}).json()
+            assert [link["record"] for link in found["links"]] == [f"r{FEW}", f"r{FEW + 1}"]
+
+
+def test_a_link_field_that_holds_a_word_hides_no_other_match(portal):
+    portal.load([{"url": "roads", "title": "Bridges"}, {"url": FILES + "a.zip", "title": "Roads"}])
+    with visiting(portal, headers=BEARER) as api:
+        assert sorted(urls(api, q="roads")) == [FILES + "a.zip", "roads"]
