@@ -1,4 +1,4 @@
-"""Reads a site for clues to where its links went: listings, sitemaps, the record's own pages, and capabilities."""
+"""Reads a site for clues to where its links went: listings, sitemaps, the record's own pages, and lists of layers."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -8,6 +8,7 @@ from io import BytesIO
 from itertools import islice
 
 from linkhealth.detect.listings import Entry
+from linkhealth.domain.enums import OGC_PROTOCOLS, Protocol
 from linkhealth.domain.likeness import FileIndex, ListedFile, PageIndex, links_like
 from linkhealth.domain.repairs import Repair, RepairKind, is_lasting, repair_between
 from linkhealth.domain.urls import is_web_or_ftp, without_fragment, without_query
@@ -20,6 +21,7 @@ from linkhealth.net.network import Network
 from linkhealth.net.request import RequestOptions
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
+from linkhealth.probes.arcgis import numbered_layers
 from linkhealth.probes.ogc_capabilities import fetch_capabilities
 from linkhealth.probes.soft_404 import PAGE
 from linkhealth.records import sitemaps
@@ -161,19 +163,22 @@ async def _links_on(network: Network, page: str) -> list[str]:
     return found
 
 
-async def from_capabilities(network: Network, layers: Sequence[LostTarget]) -> Clues:
+async def from_layer_titles(network: Network, layers: Sequence[LostTarget]) -> Clues:
     """For layers of one service. If no other layer had a lost one's title, the one that has it now is new."""
-    first = layers[0].target
+    first, visit = layers[0].target, Visit(network)
     titles = {lost: old.title for lost in layers if (old := lost.fingerprint) and old.title and not old.is_shared}
-    if not titles:
-        return {}
-    wanted = set(titles.values())
-    _, document = await fetch_capabilities(Visit(network), first.url, first.protocol, first.capabilities_url, wanted)
-    if isinstance(document, CheckError):
-        return {}
-    named = {layer.title: layer.name for layer in document.layers if not document.fingerprint(layer).is_shared}
+    kind, offered = RepairKind.RENAMED, {}
+    if titles and first.protocol is Protocol.ARCGIS:
+        with suppress(CheckError):
+            kind, offered = RepairKind.RENUMBERED, await numbered_layers(visit, first.url)
+    elif titles and first.protocol in OGC_PROTOCOLS:
+        wanted = set(titles.values())
+        _, document = await fetch_capabilities(visit, first.url, first.protocol, first.capabilities_url, wanted)
+        if not isinstance(document, CheckError):
+            offered = {layer.name: document.fingerprint(layer) for layer in document.layers}
+    named = {layer.title: name for name, layer in offered.items() if not layer.is_shared}
     return {
-        lost: [Candidate(Repair(RepairKind.RENAMED, lost.target.layer or "", name), (first.url, ""))]
+        lost: [Candidate(Repair(kind, lost.target.layer or "", name), (first.url, ""))]
         for lost, title in titles.items()
         if (name := named.get(title))
     }

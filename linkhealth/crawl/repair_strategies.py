@@ -1,154 +1,173 @@
-"""Runs strategies for finding repairs on one host: on a few links first, and on the rest only if that works."""
+"""The ways of finding candidates for one host's lost links, cheapest first."""
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from datetime import timedelta
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
-from linkhealth.crawl.repair_verifier import AT_ONCE, Attempt, Verifier, jobs_of
+from linkhealth.crawl import repair_clues
+from linkhealth.crawl.repair_clues import Clues
+from linkhealth.crawl.repair_runner import FEW, MANY, SEVERAL, StrategyRunner
+from linkhealth.crawl.repair_verifier import AT_ONCE, jobs_of
 from linkhealth.crawl.writer import CrawlWriter
-from linkhealth.domain.calendar import Clock
-from linkhealth.domain.enums import Outcome
-from linkhealth.domain.repairs import is_lasting
-from linkhealth.domain.urls import path_of
-from linkhealth.domain.verification import Candidate, Voucher
-from linkhealth.net.errors import Deferred
+from linkhealth.detect.formats import promised_extension
+from linkhealth.domain.enums import Expectation, Protocol
+from linkhealth.domain.fingerprints import Kind
+from linkhealth.domain.reasons import Reason
+from linkhealth.domain.repairs import Repair, RepairKind, repair_between, respellings
+from linkhealth.domain.rewrites import Rewrite, learn, origin_of, prefix_rewrite
+from linkhealth.domain.urls import host_of, path_of
+from linkhealth.domain.verification import Candidate, Voucher, is_other_edition
+from linkhealth.net.errors import CheckError
 from linkhealth.net.network import Network
-from linkhealth.store.dialect import hash64
-from linkhealth.store.repair_search import LostTarget, StrategyTally, save_progress
-from linkhealth.store.repairs import Finding
+from linkhealth.net.request import FIRST_BYTES, RequestOptions
+from linkhealth.net.visit import Visit
+from linkhealth.store import repair_search as store
+from linkhealth.store.moves import standing_moves
+from linkhealth.store.repair_search import LostTarget
 
-WEEK = timedelta(days=6, hours=12)  # a night's crawl does not always start at the same time
-FEW = 3
-_AFTER_A_HIT = 20  # misses in a row that end a strategy which has worked tonight
-_MOST_SUGGESTIONS = 200  # of one strategy in one search
-_SAVE_EVERY = 200
-_MONTH = timedelta(days=30)
-
-Propose = Callable[[LostTarget], Awaitable[list[Candidate]]]
+_MOST_REWRITES = 12  # learnt ones that are tried in one search
+_MOST_CONSIDERED = 100  # each is matched against every lost link
+_MOST_EXAMPLES = 100
+_BAD_LAYER = (Reason.LAYER_MISSING, Reason.LAYER_ERROR)
+# The host answers, and has no such thing.
+_GONE = (Reason.NOT_FOUND, Reason.SOFT_404, Reason.WRONG_CONTENT, Reason.WITHDRAWN_ACCESS, Reason.CLIENT_ERROR)
 
 
-class StrategyRunner:
+class Strategies:
     def __init__(
-        self,
-        network: Network,
-        verifier: Verifier,
-        writer: CrawlWriter,
-        clock: Clock,
-        host: str,
-        tallies: dict[int, StrategyTally],
-        afresh: bool,
+        self, network: Network, writer: CrawlWriter, host: str, runner: StrategyRunner, lost: list[LostTarget]
     ) -> None:
-        """With `afresh`, as when someone has asked for a check, earlier failures hold nothing back."""
-        self.verifier = verifier
-        self._network, self._writer, self._clock, self._host = network, writer, clock, host
-        self._tallies, self._afresh = tallies, afresh
-        self._findings: dict[int, Finding | None] = {}
-        self._misses: list[tuple[int, int]] = []
-        self._changed: dict[int, StrategyTally] = {}
+        self._network, self._writer, self._host, self._runner, self._lost = network, writer, host, runner, lost
+        self._rewrites_tried: set[Rewrite] = set()
 
-    def allowance(self, name: str, targets: Iterable[LostTarget], patience: int) -> int:
-        """How many misses a strategy may have tonight. Once it has given up, only a new loss earns it one more."""
-        tally = self._tallies.get(hash64(name))
-        if not tally or self._afresh or self._clock() - tally.tried_at > _MONTH:
-            return patience
-        return max(patience - tally.misses, int(any(lost.is_new for lost in targets)))
+    async def run(self) -> None:
+        if self._open():
+            redirects = await self._writer.read(store.redirects, self._host)
+            corrections = await self._writer.read(store.corrections, self._host)
+            await self._try_learnt(redirects, corrections)
+            await self._try_respellings()
+            await self._try_site()
+            await self._try_learnt(redirects, corrections)  # with the repairs that have just been found
+            await self._try_layer_titles()
 
-    def may_read(self, name: str, targets: Sequence[LostTarget]) -> bool:
-        """Whether to read a site for clues: for new losses, but only weekly while it gives none; else monthly."""
-        tally = self._tallies.get(hash64(name))
-        if not (targets and tally):
-            return bool(targets)
-        if self._afresh and self._clock() - tally.tried_at > timedelta(hours=1):
-            return True
-        if not tally.misses and any(lost.is_new for lost in targets):
-            return True
-        then = tally.tried_at - timedelta(days=1)
-        was_passed_over = any(lost.failing_since and lost.failing_since > then for lost in targets)
-        return self._clock() - tally.tried_at > (WEEK if was_passed_over else _MONTH)
+    def _open(self, *reasons: Reason) -> list[LostTarget]:
+        return [lost for lost in self._lost if not lost.is_repaired and (not reasons or lost.reason in reasons)]
 
-    def note_read(self, name: str, has_helped: bool) -> None:
-        self._tally(name).misses = int(not has_helped)
+    async def try_moves(self, targets: list[LostTarget]) -> None:
+        """A curator's move is tried at once, on every link that does not work, whatever the reason."""
+        for move in await self._writer.read(standing_moves) if targets else ():
+            repair = Repair(RepairKind.MOVE, move.old_prefix, move.new_prefix)
+            candidates = [Candidate(repair, (repair.old, repair.new), Voucher.CURATOR)]
+            fitting = [lost for lost in targets if lost.target.url.startswith(repair.old)]
+            await self._runner.try_clues(move.strategy, dict.fromkeys(fitting, candidates), MANY)
 
-    def is_untried(self, name: str, lost: LostTarget, candidate: Candidate) -> bool:
-        return self._afresh or not lost.misses or _miss_key(name, lost, candidate) not in lost.misses
+    async def _try_learnt(self, redirects: list[tuple[str, str]], corrections: list[tuple[str, str]]) -> None:
+        if not self._open():
+            return
+        repaired = [(lost.target.url, lost.finding) for lost in self._lost if lost.is_repaired]
+        found = [
+            (url, one.candidate.repair.url(url)) for url, one in repaired[:: len(repaired) // _MOST_EXAMPLES + 1] if one
+        ]
+        vouching, verified = [*redirects, *corrections], {*redirects, *found}
+        witnesses = {pair for pair in vouching if not is_other_edition(*pair)}
+        for rewrite, examples in (await asyncio.to_thread(learn, [*vouching, *found]))[:_MOST_CONSIDERED]:
+            if len(self._rewrites_tried) >= _MOST_REWRITES:
+                return
+            if len({old for old, _ in examples & witnesses}) >= 2:
+                voucher = Voucher.NEIGHBOURS
+            else:
+                voucher = Voucher.REPAIR if examples & verified else Voucher.NOBODY
+            if rewrite not in self._rewrites_tried and await self._try_rewrite(rewrite, self._open(), voucher):
+                self._rewrites_tried.add(rewrite)
 
-    def restart(self, name: str) -> None:
-        self._tally(name).misses = 0
+    async def _try_rewrite(
+        self, rewrite: Rewrite, targets: list[LostTarget], voucher: Voucher = Voucher.NOBODY, patience: int = SEVERAL
+    ) -> bool:
+        label, clues = rewrite.label, {}
+        name = f"rewrite {label} {voucher.name}"
+        if not self._runner.allowance(name, targets, patience):
+            return False
+        await asyncio.sleep(0)  # many rewrites of many links must not hold up other hosts
+        for lost in targets:
+            if url := rewrite.apply(lost.target.url):
+                clues[lost] = [Candidate(repair_between(RepairKind.REWRITE, lost.target.url, url), label, voucher)]
+        return await self._runner.try_clues(name, clues, patience) is not None
 
-    async def run(self, name: str, targets: Sequence[LostTarget], propose: Propose, patience: int) -> int:
-        """Returns how many repairs it has verified. The layers of one service count as one try."""
-        left, verified, suggested = self.allowance(name, targets, patience), 0, 0
-        waiting = deque(jobs_of(sorted(targets, key=_sampling_order)))
-        while waiting and left > 0 and suggested < _MOST_SUGGESTIONS:
-            turn = [waiting.popleft() for _ in range(min(AT_ONCE if verified else 1, len(waiting)))]
-            await self._try(name, [lost for job in turn for lost in job], propose)
-            tally, was_verified = self._tally(name), verified
-            for job in turn:
-                if found := sum(lost.is_repaired for lost in job):
-                    verified, left, tally.misses = verified + found, _AFTER_A_HIT, 0
-                elif any(lost.finding and lost.id in self._findings for lost in job):
-                    suggested += 1
-                else:
-                    left, tally.misses = left - 1, tally.misses + 1
-            if verified and not was_verified:  # links move together, so the hit's neighbours go next
-                steps = set(turn[0][0].target.url.split("/"))
-                waiting = deque(sorted(waiting, key=lambda job: -len(steps.intersection(job[0].target.url.split("/")))))
-            if len(self._findings) + len(self._misses) >= _SAVE_EVERY:
-                await self.save()
-        return verified
+    async def _try_respellings(self) -> None:
+        by_kind: dict[RepairKind, Clues] = defaultdict(lambda: defaultdict(list))
+        for lost in self._open():
+            for repair in respellings(lost.target.url):
+                if _could_help(repair, lost):
+                    by_kind[repair.kind][lost].append(Candidate(repair, (repair.old, repair.new)))
+        for kind, clues in by_kind.items():  # addresses without a scheme share no host, so one says nothing of the next
+            await self._runner.try_clues(kind, clues, len(clues) if kind is RepairKind.SCHEME else FEW)
 
-    async def _try(self, name: str, targets: list[LostTarget], propose: Propose) -> None:
-        """Try each target's candidates in turn, until one is verified."""
-        untried = {
-            lost: [
-                candidate
-                for candidate in await propose(lost)
-                if self.is_untried(name, lost, candidate) and is_lasting(candidate.repair.url(lost.target.url))
-            ]
-            for lost in targets
-        }
-        while proposals := [(lost, rest.pop(0)) for lost, rest in untried.items() if rest and not lost.is_repaired]:
-            attempts = await self.verifier.attempt(proposals)
-            for (lost, candidate), attempt in zip(proposals, attempts, strict=True):
-                if attempt.is_final or not self._network.stopping:
-                    self._note(name, lost, candidate, attempt)
-            if self._network.stopping:
-                raise Deferred("the run is ending")
+    async def _try_site(self) -> None:
+        """Search the sites that answer: the old one, and any to which it now redirects."""
+        for origin in _commonest(origin_of(lost.target.url) for lost in self._open(*_GONE, Reason.SERVICE_ERROR)):
+            here = partial(self._open_at, origin)
+            elsewhere = await self._redirects_to(origin, here())
+            for other in elsewhere:
+                await self._try_rewrite(prefix_rewrite(origin + "/", other + "/"), here())
+            await self._try_rewrite(prefix_rewrite(origin + "/", origin + "/", "lower"), here(), patience=FEW)
+            plain = [lost for lost in here() if lost.target.protocol in (Protocol.HTTP, Protocol.FTP)]
+            files = [lost for lost in plain if not _is_page(lost)]
+            await self._runner.read_and_try(
+                f"listings {origin}", files, partial(repair_clues.from_listings, self._network)
+            )
+            sitemaps = partial(repair_clues.from_sitemaps, self._network, [*elsewhere, origin])
+            await self._runner.read_and_try(f"sitemaps {origin}", [lost for lost in plain if _is_page(lost)], sitemaps)
+        await self._try_records_pages()
 
-    def _note(self, name: str, lost: LostTarget, candidate: Candidate, attempt: Attempt) -> None:
-        tally, finding = self._tally(name), attempt.finding
-        if finding and (finding.assessment.is_verified or not lost.finding):
-            self.keep(lost, finding)
-        tally.tried += 1
-        tally.worked += attempt.outcome is Outcome.OK
-        tally.verified += lost.is_repaired
-        if attempt.is_final and not lost.is_repaired:
-            key = _miss_key(name, lost, candidate)
-            lost.misses |= {key}
-            self._misses.append((lost.id, key))
+    def _open_at(self, origin: str) -> list[LostTarget]:
+        return [lost for lost in self._open(*_GONE, Reason.SERVICE_ERROR) if lost.target.url.startswith(origin + "/")]
 
-    def keep(self, lost: LostTarget, finding: Finding | None) -> None:
-        lost.finding = self._findings[lost.id] = finding
+    async def _redirects_to(self, origin: str, targets: list[LostTarget]) -> list[str]:
+        sample = [lost.id for lost in targets[:: len(targets) // 20 + 1]]
+        ends = await self._writer.read(store.final_urls, sample)
+        if origin.startswith("http") and self._runner.may_read(f"root {origin}", targets):
+            self._runner.note_read(f"root {origin}", False)
+            visit = Visit(self._network)
+            with suppress(CheckError):
+                await visit.get(origin + "/", RequestOptions(limit=FIRST_BYTES), retry=False)
+            ends += [str(url) for url in visit.chain[-1:]]
+        return _commonest(origin_of(url) for url in ends if host_of(url) != self._host)
 
-    async def save(self) -> None:
-        pending = self._findings, self._misses, self._changed
-        self._findings, self._misses, self._changed = {}, [], {}
-        if any(pending):
-            await self._writer.write(save_progress, self._host, *pending, self._clock())
+    async def _try_records_pages(self) -> None:
+        new = [lost for lost in self._open() if lost.is_new and not _is_page(lost)]
+        files = {lost.id: lost for lost in new if lost.target.expectation is Expectation.DOWNLOAD}
+        having_pages = await self._writer.read(store.targets_with_pages, list(files))
+        seen: dict[str, list[str]] = {}
 
-    def _tally(self, name: str) -> StrategyTally:
-        key = hash64(name)
-        tally = self._changed[key] = self._tallies.setdefault(key, StrategyTally(self._clock()))
-        tally.tried_at = self._clock()
-        return tally
+        async def propose(lost: LostTarget) -> list[Candidate]:
+            if len(seen) > AT_ONCE * FEW:
+                seen.clear()
+            pages = await self._writer.read(store.pages_of_records, lost.id, 2)
+            return await repair_clues.from_pages(self._network, lost, pages, seen)
 
+        await self._runner.run("pages of records", [files[each] for each in having_pages], propose, SEVERAL)
 
-def _sampling_order(lost: LostTarget) -> tuple[bool, bool, int]:
-    """New losses first, and those that can be verified; otherwise scattered, so that no one folder decides."""
-    return not lost.is_new, not lost.fingerprint, hash64(path_of(lost.target.url))
+    async def _try_layer_titles(self) -> None:
+        for layers in jobs_of([lost for lost in self._open(Reason.LAYER_MISSING) if lost.fingerprint]):
+            name = f"layers {layers[0].target.url} {layers[0].target.protocol}"
+            await self._runner.read_and_try(name, layers, partial(repair_clues.from_layer_titles, self._network))
 
 
-def _miss_key(name: str, lost: LostTarget, candidate: Candidate) -> int:
-    """A candidate is worth another try once someone vouches for it, or a curator gives it again."""
-    repair, move = candidate.repair, name if candidate.voucher is Voucher.CURATOR else ""
-    return hash64(f"{repair.url(lost.target.url)} {repair.layer(None)} {candidate.voucher.name} {move}")
+def _could_help(repair: Repair, lost: LostTarget) -> bool:
+    if lost.reason in _BAD_LAYER:  # the same service, spelt otherwise, lacks it too
+        return False
+    if repair.kind is RepairKind.HTTPS and origin_of(lost.target.url).rpartition(":")[2].isdecimal():
+        return lost.reason in (Reason.CONNECTION, Reason.CLIENT_ERROR, Reason.BAD_RESPONSE)  # else the port speaks http
+    return True
+
+
+def _is_page(lost: LostTarget) -> bool:
+    if lost.fingerprint:
+        return lost.fingerprint.kind is Kind.PAGE
+    return lost.target.expectation is Expectation.PAGE and not promised_extension(path_of(lost.target.url))
+
+
+def _commonest(origins: Iterable[str]) -> list[str]:
+    return [origin for origin, _ in Counter(filter(None, origins)).most_common(2)]

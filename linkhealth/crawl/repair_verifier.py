@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import md5
 from itertools import islice
 from typing import NamedTuple
 
@@ -42,6 +43,17 @@ class Attempt(NamedTuple):
     is_final: bool = False  # whether asking again would be of no use
 
 
+class _Checksum:
+    def __init__(self) -> None:
+        self.md5 = md5(usedforsecurity=False)
+
+    def write(self, piece: bytes, /) -> None:
+        self.md5.update(piece)
+
+
+_WHOLE = RequestOptions(limit=5_000_000, sink=_Checksum)
+
+
 class Verifier:
     def __init__(
         self, network: Network, clock: Clock, is_evidence: Callable[[NoResponse], Awaitable[bool]] | None = None
@@ -57,7 +69,8 @@ class Verifier:
             if not result or result.verdict.outcome is not Outcome.OK:
                 attempts.append(_unsuccessful(result))
                 continue
-            assessment = await self._assess(lost, candidate, result.verdict.fingerprint)
+            after = result.verdict.fingerprint
+            assessment = await self._by_checksum(lost, candidate, after) or await self._assess(lost, candidate, after)
             if not assessment.is_verified:
                 assessment = await self.with_made_up_name(lost, candidate, assessment)
             if assessment == UNTESTED:
@@ -110,6 +123,21 @@ class Verifier:
             return finding.assessment
         assessment = await self._assess(lost, finding.candidate, after)
         return finding.assessment if assessment.evidence.code in _SETTLED else assessment
+
+    async def _by_checksum(
+        self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None
+    ) -> Assessment | None:
+        """A file that only a store's listing has shown has no sample of its bytes, so its candidate is read whole."""
+        before = lost.fingerprint
+        if not (before and after) or before.digest or before.checksum in ("", after.checksum):
+            return None
+        if before.size and before.size == after.size and before.size <= _WHOLE.limit:
+            with suppress(CheckError, Deferred):
+                response = await Visit(self._network).get(candidate.repair.url(lost.target.url), _WHOLE, retry=False)
+                if isinstance(response.sink, _Checksum):
+                    is_same = response.sink.md5.hexdigest() == before.checksum
+                    return Assessment(is_same, message("same_file" if is_same else "other_bytes"))
+        return None
 
     async def _assess(self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None) -> Assessment:
         before = lost.fingerprint

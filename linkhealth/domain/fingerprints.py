@@ -20,6 +20,7 @@ declare_messages(
     bytes_not_compared="Its bytes could not be compared with those of the old file.",
     other_title="Its title is “{new}”, and was “{old}”.",
     other_text="It has the same title, but another text.",
+    other_fields="It has the same title, but other fields, scales or filters.",
     title_was_shared="Several layers had the title “{title}”.",
 )
 
@@ -33,7 +34,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
     kind: Kind = Kind.FILE
-    digest: str = ""  # of the bytes read, or of a page's own text
+    digest: str = ""  # of the bytes read, of a page's own text, or of an ArcGIS layer's definition
     is_shared: bool = False  # whether another page or layer has its title too
     telling_steps: int = 0  # if others have its digest too, how many closing steps of its path tell it from them
     # A file's.
@@ -80,6 +81,8 @@ def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
         return message("other_title", old=old.title, new=new.title)
     is_shared = old.is_shared or new.is_shared
     if old.kind is Kind.LAYER:
+        if old.digest and new.digest and old.digest != new.digest:
+            return message("other_fields")
         return message("title_was_shared", title=old.title) if is_shared and old.name != new.name else None
     is_near = new.digest and old.title and not is_shared and old.name == new.name and _distance(old, new) <= _NEAR
     return None if is_near or old.digest == new.digest else message("other_text")
@@ -91,7 +94,9 @@ def is_identical(old: Fingerprint, new: Fingerprint) -> bool:
 
 
 def is_unrecognisable(old: Fingerprint, new: Fingerprint) -> bool:
-    """Whether a page that is nothing like `old` stands in its place, as on a parked domain."""
+    """Whether something that is nothing like `old` stands in its place, as on a parked domain."""
+    if old.kind is new.kind is Kind.LAYER:  # only a number is given to another layer, when a service is published anew
+        return old.name.isdecimal() and old.name == new.name and old.identifies and new.title not in ("", old.title)
     if not old.identifies or new.kind is not Kind.PAGE:
         return False
     is_other_text = not new.identifies or _distance(old, new) >= _FAR

@@ -25,9 +25,10 @@ def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Finge
         if one.kind is Kind.PAGE and titles[one.title, one.name] > 1
     }
     alike = defaultdict(list)
+    unread = {one.size for one in fingerprints.values() if one.size and not one.digest}  # as if only listed
     for url, one in fingerprints.items():
-        if one.digest:
-            alike[one.kind, one.size, one.digest].append(url)
+        if one.digest or one.size:
+            alike[one.kind, one.size, one.size in unread or one.digest].append(url)
     for (kind, _, _), urls in alike.items():
         if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
             for url, steps in _telling_steps(urls):

@@ -29,7 +29,7 @@ class Notice(StrEnum):
 
 declare_messages(
     shrunk="The file has shrunk from {old:,} to {new:,} bytes.",
-    changed="The page is nothing like what it was. Its title is “{new}”, and was “{old}”.",
+    changed="It is nothing like what it was. Its title is “{new}”, and was “{old}”.",
     stale="Its record promises an update every {days} days, and the file is more than twice as old.",
     mixed_content="The https link ends at an http download, which browsers block.",
     no_cors="The service sends no CORS header, so a web map on another site cannot read it.",

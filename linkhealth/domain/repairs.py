@@ -24,6 +24,7 @@ class RepairKind(StrEnum):
     REWRITE = "rewrite"
     FOUND = "found"
     RENAMED = "renamed"
+    RENUMBERED = "renumbered"
 
     @property
     def description(self) -> str:
@@ -40,6 +41,7 @@ _DESCRIPTIONS = {
     RepairKind.REWRITE: "It has moved in the same way as other links.",
     RepairKind.FOUND: "Its site lists it at another address.",
     RepairKind.RENAMED: "The layer has a new name.",
+    RepairKind.RENUMBERED: "The layer has a new number.",
 }
 
 
@@ -63,16 +65,20 @@ class Repair:
             case RepairKind.WORKSPACE | RepairKind.RENAMED:
                 name = "|".join(re.escape(spelling) for spelling in (self.old, quote(self.old, safe="")))
                 return re.sub(rf"(?<=[=,#])(?:{name})(?=[&,]|$)", lambda _: quote(self.new, safe=":"), url)
+            case RepairKind.RENUMBERED:
+                return re.sub(rf"(?i)(?<=[a-z]Server/){self.old}(?=[/?#]|$)", self.new, url)
             case _:
                 return self.new + url[len(self.old) :] if url.lower().startswith(self.old.lower()) else url
 
     def layer(self, layer: str | None) -> str | None:
         """The link's layer after the repair."""
+        if self.kind is RepairKind.RENUMBERED and layer != self.old:  # the number is in the URL, beside a name
+            return layer
         return self.new if self.is_of_layer else layer
 
     @property
     def is_of_layer(self) -> bool:
-        return self.kind in (RepairKind.WORKSPACE, RepairKind.RENAMED)
+        return self.kind in (RepairKind.WORKSPACE, RepairKind.RENAMED, RepairKind.RENUMBERED)
 
 
 def repair_between(kind: RepairKind, old: str, new: str) -> Repair:

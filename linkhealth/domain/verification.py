@@ -26,6 +26,7 @@ declare_messages(
     vouched_by_probe="It passes the link's own check.",
     vouched_by_curator="What the old address gave is not known. A curator gave the move.",
     vouched_by_redirect="The link itself redirects there, and the name is kept.",
+    vouched_by_repair="It has the same name and exact size, and another link has moved alike.",
     vouched_by_neighbours="What the old address gave is not known. Other links moved alike, and the name is kept.",
     other_edition="Its year or version differs, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
@@ -39,6 +40,7 @@ class Voucher(Enum):
     """Who says that a link has moved in a certain way."""
 
     NOBODY = auto()
+    REPAIR = auto()  # another link's verified repair, which is enough only beside an exact size
     NEIGHBOURS = auto()  # two other links' redirects or corrections
     REDIRECT = auto()  # the link's own
     CURATOR = auto()
@@ -91,8 +93,13 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
         return Assessment(False, message("other_edition"))
     if before and after and None not in (before.size, after.size) and before.size != after.size:
         return Assessment(False, message("other_size", old=before.size or 0, new=after.size or 0))
+    if voucher is Voucher.CURATOR:
+        return UNTESTED
+    if before and before.size and may_be_another(old, new, before):
+        return Assessment(False, message("same_start"))
     is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))
-    if voucher is Voucher.CURATOR or (voucher is not Voucher.NOBODY and is_name_kept):
+    is_size_kept = before and after and before.size and before.size == after.size
+    if is_name_kept and (is_size_kept if voucher is Voucher.REPAIR else voucher is not Voucher.NOBODY):
         return UNTESTED
     return Assessment(False, message("nothing_to_compare"))
 

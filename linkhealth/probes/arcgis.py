@@ -1,10 +1,15 @@
 """ArcGIS REST services, down to the layer. They report errors in the body, with a 200."""
 
+import json
 import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
 
 from linkhealth.detect import formats, phrases
 from linkhealth.domain.arcgis import split_query
 from linkhealth.domain.enums import Outcome, Protocol
+from linkhealth.domain.fingerprints import Fingerprint, Kind, digest_of
 from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.domain.messages import Notes, message
 from linkhealth.domain.reasons import Reason, reason_for_status
@@ -22,6 +27,7 @@ _MEMBERS = frozenset(
     """currentVersion serviceDescription description name id type layers tables services folders tasks extent
     fullExtent capabilities serviceName""".split()
 )
+_DEFINITION = ("type", "geometryType", "definitionExpression", "minScale", "maxScale")
 _TOKEN_CODES = (401, 403, 498, 499)
 
 
@@ -29,7 +35,7 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
     """The service's description lists its layers. A listed layer may still fail, so some are sampled too."""
     url = job[0].target.url
     if len(job) == 1 and (only := job[0].target.layer) and only.isdecimal():
-        yield 0, await _sample(visit, url, only, None)
+        yield 0, await _sample(visit, url, only, None, None)
         return
     described: dict[str, object] = {}
 
@@ -39,18 +45,19 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
 
     service = await conclude(visit, describe())
     listed, budget, evidence = _listed(described), SampleBudget(job), service.verdict.evidence
+    prints = _fingerprints(described)
     for index in least_recently_sampled(job):
         layer, in_error = job[index].target.layer, job[index].layer_in_error
         if service.verdict.outcome is not Outcome.OK or not layer:
             yield index, service
         elif layer.isdecimal() and (in_error or layer not in listed):
-            yield index, await _sample(visit.branch(), url, layer, listed)
+            yield index, await _sample(visit.branch(), url, layer, listed, prints.get(layer))
         elif layer.isdecimal() and budget.take():
-            result = await _sample(visit.branch(), url, layer, listed)
+            result = await _sample(visit.branch(), url, layer, listed, prints.get(layer))
             budget.record(result.verdict.outcome, result.no_response)
             yield index, result
         elif _lists(listed, layer):
-            yield index, ok_result((LAYER_ONLY_LISTED,), evidence)
+            yield index, ok_result((LAYER_ONLY_LISTED,), evidence).amended(fingerprint=prints.get(layer))
         elif listed:
             missing = CheckError(Reason.LAYER_MISSING, message("layer_not_in_service", layer=layer[:200]))
             yield index, error_result(missing, evidence)
@@ -58,14 +65,32 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
             yield index, ok_result((message("no_layers"),), evidence)
 
 
-async def _sample(visit: Visit, url: str, layer: str, listed: set[str] | None) -> ProbeResult:
-    result = await conclude(visit, _probe_layer(visit, url, layer, listed))
-    return result.amended(sampled=True)
+async def numbered_layers(visit: Visit, url: str) -> dict[str, Fingerprint]:
+    return _fingerprints(await _get_json(visit, url))
 
 
-async def _probe_layer(visit: Visit, url: str, layer: str, listed: set[str] | None) -> Notes:
+async def _sample(
+    visit: Visit, url: str, layer: str, listed: set[str] | None, known: Fingerprint | None
+) -> ProbeResult:
+    """`listed` and `known` are what the service's description has shown, if it has been read."""
+    described: dict[str, Any] = {}
+
+    async def describe() -> Notes:
+        described.update(await _describe_layer(visit, url, layer, listed))
+        return ()
+
+    result = await conclude(visit, describe())
+    if not described:
+        return result.amended(sampled=True)
+    # The definition tells a layer from another of its name, which only the service's description would show.
+    definition = [*map(described.get, _DEFINITION), *(field.get("name") for field in _objects(described, "fields"))]
+    known = known or Fingerprint(Kind.LAYER, title=_title(described, described.get("parentLayer")), name=layer)
+    return result.amended(sampled=True, fingerprint=replace(known, digest=digest_of(json.dumps(definition).encode())))
+
+
+async def _describe_layer(visit: Visit, url: str, layer: str, listed: set[str] | None) -> dict[str, object]:
     try:
-        await _get_json(visit, url, f"/{layer}")
+        return await _get_json(visit, url, f"/{layer}")
     except CheckError as error:
         if error.outcome is not Outcome.FAILED or error.no_response:
             raise
@@ -77,7 +102,6 @@ async def _probe_layer(visit: Visit, url: str, layer: str, listed: set[str] | No
                 raise error from None
             is_listed = False
         raise CheckError(Reason.LAYER_ERROR if is_listed else Reason.LAYER_MISSING, error.detail) from None
-    return ()
 
 
 async def _get_json(visit: Visit, url: str, below: str = "") -> dict[str, object]:
@@ -114,9 +138,31 @@ def _lists(listed: set[str], layer: str) -> bool:
 
 def _listed(service: dict[str, object]) -> set[str]:
     """The ids and names of a service's layers and tables."""
-    groups = [group for group in (service.get("layers"), service.get("tables")) if isinstance(group, list)]
-    entries = [entry for group in groups for entry in group if isinstance(entry, dict)]
+    entries = _objects(service, "layers", "tables")
     return {str(entry[key]).casefold() for entry in entries for key in ("id", "name") if key in entry}
+
+
+def _fingerprints(service: dict[str, object]) -> dict[str, Fingerprint]:
+    """By the layers' ids."""
+    entries = {str(entry.get("id")): entry for entry in _objects(service, "layers", "tables")}
+    titles = {key: _title(entry, entries.get(str(entry.get("parentLayerId", -1)))) for key, entry in entries.items()}
+    counts = Counter(titles.values())
+    return {
+        key: Fingerprint(Kind.LAYER, is_shared=counts[title] > 1, title=title, name=key)
+        for key, title in titles.items()
+        if key.isdecimal()
+    }
+
+
+def _title(layer: dict[str, object], group: object) -> str:
+    """With its group's name, as a group for each year may repeat the same layers."""
+    names = [group.get("name") if isinstance(group, dict) else "", layer.get("name")]
+    return " / ".join(str(name) for name in names if name)[:300] if names[1] else ""
+
+
+def _objects(document: dict[str, object], *members: str) -> list[dict[str, object]]:
+    lists = [found for found in map(document.get, members) if isinstance(found, list)]
+    return [entry for found in lists for entry in found if isinstance(entry, dict)]
 
 
 ARCGIS = Probe(lambda target: target.protocol is Protocol.ARCGIS, probe_arcgis, priority=PROTOCOL)

@@ -151,9 +151,9 @@ def working_beside(connection: Connection, host: str, lost: Collection[LostTarge
     """By URL, the files and pages that resemble a lost one and worked while it did, so are not its new address."""
     until: dict[object, datetime] = {}
     for one in lost:
-        if one.fingerprint and one.last_ok_at:
+        if one.fingerprint and (worked_until := one.last_ok_at or one.failing_since):
             for key in _marks(one.fingerprint):
-                until[key] = max(until.get(key, one.last_ok_at), one.last_ok_at)
+                until[key] = max(until.get(key, worked_until), worked_until)
     healthy_since = func.coalesce(targets.c.health_since, targets.c.last_checked_at)
     query = select(targets.c.url, healthy_since, fingerprints.c.latest).join_from(targets, fingerprints)
     query = query.where(targets.c.host == host, IS_ACTIVE, targets.c.outcome == Outcome.OK, targets.c.job.is_(None))
@@ -165,7 +165,7 @@ def working_beside(connection: Connection, host: str, lost: Collection[LostTarge
 
 
 def _marks(fingerprint: Fingerprint) -> list[object]:
-    return [mark for mark in (fingerprint.digest, fingerprint.title) if mark]
+    return [mark for mark in (fingerprint.size or fingerprint.digest, fingerprint.title) if mark]
 
 
 def redirects(connection: Connection, host: str) -> list[tuple[str, str]]:

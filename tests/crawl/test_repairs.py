@@ -1,6 +1,8 @@
+import json
 import random
 import ssl
 from datetime import UTC, datetime
+from hashlib import md5
 
 import pytest
 import trustme
@@ -387,3 +389,101 @@ def test_a_page_that_was_rewritten_under_a_related_title_is_noticed_for_a_month(
     assert portal.column("notices") == ["changed"]
     portal.crawl(40)
     assert not any(portal.column("notices"))
+
+
+SERVICE = "/rest/services/county/MapServer"
+
+
+def map_service(layers):
+    """`layers` gives each id's name and its one field."""
+
+    def described(document):
+        return Reply(json.dumps(document), type="application/json")
+
+    routes = {
+        f"{SERVICE}/{n}": described({"name": name, "fields": [{"name": field}]}) for n, (name, field) in layers.items()
+    }
+    return routes | {SERVICE: described({"layers": [{"id": n, "name": name} for n, (name, _) in layers.items()]})}
+
+
+@pytest.mark.parametrize("linked", [(1,), (1, 2), (2,)])
+def test_a_renumbered_arcgis_layer_is_found_but_not_its_namesake(web, portal, linked):
+    routes = map_service({1: ("Roads", "lanes"), 2: ("Trees", "oak"), 3: ("Trees", "ash")})
+    url = web.host(routes) + SERVICE
+    after = map_service({11: ("Roads", "lanes"), 3: ("Trees", "ash")})
+    reorganise(portal, routes, [f"{url}/{n}/query?where=id=1" for n in linked], after)
+    found = {1: (f"{url}/11/query?where=id=1", "11"), 2: (None, None)}
+    assert [(row["repair_url"], row["repair_layer"]) for row in portal.export()] == [found[n] for n in linked]
+
+
+def test_an_arcgis_number_that_passes_to_another_layer_is_noticed_and_does_not_follow_that_layer(web, portal):
+    routes = map_service({0: ("Roads", "lanes")})
+    url = web.host(routes) + SERVICE
+    reorganise(portal, routes, [f"{url}/0"], map_service({0: ("Trees", "oak"), 1: ("Roads", "lanes")}))
+    assert "changed" in portal.column("notices")[0]
+    routes.clear()
+    routes.update(map_service({1: ("Roads", "lanes"), 2: ("Trees", "oak")}))
+    portal.crawl(3)
+    portal.crawl(4)
+    assert portal.column("repair_url") == [f"{url}/1"]
+
+
+def index_of(contents):
+    rows = "".join(f'<a href="{name}">{name}</a> 04-Mar-2021 13:05 {len(body)}\n' for name, body in contents.items())
+    return Reply(f"<html><title>Index of /</title><pre>{rows}</pre></html>")
+
+
+def bucket_of(contents):
+    rows = "".join(
+        f"<Contents><Key>old/{name}</Key><Size>{len(body)}</Size><ETag>{md5(body).hexdigest()}</ETag></Contents>"
+        for name, body in contents.items()
+    )
+    return Reply(f"<ListBucketResult>{rows}</ListBucketResult>", type="application/xml")
+
+
+def served(folder, contents):
+    return {folder + name: static(body) for name, body in contents.items()}
+
+
+def move_listed_files(web, portal, listing, before, after):
+    """Returns the names of the files that were only listed before their folder went, and yet have no repair."""
+    routes = served("/old/", before) | listing
+    origin = web.host(routes)
+    portal.load([f"{origin}/old/{name}" for name in before])
+    portal.run("crawl")
+    assert portal.column("evidence").count("listed") == len(before) - 1
+    routes.clear()
+    routes.update(served("/new/", after) | {"/": Reply('<title>Index of /</title><pre><a href="new/">new/</a></pre>')})
+    routes["/new/"] = index_of(after)
+    portal.crawl(1)
+    portal.crawl(2)
+    return [name for name, repair in zip(before, portal.column("repair_url"), strict=True) if not repair]
+
+
+def test_files_of_which_only_an_index_is_known_follow_their_fetched_neighbour_if_their_size_is_kept(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
+    after = before | {"7.bin": before["7.bin"] + b"more"}
+    assert move_listed_files(web, portal, {"/old/": index_of(before)}, before, after) == ["7.bin"]
+
+
+def test_a_stores_checksum_tells_a_listed_file_on_a_server_that_gives_none(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
+    after = before | {"7.bin": before["7.bin"][:-1] + b"?"}
+    listing = {"/": bucket_of(before), "/old/": Reply(status=404, headers={"x-amz-request-id": "1"})}
+    assert move_listed_files(web, portal, listing, before, after) == ["7.bin"]
+
+
+def test_a_lost_tile_is_not_repaired_with_a_neighbour_that_has_only_been_listed(web, portal):
+    south = {
+        f"{name}.tif": b"II*\0" + bytes(5000) + random.Random(name).randbytes(999) for name in "abcdefghijklmnopqrst"
+    }
+    stays = served("/south/", south) | {"/south/": index_of(south)}
+    stays["/"] = Reply('<title>Index of /</title><pre><a href="south/">south/</a></pre>')
+    routes = stays | {"/north/k.tif": tile("north")}
+    origin = web.host(routes)
+    portal.load([f"{origin}/north/k.tif", *(f"{origin}/south/{name}" for name in south)])
+    portal.run("crawl")
+    del routes["/north/k.tif"]
+    portal.run("crawl", "--simulate-day", 8)
+    portal.run("crawl", "--simulate-day", 9)
+    assert [url for url, _ in suggestions(portal)] == [f"{origin}/south/k.tif"]
