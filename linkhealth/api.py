@@ -4,7 +4,7 @@
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
@@ -39,7 +39,7 @@ class NotChecked(LinkhealthError):
 def check(url: str, *, role: str | None = None, protocol: str = "", layer: str = "", config: Config = None) -> Verdict:
     """Check one URL, and store nothing. What is not given of its type is inferred."""
     return _outside_loop(
-        lambda: event_loop.run(check_async(url, role=role, protocol=protocol, layer=layer, config=config))
+        lambda _: event_loop.run(check_async(url, role=role, protocol=protocol, layer=layer, config=config))
     )
 
 
@@ -54,12 +54,21 @@ async def check_async(
 
 def ingest(*locations: str | Path, force: bool = False, config: Config = None) -> list[HarvestResult]:
     """Read these files, folders or URLs, or else every configured source. A result's `problems` say what was missed."""
-    with Context.open(load_settings(config), writes=True) as context:
-        return _outside_loop(lambda: ingesting.ingest(context, list(map(str, locations)), force=force))
+    return _outside_loop(lambda stop: _ingest(locations, force, config, stop))
 
 
 async def ingest_async(*locations: str | Path, force: bool = False, config: Config = None) -> list[HarvestResult]:
-    return await asyncio.to_thread(ingest, *locations, force=force, config=config)
+    """Cancelling it stops the ingest, which withdraws nothing from the source that it was reading."""
+    return await _in_thread(lambda stop: _ingest(locations, force, config, stop))
+
+
+def _ingest(locations: Sequence[str | Path], force: bool, config: Config, stop: Event) -> list[HarvestResult]:
+    def progress(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+
+    with Context.open(load_settings(config), writes=True) as context:
+        return ingesting.ingest(context, list(map(str, locations)), force=force, progress=progress)
 
 
 def crawl(
@@ -68,16 +77,12 @@ def crawl(
     """Check the links that are due, or `everything`. Setting `stop` ends it early, with its results stored."""
     scope = CrawlScope(CrawlKind.ALL if everything else CrawlKind.DUE, source)
     with Context.open(load_settings(config), writes=True) as context:
-        return _outside_loop(lambda: crawling.crawl(context, scope, stop=stop))
+        return _outside_loop(lambda stop: crawling.crawl(context, scope, stop=stop), stop)
 
 
 async def crawl_async(*, everything: bool = False, source: str | None = None, config: Config = None) -> CrawlSummary:
     """Cancelling it stops the crawl, which stores its results."""
-    stop = Event()
-    try:
-        return await asyncio.to_thread(crawl, everything=everything, source=source, stop=stop, config=config)
-    finally:
-        stop.set()
+    return await _in_thread(lambda stop: crawl(everything=everything, source=source, stop=stop, config=config))
 
 
 def links(*, config: Config = None, **filters: Any) -> Iterator[LinkView]:
@@ -105,13 +110,27 @@ def _chunks(config: Config, filters: dict[str, Any]) -> Iterator[list[LinkView]]
         yield from queries.all_links(context, query)
 
 
-def _outside_loop(work: Callable[[], T]) -> T:
+async def _in_thread(work: Callable[[Event], T]) -> T:
+    """The work is given an event that tells it when nobody waits for it any more."""
+    stop = Event()
+    try:
+        return await asyncio.to_thread(work, stop)
+    finally:
+        stop.set()
+
+
+def _outside_loop(work: Callable[[Event], T], stop: Event | None = None) -> T:
     """The work runs an event loop of its own, which a thread can do only while it runs no other."""
+    stop = stop or Event()
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(work).result()
-    return work()
+            try:
+                return thread.submit(work, stop).result()
+            except KeyboardInterrupt:  # as by a notebook's stop button, which reaches only this thread
+                stop.set()
+                raise
+    return work(stop)

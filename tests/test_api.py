@@ -1,10 +1,13 @@
 import asyncio
+import signal
+import threading
+from contextlib import closing
 
 import pytest
 
 from linkhealth import api
 from linkhealth.errors import UsageError
-from tests.support.web import static
+from tests.support.web import Reply, static
 
 
 def test_the_plain_functions_work_inside_a_running_event_loop(portal, web):
@@ -36,3 +39,25 @@ def test_the_async_functions_read_a_live_source(portal, web):
 def test_a_misspelt_filter_is_an_error(portal):
     with pytest.raises(UsageError, match="helth"):
         list(api.links(helth="broken", config=portal.config))
+
+
+@pytest.mark.parametrize("job", ["ingest", "crawl"])
+def test_an_interrupt_inside_a_running_event_loop_stops_the_work(portal, web, job):
+    asked = []
+
+    def page(seen):
+        asked.append(seen.path)
+        if len(asked) == 3:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return Reply(f'<html><h1>Page {len(asked)}</h1><a href="/{len(asked)}.html">Next</a>', wait=0.05)
+
+    host = web.host({f"/{n}.html": page for n in range(100)})
+    portal.load([{"url": f"{host}/{n}.html", "role": "documentation"} for n in range(100)])
+    portal.configure(sources=[{"name": "site", "location": f"{host}/0.html", "web_site": True}])
+
+    async def notebook():
+        getattr(api, job)(config=portal.config)
+
+    with closing(asyncio.new_event_loop()) as loop, pytest.raises(KeyboardInterrupt):
+        loop.run_until_complete(notebook())
+    assert len(asked) < 50

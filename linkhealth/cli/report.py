@@ -5,6 +5,7 @@ from datetime import datetime
 import click
 
 from linkhealth.cli.common import config_option, connect, load, simulate_day_option
+from linkhealth.errors import UsageError
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 source_option = click.option("--source", metavar="NAME", help="Only the links of this source.")
@@ -40,6 +41,9 @@ def report(
     from linkhealth.services import reports
 
     context, scope = connect(load(), simulate_day=simulate_day), reports.Scope(source, publisher)
+    health = reports.health(context, scope) if fail_on or form == "json" else {}
+    if fail_on and not scope and not any(health.values()):  # as in the wrong folder, where the gate would always pass
+        raise UsageError("There are no links to judge. Is this the right folder or configuration?")
     if form == "text" and not (first or last):
         click.echo(reports.report(context, limit or 10, scope).text)
     else:
@@ -50,8 +54,8 @@ def report(
             context, first.date() if first else None, last.date() if last else None, scope, limit
         )
         if form == "json":
-            click.echo(as_json(built) if first or last else as_json(built, health=reports.health(context, scope)))
+            click.echo(as_json(built) if first or last else as_json(built, health=health))
         else:
             click.echo(as_html(built, limit).encode() if form == "html" else as_text(built, limit))
-    if fail_on and any(map(reports.health(context, scope).get, (Health.BROKEN, Health(fail_on)))):
+    if fail_on and any(map(health.get, (Health.BROKEN, Health(fail_on)))):
         raise click.exceptions.Exit(1)

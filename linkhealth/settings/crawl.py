@@ -18,7 +18,7 @@ from pydantic import (
 
 from linkhealth.domain.enums import Role
 from linkhealth.settings.account import Account
-from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
+from linkhealth.settings.section import Days, HostPattern, LocalPath, Patterns, Section
 
 HeaderText = Annotated[str, Field(pattern=r"^[ -~]+$")]
 _DAYS, _DAYS_BY_ROLE = TypeAdapter(Days), TypeAdapter(dict[Role, Days])
@@ -53,7 +53,7 @@ class Crawl(Section):
     """When scheduled crawls run, in `timezone`. A day turns when it opens."""
     cadence_days: Cadence = _WEEKLY
     """Days between the checks of a link that works; or a table of them by role, such as `{ documentation = 28 }`."""
-    priority: tuple[str, ...] = ()
+    priority: Patterns = ()
     """URL patterns that are due every night."""
     max_minutes: PositiveFloat = 480
     """The longest that a crawl may run."""

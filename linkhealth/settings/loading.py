@@ -3,6 +3,8 @@
 import os
 import re
 import tomllib
+import unicodedata
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_origin
@@ -11,21 +13,11 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from linkhealth.errors import UsageError
+from linkhealth.settings.account import Account
 from linkhealth.settings.root import PREFIX, Settings, sections
 
 PATH_VARIABLE = PREFIX + "CONFIG"
 DEFAULT_PATH = Path("linkhealth.toml")
-_SECRETS = (
-    *(
-        "database_url",
-        "server.token",
-        "server.oidc.client_secret",
-        "mail.smtp_url",
-        "mail.password",
-        "mail.webhook_url",
-    ),
-    *("mail.oauth_client_secret", "mail.oauth_refresh_token"),
-)
 
 
 def config_path(given: Path | str | None = None) -> Path | None:
@@ -37,7 +29,7 @@ def config_path(given: Path | str | None = None) -> Path | None:
 def load_settings(given: Path | str | None = None) -> Settings:
     path = config_path(given)
     values = _read(path) if path else {}
-    _refuse_unread_variables(values)
+    _refuse_unread_variables(values, ())
     if any(name.startswith(PREFIX) and name != PATH_VARIABLE for name in os.environ):
         from linkhealth.settings.environment import with_variables  # pydantic-settings is slow to import
 
@@ -54,29 +46,51 @@ def load_settings(given: Path | str | None = None) -> Settings:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        raise UsageError(f"{path} is not valid TOML: {error}.{_hint(text, str(error))}") from None
 
 
-def _refuse_unread_variables(values: dict[str, Any]) -> None:
-    """Only the credentials of sources and hosts expand `${NAME}`. Elsewhere it would become the secret itself."""
-    for key in _SECRETS:
-        value: Any = values
-        for name in key.split("."):
-            value = value.get(name) if isinstance(value, dict) else None
-        if re.search(r"\$\{\w+\}", str(value)):
-            variable = PREFIX + key.replace(".", "__").upper()
-            raise UsageError(f"The configuration is wrong: {key} cannot hold ${{…}}. Leave it out, and set {variable}.")
+def _hint(text: str, error: str) -> str:
+    """What the parser stopped at, if that is easy to overlook. The line is not quoted, as it may hold a secret."""
+    if not (place := re.search(r"line (\d+), column (\d+)", error)):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    if not (character := line[int(place[2]) - 1 :][:1]).isascii():
+        return f" It has a {unicodedata.name(character, 'special character').lower()} there."
+    return " Put a value with backslashes, such as a Windows path, in 'single quotes'." if "\\" in line else ""
+
+
+def _refuse_unread_variables(value: object, steps: tuple[Any, ...]) -> None:
+    """Only the credentials of sources and hosts expand `${NAME}`. Elsewhere it would be taken as it is written."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if not (steps[:1] in (("sources",), ("hosts",)) and key in Account.model_fields):
+                _refuse_unread_variables(inner, (*steps, key))
+    elif isinstance(value, list):  # of tables; a URL pattern may well be meant to match such a text
+        for index, inner in enumerate(value):
+            if isinstance(inner, dict):
+                _refuse_unread_variables(inner, (*steps, index))
+    elif re.search(r"\$\{\w+\}", str(value)):
+        advice = f"Leave it out, and set {_variable(steps)}."
+        raise UsageError(f"The configuration is wrong: {_key(steps)} cannot hold ${{…}}. {advice}")
+
+
+def _key(steps: Sequence[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+
+
+def _variable(steps: Sequence[str | int]) -> str:
+    return PREFIX + "__".join(map(str, steps)).upper()
 
 
 def _describe(problem: ErrorDetails) -> str:
     steps = [step for step in problem["loc"] if isinstance(step, int) or "[" not in step]  # drops a union's arms
-    key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+    key = _key(steps)
     if problem["type"] == "missing":
         return f"{key} is missing."
     if problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
@@ -89,8 +103,7 @@ def _describe(problem: ErrorDetails) -> str:
     if places := places_by_key.get(str(steps[-1])):
         return f"{key} is in the wrong section; it belongs {' or '.join(places)}."
     close = get_close_matches(str(steps[-1]), places_by_key, n=1)
-    prefix = PREFIX + "__".join(map(str, steps)).upper() + "__"
-    variable = next((name for name in os.environ if f"{name}__".startswith(prefix)), None)
+    variable = next((name for name in os.environ if f"{name}__".startswith(f"{_variable(steps)}__")), None)
     message = f"the variable {variable} names no setting." if variable else f"there is no setting {key}."
     return message + (f" Did you mean {close[0]}?" if close else "")
 
@@ -101,6 +114,6 @@ def _places_by_key() -> dict[str, list[str]]:
     for name, section in sections().items():
         repeats = get_origin(Settings.model_fields[name].annotation) is tuple
         for key in section.model_fields:
-            variable = f"{PREFIX}{name}__{key}".upper()
+            variable = _variable((name, key))
             places.setdefault(key, []).append(f"under [[{name}]]" if repeats else f"under [{name}] ({variable})")
     return places

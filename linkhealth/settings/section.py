@@ -1,6 +1,7 @@
 """What all sections of the configuration share."""
 
 import re
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ class Section(BaseModel):
 def beside_config(path: Path | str, info: ValidationInfo) -> Path:
     """Relative paths start at the configuration file, so that any working folder gives the same result."""
     folder: Path = (info.context or {}).get("folder") or Path.cwd()
-    return folder / Path(path).expanduser()
+    return folder / expanduser(path)  # noqa: PTH111 (Path.expanduser raises on a name such as ~draft.csv)
 
 
 def _host_pattern(text: str) -> str:
@@ -24,6 +25,12 @@ def _host_pattern(text: str) -> str:
     return text.encode("idna").decode()
 
 
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """A blank pattern, as a template leaves it, would match every URL."""
+    return tuple(filter(None, map(str.strip, patterns)))
+
+
+Patterns = Annotated[tuple[str, ...], AfterValidator(_patterns)]
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
 HostPattern = Annotated[str, AfterValidator(_host_pattern)]
 Days = Annotated[int, Field(gt=0, le=36_500)]  # a century is as good as for ever, and still a date

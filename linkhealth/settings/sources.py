@@ -1,5 +1,6 @@
 """The catalogues to read."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
@@ -10,7 +11,7 @@ from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.settings.account import Account
 from linkhealth.settings.crawl import Cadence
 from linkhealth.settings.mail import EmailAddress, Language
-from linkhealth.settings.section import beside_config
+from linkhealth.settings.section import Patterns, beside_config
 
 FilterText = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Column = Literal["url", "record", "title", "role", "protocol", "layer", "format", "custodian", "publisher", "rights"]
@@ -19,7 +20,7 @@ Column = Literal["url", "record", "title", "role", "protocol", "layer", "format"
 class Source(Account):
     name: str = Field(min_length=1, max_length=200)
     """Its records are stored under this name, so keep it when the location changes."""
-    location: str = Field(min_length=1)
+    location: str
     """A file, a folder or a URL. Its kind is recognised."""
     custodian: EmailAddress | None = None
     """Who is told when its downloads and services break."""
@@ -35,13 +36,13 @@ class Source(Account):
     """Whether the public sees its health. The default is yes, unless it is harvested with credentials."""
     cadence_days: Cadence | None = None
     """Overrides the crawl's."""
-    exclude: tuple[str, ...] = ()
+    exclude: Patterns = ()
     """URL patterns that are neither checked nor shown."""
-    strip_params: tuple[str, ...] = ()
+    strip_params: Patterns = ()
     """Query parameters to drop from its links, such as `utm_*`."""
-    include: tuple[str, ...] = ()
+    include: Patterns = ()
     """Read only the files that match one of these patterns, such as `*.xml`. The default is all."""
-    ignore: tuple[str, ...] = ()
+    ignore: Patterns = ()
     """Patterns of files and folders not to read, such as `drafts/`."""
     filter: dict[FilterText, FilterText] = Field(default_factory=dict)
     """Read only the records whose fields have these values, such as `{ organization = "rivers" }`."""
@@ -49,7 +50,7 @@ class Source(Account):
     """The language of its badges, mail and titles. The default is the top-level `language`."""
     columns: dict[Column, str] = Field(default_factory=dict)
     """A table's own names for our columns, such as `{ url = "Download link" }`."""
-    roles: dict[str, Role] = Field(default_factory=dict)
+    roles: dict[Annotated[str, Field(min_length=1)], Role] = Field(default_factory=dict)
     """URL patterns with the role of their links, such as `{ "*/viewer/*" = "documentation" }`. The first match wins."""
     link_fields: dict[str, Role] = Field(default_factory=dict)
     """Further fields, elements or columns that hold links, with their role, such as `{ mirror = "download" }`."""
@@ -73,7 +74,12 @@ class Source(Account):
     @field_validator("location")
     @classmethod
     def _absolute(cls, location: str, info: ValidationInfo) -> str:
-        return location if is_web_or_ftp(location) else str(beside_config(location, info).resolve())
+        if is_web_or_ftp(location.strip()):
+            return location.strip()
+        # As a path, such a URL would be stored and shown with its password.
+        if not location.strip() or re.match(r"\s*[\w+]{2,}://", location):
+            raise ValueError("should be a file, a folder, or a URL that starts with http:// or https://")
+        return str(beside_config(location, info).resolve())
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -155,3 +155,7 @@ def test_copying_nothing_is_no_success(portal):
 def test_a_database_that_cannot_hold_every_language_is_refused(portal, postgres):
     portal.configure(database_url=postgres.new_database("ENCODING 'LATIN1' TEMPLATE template0"))
     assert "UTF8" in portal.run("report", exit_code=2).stderr
+
+
+def test_a_gate_does_not_pass_on_a_database_with_no_links(portal):
+    assert "no links to judge" in portal.run("report", "--fail-on", "broken", exit_code=2).stderr
