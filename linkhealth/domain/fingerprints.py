@@ -81,7 +81,7 @@ def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
         return message("other_title", old=old.title, new=new.title)
     is_shared = old.is_shared or new.is_shared
     if old.kind is Kind.LAYER:
-        if old.digest and new.digest and old.digest != new.digest:
+        if old.name != new.name and old.digest and new.digest and old.digest != new.digest:
             return message("other_fields")
         return message("title_was_shared", title=old.title) if is_shared and old.name != new.name else None
     is_near = new.digest and old.title and not is_shared and old.name == new.name and _distance(old, new) <= _NEAR

@@ -6,7 +6,7 @@ from enum import StrEnum
 from urllib.parse import quote, unquote
 
 from linkhealth.domain.masking import has_secret, is_opaque
-from linkhealth.domain.rewrites import differing_prefixes
+from linkhealth.domain.rewrites import differing_prefixes, origin_of
 from linkhealth.domain.urls import pair_value, pairs_of, path_of
 
 _BARE_ADDRESS = re.compile(r"(?://)?(?:www\.[\w.-]+\.[a-z]{2,}(?:[:/?#].*)?|[\w.-]+\.[a-z]{2,}(?::\d+)?/.*)", re.I)
@@ -87,8 +87,10 @@ def repair_between(kind: RepairKind, old: str, new: str) -> Repair:
 
 
 def redirect_repair(old: str, new: str) -> Repair | None:
-    """The repair for a permanent redirect to a URL that works; None if that URL may not last."""
-    return Repair(RepairKind.REDIRECT, old, new) if is_lasting(new) and not _gains_token(old, new) else None
+    """The repair for a permanent redirect to a URL that works; None if that URL may not last, or not work alone."""
+    has_password = "@" in origin_of(old)  # it went along with the redirects
+    is_usable = is_lasting(new) and not (has_password or _gains_token(old, new))
+    return Repair(RepairKind.REDIRECT, old, new) if is_usable else None
 
 
 def respellings(url: str) -> list[Repair]:

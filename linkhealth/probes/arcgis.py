@@ -3,8 +3,6 @@
 import json
 import re
 from collections import Counter
-from dataclasses import replace
-from typing import Any
 
 from linkhealth.detect import formats, phrases
 from linkhealth.domain.arcgis import split_query
@@ -73,19 +71,16 @@ async def _sample(
     visit: Visit, url: str, layer: str, listed: set[str] | None, known: Fingerprint | None
 ) -> ProbeResult:
     """`listed` and `known` are what the service's description has shown, if it has been read."""
-    described: dict[str, Any] = {}
+    described: dict[str, object] = {}
 
     async def describe() -> Notes:
         described.update(await _describe_layer(visit, url, layer, listed))
         return ()
 
     result = await conclude(visit, describe())
-    if not described:
-        return result.amended(sampled=True)
-    # The definition tells a layer from another of its name, which only the service's description would show.
-    definition = [*map(described.get, _DEFINITION), *(field.get("name") for field in _objects(described, "fields"))]
-    known = known or Fingerprint(Kind.LAYER, title=_title(described, described.get("parentLayer")), name=layer)
-    return result.amended(sampled=True, fingerprint=replace(known, digest=digest_of(json.dumps(definition).encode())))
+    return result.amended(
+        sampled=True, fingerprint=(known or _fingerprint_alone(layer, described)) if described else None
+    )
 
 
 async def _describe_layer(visit: Visit, url: str, layer: str, listed: set[str] | None) -> dict[str, object]:
@@ -152,6 +147,13 @@ def _fingerprints(service: dict[str, object]) -> dict[str, Fingerprint]:
         for key, title in titles.items()
         if key.isdecimal()
     }
+
+
+def _fingerprint_alone(number: str, layer: dict[str, object]) -> Fingerprint:
+    """Only the service's description shows whether a layer has a namesake. Without it, the definition must tell."""
+    definition = [*map(layer.get, _DEFINITION), *(field.get("name") for field in _objects(layer, "fields"))]
+    title = _title(layer, layer.get("parentLayer"))
+    return Fingerprint(Kind.LAYER, digest_of(json.dumps(definition).encode()), title=title, name=number)
 
 
 def _title(layer: dict[str, object], group: object) -> str:

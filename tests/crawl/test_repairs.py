@@ -487,3 +487,13 @@ def test_a_lost_tile_is_not_repaired_with_a_neighbour_that_has_only_been_listed(
     portal.run("crawl", "--simulate-day", 8)
     portal.run("crawl", "--simulate-day", 9)
     assert [url for url, _ in suggestions(portal)] == [f"{origin}/south/k.tif"]
+
+
+def test_a_redirect_that_works_only_with_the_links_own_password_is_no_repair(web, portal):
+    def private(seen):
+        return file("Oak")(seen) if "authorization" in seen.headers else Reply(status=401)
+
+    origin = web.host({"/old/Oak.zip": redirect("/new/Oak.zip", 301), "/new/Oak.zip": private})
+    portal.load([origin.replace("//", "//ann:4fjord@") + "/old/Oak.zip"])
+    portal.crawl(0)
+    assert [(row["health"], row["repair_url"]) for row in portal.export()] == [("healthy", None)]
