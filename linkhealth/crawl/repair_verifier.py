@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import md5
+from io import BytesIO
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,25 +34,14 @@ from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
 _SETTLED = ("other_edition", "nothing_to_compare", "same_start")  # doubts about an address, once it has been verified
-
-Trial = tuple[LostTarget, Candidate]
+_WHOLE = RequestOptions(limit=5_000_000, sink=BytesIO)
+_MOST_READ_WHOLE = 200_000_000  # bytes, in one host's search
 
 
 class Attempt(NamedTuple):
     outcome: Outcome  # of the probe at the new address
     finding: Finding | None = None
     is_final: bool = False  # whether asking again would be of no use
-
-
-class _Checksum:
-    def __init__(self) -> None:
-        self.md5 = md5(usedforsecurity=False)
-
-    def write(self, piece: bytes, /) -> None:
-        self.md5.update(piece)
-
-
-_WHOLE = RequestOptions(limit=5_000_000, sink=_Checksum)
 
 
 class Verifier:
@@ -61,11 +51,12 @@ class Verifier:
         """`is_evidence` says whether a lack of response is the host's fault. Without it, none is taken to be."""
         self._network, self._clock, self._is_evidence = network, clock, is_evidence
         self._answers_any_name: dict[object, bool | None] = {}
-        self._asking = asyncio.Lock()
+        self._bytes_left = _MOST_READ_WHOLE
 
-    async def attempt(self, proposals: Sequence[Trial]) -> list[Attempt]:
+    async def attempt(self, proposals: Sequence[tuple[LostTarget, Candidate]]) -> list[Attempt]:
         attempts = []
-        for (lost, candidate), result in zip(proposals, await self._check(proposals), strict=True):
+        results = await self._probe([_probe_input(lost, candidate.repair) for lost, candidate in proposals])
+        for (lost, candidate), result in zip(proposals, results, strict=True):
             if not result or result.verdict.outcome is not Outcome.OK:
                 attempts.append(_unsuccessful(result))
                 continue
@@ -83,7 +74,7 @@ class Verifier:
     async def recheck(self, targets: Sequence[LostTarget]) -> dict[int, Finding | None]:
         """Try these targets' findings again. One with no clear answer is left out, and a dead one is None."""
         known = [(lost, lost.finding) for lost in targets if lost.finding]
-        results = await self._check([(lost, finding.candidate) for lost, finding in known])
+        results = await self._probe([_probe_input(lost, finding.candidate.repair) for lost, finding in known])
         found: dict[int, Finding | None] = {}
         for (lost, finding), result in zip(known, results, strict=True):
             if result and result.verdict.outcome is Outcome.OK:
@@ -104,21 +95,20 @@ class Verifier:
         by_query = candidate.voucher is not Voucher.REDIRECT and not (target.job or promised_extension(path))
         by_query = by_query and bool(pairs_of(target.url))
         key = candidate.rewrite, target.protocol, target.expectation, extension_of(path), by_query, real.may_use_account
-        async with self._asking:
-            if key not in self._answers_any_name:
-                [result] = await self._probe([replace(real, target=_made_up(target, by_query), layer_was_found=True)])
-                is_clear = result and not result.no_response and result.verdict.outcome is not Outcome.UNDETERMINED
-                self._answers_any_name[key] = result.verdict.outcome is Outcome.OK if result and is_clear else None
+        if key not in self._answers_any_name:
+            [result] = await self._probe([replace(real, target=_made_up(target, by_query), layer_was_found=True)])
+            is_clear = result and not result.no_response and result.verdict.outcome is not Outcome.UNDETERMINED
+            self._answers_any_name[key] = result.verdict.outcome is Outcome.OK if result and is_clear else None
         if (answers := self._answers_any_name[key]) is None:
             return assessment
         return ANSWERS_ANY_NAME if answers else vouched(candidate.voucher) if assessment == UNTESTED else assessment
 
     async def _reassess(self, lost: LostTarget, finding: Finding, after: Fingerprint | None) -> Assessment:
         before = lost.fingerprint
-        if not (finding.assessment.is_verified and before and before.identifies):
+        if not (finding.assessment.is_verified and before and before.identifies and after):
             return finding.assessment
         if lost.health is Health.HEALTHY:  # the link redirects there, so it has changed along with its repair
-            if after and is_unrecognisable(before, after):
+            if is_unrecognisable(before, after):
                 return Assessment(False, message("other_title", old=before.title, new=after.title))
             return finding.assessment
         assessment = await self._assess(lost, finding.candidate, after)
@@ -131,11 +121,12 @@ class Verifier:
         before = lost.fingerprint
         if not (before and after) or before.digest or before.checksum in ("", after.checksum):
             return None
-        if before.size and before.size == after.size and before.size <= _WHOLE.limit:
+        if before.size and before.size == after.size and before.size <= min(_WHOLE.limit, self._bytes_left):
+            self._bytes_left -= before.size
             with suppress(CheckError, Deferred):
                 response = await Visit(self._network).get(candidate.repair.url(lost.target.url), _WHOLE, retry=False)
-                if isinstance(response.sink, _Checksum):
-                    is_same = response.sink.md5.hexdigest() == before.checksum
+                if isinstance(response.sink, BytesIO):
+                    is_same = md5(response.sink.getvalue(), usedforsecurity=False).hexdigest() == before.checksum
                     return Assessment(is_same, message("same_file" if is_same else "other_bytes"))
         return None
 
@@ -147,9 +138,6 @@ class Verifier:
                 response = await Visit(self._network).get(candidate.repair.url(lost.target.url), options)
                 after = fingerprint_of(response) or after
         return assess(lost.target, candidate, before, after)
-
-    async def _check(self, proposals: Sequence[Trial]) -> list[ProbeResult | None]:
-        return await self._probe([_probe_input(lost, candidate.repair) for lost, candidate in proposals])
 
     async def _probe(self, inputs: list[ProbeInput]) -> list[ProbeResult | None]:
         """The layers of one service share their requests. A check that is deferred gives None."""
