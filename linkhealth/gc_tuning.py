@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def relaxed_gc() -> Iterator[None]:
-    """Batches and requests are many small objects with few cycles. By default, it searches them over and over."""
+    """Imports, batches and requests make many objects with few cycles, which it would search over and over."""
     usual = gc.get_threshold()
     gc.set_threshold(20_000)
     try:

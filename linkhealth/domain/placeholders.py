@@ -9,16 +9,17 @@ _WHAT = rf"(?:{_KEY}|{_OTHER_KEY})"
 _YOUR = r"(?:your|insert|enter|put|replace[-_ ]?with|votre|ihre?|deine?|tu|su|uw|jouw)(?:[-_ ]?(?:your|own))*[-_ ]?"
 _ASKS = rf"(?:{_YOUR}{_WHAT}(?:[-_ ]?here)?|{_WHAT}[-_ ]?(?:goes[-_ ]?)?here)"
 _BRACKETED = rf"(?:\$?\{{\{{?|<|\[)\s?(?:{_ASKS}|(?:my[-_ ]?)?{_WHAT})\s?(?:\}}\}}?|>|\])"
+_FILLER = rf"x{{3,}}|\$[A-Z_]+|(?:my[-_]?)?(?:{_KEY})|change[-_]?me|replace[-_]?me"
 _PLACEHOLDER = re.compile(
-    rf"[=/]{_BRACKETED}"
-    rf"|(?<![?&]q)(?<!search)(?<!query)={_ASKS}(?:$|[&#])"
-    rf"|[?&]\w*?(?:{_KEY})=(?:x{{3,}}|\$[A-Z_]+|(?:my[-_]?)?(?:{_KEY})|change[-_]?me|replace[-_]?me)(?:$|[&#])"
+    r"[=/?&](?:"  # with one first character for all forms, the search skips the rest of the URL
+    rf"(?<=[=/]){_BRACKETED}"
+    rf"|(?<==)(?<![?&]q=)(?<!search=)(?<!query=){_ASKS}(?:$|[&#])"
+    rf"|(?<=[?&])(?=[\w -]*+=(?:{_FILLER})(?:$|[&#]))\w*?(?:{_KEY})="
     # In a path only capitals count, as a page about keys may well be at /your-api-key.
-    rf"|/(?=(?-i:[A-Z_-]+)(?:$|[/?#])){_ASKS}(?:$|[/?#])",
+    rf"|(?<=/)(?=(?-i:[A-Z_-]+)(?:$|[/?#])){_ASKS}(?:$|[/?#]))",
     re.I,
 )
-_MAY_HAVE_ONE = re.compile(r"[={<\[%]|/[A-Z]{2}")  # most URLs need no closer look
 
 
 def has_placeholder(url: str) -> bool:
-    return bool(_MAY_HAVE_ONE.search(url) and _PLACEHOLDER.search(unquote(url)))
+    return bool(_PLACEHOLDER.search(unquote(url)))

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 _SCHEME = r"(?:https?|ftp)://"
 _WEB = re.compile(r"https?(?:\s*[:;]|//)|h+t+p+s?:[/\\]|www\d?\.[\w-]+\.", re.I)
 _ANY_URL = re.compile(r"[a-z][a-z0-9+.-]{1,30}://", re.I)
-_PLAIN_URL = re.compile(r"https?://[^\s,;|]*")  # the usual case
+_PLAIN_URL = re.compile(r"https?://[!-+\--:<-{}~]*")  # the usual case: ASCII with no space, comma, ; or |
 _BRACKETED = re.compile(rf"<\s*(?:URL:\s*)?({_SCHEME}[^<>]*)>", re.I)
 _IN_PROSE = re.compile(rf"{_SCHEME}[^\s<>\"]+", re.I)
 # This splits only URLs with no query, as a second URL in a query is a parameter.

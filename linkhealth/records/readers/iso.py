@@ -1,6 +1,6 @@
 """ISO 19139, 19115-2 and 19115-3, and national profiles. They share their local names, so namespaces are ignored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from linkhealth.domain.enums import Role
@@ -187,18 +187,23 @@ def _picture(graphic: Element, path: tuple[str, ...], locator: str) -> Iterator[
         yield RawLink(url, place, Role.THUMBNAIL, name=name, format=kind, name_is_title=True, locator=locator)
 
 
+def _parts(field: Element | None) -> Iterable[Element]:
+    """A field and all within it. Most have one child and no more, and `iter` is slow to start."""
+    if field is None:
+        return ()
+    return (field, child) if len(field) == 1 and not len(child := field[0]) else field.iter()
+
+
 def _urls(field: Element | None) -> list[str]:
     """A field's URLs, one for each language."""
-    parts = () if field is None else field.iter()
-    return [url for part in parts if (url := (part.get("src") or part.get(_HREF) or part.text or "").strip())]
+    urls = ((part.get("src") or part.get(_HREF) or part.text) if part.keys() else part.text for part in _parts(field))
+    return [trimmed for url in urls if url and (trimmed := url.strip())]
 
 
 def _words(field: Element | None) -> list[str]:
     """A field's texts, and the codes or anchors that stand for them."""
-    if field is None:
-        return []
     words = []
-    for part in field.iter():
+    for part in _parts(field):
         for word in (part.text, part.get(_HREF), part.get("codeListValue")) if part.keys() else (part.text,):
             if word and (word := word.strip()):
                 words.append(word)
