@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from linkhealth.domain.enums import Role
-from linkhealth.settings import Settings
-from linkhealth.settings.sources import Source
+
+if TYPE_CHECKING:  # the process that only reads documents need not import pydantic
+    from linkhealth.settings import Settings
+    from linkhealth.settings.sources import Source
 
 _ABSTRACTS = ("abstract", "description", "notes", "idabs", "dct_description_sm", "dc_description_s")
 
@@ -24,7 +27,7 @@ class ReadingOptions:
     links_in_abstracts: bool = False
 
     @classmethod
-    def of(cls, source: Source, settings: Settings) -> "ReadingOptions":
+    def of(cls, source: "Source", settings: "Settings") -> "ReadingOptions":
         columns = {str(name): own for name, own in source.columns.items()}
         return cls(source.language or settings.language, columns, source.link_fields, source.links_in_abstracts)
 

@@ -43,6 +43,7 @@ class RawRecord:
     rights: str = ""  # who may access its data, in its own words or codes
     frequency: str = ""  # how often its data is updated, likewise
     search_total: int = field(default=0, repr=False, compare=False)  # how many its saved search or list says there are
+    document_digest: bytes | None = field(default=None, repr=False, compare=False)  # if it is all of a sound file
     # Two signs that its file may be cut short. Only a comparison with the last harvest can tell.
     open_end: str | None = field(default=None, repr=False, compare=False)  # the URL that ends the file, with no newline
     is_partial: bool = field(default=False, repr=False, compare=False)  # it refers to parts that are not there

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
-from itertools import chain
+from itertools import filterfalse
 from pathlib import Path
 
 from linkhealth.domain.masking import mask
@@ -16,7 +16,6 @@ from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
 from linkhealth.records.classify import RULES_VERSION, record_key, role_rules, storable, typed_record
 from linkhealth.records.options import ReadingOptions, reading_with
-from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
 from linkhealth.services.context import Context
 from linkhealth.services.harvest_memory import StoredMemory
@@ -24,6 +23,7 @@ from linkhealth.services.withdrawal_guard import Doubts, cut_urls, reasons_to_ho
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.sources import harvest
+from linkhealth.sources.documents import read_in_parallel
 from linkhealth.sources.events import (
     Document,
     HarvestError,
@@ -31,7 +31,6 @@ from linkhealth.sources.events import (
     HarvestWarning,
     RecordTotal,
     SkippedFile,
-    SkippedFileError,
 )
 from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
@@ -188,8 +187,10 @@ class _Harvest:
                 guest.store_robots(context.clock)
 
     def _read(self) -> None:
-        for event in self._events():
+        for event in read_in_parallel(filterfalse(self._is_unchanged, self._events()), self._rules.options):
             match event:
+                case RawRecord():
+                    self._add(event)
                 case RecordTotal():
                     self._total = event.records
                 case HarvestError():
@@ -198,42 +199,21 @@ class _Harvest:
                     self._doubts.warnings.append(event.problem)
                 case SkippedFile():
                     self._doubts.skipped.append(event)
-                case Document():
-                    try:
-                        self._add_document(event)
-                    except SkippedFileError as error:
-                        self._doubts.skipped.append(error.skipped)
-                    except EmptyError as error:
-                        self._doubts.warnings.append(f"{event.name}: {error}")
-                    except InputError as error:
-                        self._problems.append(f"{event.name}: {error}")
-                case RawRecord():
-                    self._add(event)
             self._show_progress()
 
-    def _add_document(self, document: Document) -> None:
-        digest = document.digest and self._rules.digest(document.digest)
-        if digest and self._writer.recognises(digest):
-            return
-        records = document.read()
-        if (first := next(records, None)) is None:
-            return
-        alone = False
-        try:
-            alone = (second := next(records, None)) is None
-        finally:  # Only a record that is all of a sound document can be known by the document.
-            self._add(first, digest if alone and first.search_total <= 1 else None)
-        for count, raw in enumerate(chain([second], records) if second else ()):
-            self._add(raw)
-            if count % 1000 == 0:
-                self._show_progress()
+    def _is_unchanged(self, event: HarvestEvent) -> bool:
+        """Whether the event is a document that has been stored, and need not be read. Its record is counted."""
+        if isinstance(event, Document) and event.digest and self._writer.recognises(self._rules.digest(event.digest)):
+            self._show_progress()
+            return True
+        return False
 
-    def _add(self, raw: RawRecord, digest: bytes | None = None) -> None:
+    def _add(self, raw: RawRecord) -> None:
         self._matched = max(self._matched, raw.search_total if raw.file else 0)
         if raw.is_partial:
             self._doubts.partial_keys.add(record_key(raw))
         if raw.open_end is None:
-            self._writer.add(self._rules.pending(raw, digest))
+            self._writer.add(self._rules.pending(raw))
         else:
             self._open_ended.append(raw)
 
@@ -261,9 +241,11 @@ class _Rules:
         self._roles = role_rules(source.roles)
         self._salt = blake2b(f"{RULES_VERSION} {source.strip_params} {source.roles} {self.options}".encode()).digest()
 
-    def pending(self, raw: RawRecord, digest: bytes | None = None) -> PendingRecord:
+    def pending(self, raw: RawRecord) -> PendingRecord:
+        # An open-ended record is judged anew at each harvest, so its document must be read each time.
+        content = raw.document_digest if raw.document_digest and raw.open_end is None else repr(raw).encode()
         build = partial(typed_record, raw, self._strip_params, self._roles)
-        return PendingRecord(record_key(raw), digest or self.digest(repr(raw).encode()), len(raw.links), build)
+        return PendingRecord(record_key(raw), self.digest(content), len(raw.links), build)
 
     def digest(self, content: bytes) -> bytes:
         """A hash of the content, and of the rules and settings that bear on the typed record."""

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 from linkhealth.domain.cached_file import Cache
 from linkhealth.domain.urls import is_web_or_ftp
-from linkhealth.settings import Settings
-from linkhealth.settings.sources import Source
 from linkhealth.sources.events import HarvestEvent
 from linkhealth.sources.files import harvest_files
 from linkhealth.sources.ignore import FileFilter
 
 if TYPE_CHECKING:
     from linkhealth.net.observer import Observer
+    from linkhealth.settings import Settings
+    from linkhealth.settings.sources import Source
 
 
 def harvest(
-    source: Source, settings: Settings, cache: Cache | None = None, observer: "Observer | None" = None
+    source: "Source", settings: "Settings", cache: Cache | None = None, observer: "Observer | None" = None
 ) -> Iterator[HarvestEvent]:
     """Read a source. The harvest is complete only if it yields no HarvestError and raises no InputError."""
     if is_web_or_ftp(source.location):

@@ -10,10 +10,10 @@ from linkhealth.records.raw import RawRecord
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A file of records, which is read only if it is new."""
+    """A file of records, which is read only if it is new. One with a digest may be pickled for another process."""
 
     name: str
-    digest: bytes | None  # of the file's path and bytes; None for a large file
+    digest: bytes | None  # of the file's path and bytes; None for a large file, which streams
     read: Callable[[], Iterator[RawRecord]]
 
 

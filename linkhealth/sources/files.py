@@ -20,7 +20,6 @@ from linkhealth.sources.events import (
     Document,
     HarvestError,
     HarvestEvent,
-    HarvestWarning,
     SkippedFile,
     SkippedFileError,
 )
@@ -49,22 +48,6 @@ def harvest_files(location: Path, wanted: FileFilter) -> Iterator[HarvestEvent]:
 def harvest_stream(file: IO[bytes], path: str, wanted: FileFilter) -> Iterator[HarvestEvent]:
     """Read an open file as one of a folder's, in which it has this path."""
     return _contents(file, path, path, wanted, False, Unpacker(file), 0)
-
-
-def read_documents(events: Iterator[HarvestEvent]) -> Iterator[HarvestEvent]:
-    """Put each document's records in its place, for a live source, which counts and cleans every record."""
-    for event in events:
-        if not isinstance(event, Document):
-            yield event
-            continue
-        try:
-            yield from event.read()
-        except SkippedFileError as error:
-            yield error.skipped
-        except EmptyError as error:
-            yield HarvestWarning(f"{event.name}: {error}")
-        except InputError as error:
-            yield HarvestError(f"{event.name}: {error}")
 
 
 def passed_over_by_name(path: str) -> SkippedFile | None:

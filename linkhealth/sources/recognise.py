@@ -13,8 +13,9 @@ from linkhealth.domain.file_types import RECORDS, extension_of
 from linkhealth.domain.urls import last_segment, pairs_of, with_pairs
 from linkhealth.errors import InputError
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
+from linkhealth.sources.documents import read_documents
 from linkhealth.sources.events import HarvestError
-from linkhealth.sources.files import harvest_files, read_documents
+from linkhealth.sources.files import harvest_files
 from linkhealth.sources.ignore import FileFilter
 from linkhealth.sources.kinds import KINDS, Harvest, HomePage
 from linkhealth.sources.record_pages import next_in_headers

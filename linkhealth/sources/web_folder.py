@@ -18,9 +18,10 @@ from linkhealth.records.raw import RawRecord
 from linkhealth.records.syntax import xml_root_name
 from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Client, Fetched, FetchError, Request, parsed
+from linkhealth.sources.documents import read_documents
 from linkhealth.sources.events import HarvestError, HarvestWarning, SkippedFile
 from linkhealth.sources.failures import Failures
-from linkhealth.sources.files import harvest_stream, passed_over_by_name, read_documents
+from linkhealth.sources.files import harvest_stream, passed_over_by_name
 from linkhealth.sources.ignore import FileFilter, is_hidden, is_ignored, promises_records
 from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.listed_files import open_listed
