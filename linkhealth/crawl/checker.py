@@ -191,7 +191,7 @@ class Checker:
         return list(results.values())
 
     def _report(self, due: DueTarget, result: ProbeResult) -> None:
-        self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict)), result)
+        self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict)), result, not due.reason)
         for listener in self._listeners.get(due.target.host, ()):
             listener.note(due, result)
 

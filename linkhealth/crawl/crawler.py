@@ -20,7 +20,6 @@ from linkhealth.crawl.repair_verifier import Verifier
 from linkhealth.crawl.scope import CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.host_trouble import HostTrouble
-from linkhealth.domain.urls import host_of
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.logs import RequestLog
 from linkhealth.net.network import Network
@@ -66,10 +65,8 @@ class Crawler(Observer):
         self._network.resolver.is_trusted = options.network_is_fine
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
         self._outage_guard = OutageGuard(self._keep, self._is_own)
-        worked = [host for host in options.worked & options.counts.keys() if not self._is_own(host)]
-        self._mass_failures = MassFailureGuard(
-            self._network, [] if options.network_is_fine else worked, self._witnesses, self._found
-        )
+        worked, answered = set() if options.network_is_fine else options.worked, partial(self._canaries, None)
+        self._mass_failures = MassFailureGuard(self._network, worked, options.counts, answered, self._found)
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
@@ -218,7 +215,8 @@ class Crawler(Observer):
             self._outage_guard.release_cleared()
             in_use = {*self._working, *self._unsearched, *self._hosts_held()}
             for host in self._queues.keys() - in_use:
-                self._writer.release(host, self._network.rate_limiter(host).seconds_to_wait)
+                seconds_to_wait = self._network.rate_limiter(host).seconds_to_wait
+                self._writer.release(host, seconds_to_wait, self._mass_failures.problem or self._outage_guard.problem)
                 del self._queues[host]
             ours, waiting, stored, self._stored = set(self._working), set(self._unsearched), self._stored, []
             news = await self._writer.sync(self._options.selection)
@@ -252,10 +250,6 @@ class Crawler(Observer):
         await asyncio.shield(self._sync())  # so that this run's answers count too
         return await self._writer.read(origins.recent_origins, scheme_port)
 
-    async def _witnesses(self) -> list[str]:
-        hosts = ((origin, host_of(origin)) for origin in await self._canaries(None))
-        return [origin for origin, host in hosts if host in self._options.worked and not self._is_own(host)]
-
     # The methods of Observer, which the network calls.
 
     def answered(self, address: ParsedUrl, begun: float) -> None:
@@ -264,8 +258,7 @@ class Crawler(Observer):
 
     def exchanged(self, address: ParsedUrl, exchange: Exchange) -> None:
         self._summary.requests += 1
-        if exchange.status:
-            self._mass_failures.responded(address.host, exchange.status)
+        self._mass_failures.exchanged(address.host, exchange)
         if self._request_log:
             self._request_log.add(address.host, exchange)
 

@@ -1,181 +1,249 @@
 """Notices when most of the hosts that worked at their last visit now fail in one way, which makes the fault ours.
 
-Some hosts may still answer then, such as those inside our network, and a web filter answers for all of them.
+Some hosts may still answer then, such as those inside our network, and a web filter answers for all of them. The fault
+may begin at any time, so only what is heard after a result can clear it.
 """
 
 import asyncio
+import math
 import random
-import re
 import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 from linkhealth.crawl.domains import registered_domain
-from linkhealth.domain.enums import Expectation, Outcome
-from linkhealth.domain.reasons import Reason
+from linkhealth.crawl.symptoms import SILENCE, STATUSES_OF_LIFE, Symptom, is_evidence, symptom_of, symptom_of_robots
+from linkhealth.domain.enums import Outcome
 from linkhealth.domain.urls import host_of
-from linkhealth.net.errors import Deferred
+from linkhealth.domain.verdicts import Exchange
+from linkhealth.net.errors import CheckError, Deferred
 from linkhealth.net.network import Network
-from linkhealth.probes.pages import probe_root
+from linkhealth.net.request import FIRST_BYTES, RequestOptions
+from linkhealth.net.robots import RobotsPolicy
+from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.results import ProbeResult
-from linkhealth.probes.soft_404 import PAGE
+from linkhealth.probes.served import probe_url
 from linkhealth.store.results import Result
 
 FAILING_DOMAINS_FOR_OUTAGE = 5
+FEWEST_DOMAINS = 2  # to clear a result; or for an outage, if no other domain is heard
 _WORKING_DOMAINS_FOR_ALL_CLEAR = 50
 _MOST_HELD = 10_000
-_FULL_WAIT_SECONDS = 90  # for slow hosts to show how they fare, once no more results can be held
-_DOUBT_SECONDS = 10
+_MOST_WITNESSES = 12
+_HOLD_SECONDS = 90  # for slow hosts to show how they fare
+_DOUBT_SECONDS = 10  # the same, while a host's work waits for the decision
 _WITNESS_SECONDS = 15
-_WORD = re.compile(r"(?<!\S)[^\W\d]+(?=[.,:;!]?(?:\s|$))")  # not the URL or the number that a notice may quote
-_WORDS_COMPARED = 10
+_WITNESS = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
 
-Symptom = tuple[str, str]  # what every request meets, in words for the operator; and what tells one page from another
+
+class _Sign(NamedTuple):
+    """The latest that was heard of a domain. Even a page that is ok has a symptom, as it may be a filter's notice."""
+
+    symptom: Symptom | None
+    is_ok: bool
+    at: float  # time.monotonic()
+
+
+@dataclass
+class _Held:
+    since: float  # what is heard from then on can clear the results
+    decide_at: float
+    results: list[tuple[Result, ProbeResult]] = field(default_factory=list)
 
 
 class MassFailureGuard:
-    """Holds the results of hosts that have shown no sign of life, for as long as they could be such a majority."""
+    """Holds each result that our network may have caused, until its host or enough others are seen to work."""
 
     def __init__(
         self,
         network: Network,
         worked: Collection[str],
-        witnesses: Callable[[], Awaitable[list[str]]],
+        due: Iterable[str],
+        origins: Callable[[], Awaitable[list[str]]],
         keep: Callable[[Result, ProbeResult], None],
     ) -> None:
-        """`worked` are the hosts of this crawl, other than our own, that worked at their last visit.
-
-        `witnesses` gives origins of such hosts, whether they are due or not.
-        """
+        """`worked` are the hosts that worked at their last visit, and `origins` gives some that have answered."""
         self.problem: str | None = None
-        self._network, self._witnesses, self._keep = network, witnesses, keep
-        enough = len(worked) >= FAILING_DOMAINS_FOR_OUTAGE
-        self._domains = {host: registered_domain(host) for host in worked} if enough else {}
-        self._unheard = set(self._domains.values())
-        self._total = len(self._unheard)
-        self._working: set[str] = set()  # domains
-        self._failing: dict[Symptom, set[str]] = defaultdict(set)  # domains
-        self._alive: set[str] = set()  # hosts
-        self._statuses: dict[str, int] = {}
-        self._held: dict[str, list[tuple[Result, ProbeResult]]] = defaultdict(list)
+        self._network, self._origins, self._keep, self._worked = network, origins, keep, worked
+        self._is_own = lru_cache(10_000)(network.settings.is_own_host)
+        self._is_on = len(worked) >= FEWEST_DOMAINS
+        self._unheard = {domain for host in due if host in worked and (domain := self._domain(host))}
+        self._signs: dict[str, _Sign] = {}  # by domain, the oldest first
+        self._alike: Counter[Symptom | None] = Counter()  # of the signs
+        self._first_asked: dict[str, float] = {}  # by host, until it shows life
+        self._alive: set[str] = set()  # hosts that our network is known to have reached
+        self._their_own: set[tuple[str, Symptom]] = set()  # by host, symptoms that have been cleared
+        self._held: dict[str, dict[Symptom, _Held]] = {}  # by host
         self._held_count = 0
-        self._full_since: float | None = None
-        self._is_clear = self._total < FAILING_DOMAINS_FOR_OUTAGE
 
     @property
     def hosts_held(self) -> Collection[str]:
         return self._held.keys()
 
     def must_wait(self, host: str) -> bool:
-        return self._full_since is not None and host in self._held
+        return self._held_count >= _MOST_HELD and host in self._held
 
     async def is_credible(self, host: str) -> bool:
-        """Whether the host's failures seem to be its own. If they are held, other hosts get a moment to be heard."""
-        for _ in range(_DOUBT_SECONDS * 10):
-            if host not in self._held or not self._unheard:
-                break
-            await asyncio.sleep(0.1)
-        looks_like_outage = host in self._held and _is_outage(self._most_failing()[0], self._total - len(self._unheard))
-        return not (self.problem or looks_like_outage)
+        """Whether the host's failures are its own. If some are held, this waits for the decision on them."""
+        for symptom, held in list(self._held.get(host, {}).items()):
+            held.decide_at = min(held.decide_at, time.monotonic() + (_DOUBT_SECONDS if self._unheard else 0))
+            while symptom in self._held.get(host, ()) and not self._network.stopping:
+                await asyncio.sleep(0.05)
+        return not (self.problem or self._network.stopping)
 
-    def responded(self, host: str, status: int) -> None:
-        """A host that gives different statuses does not meet every request in one way."""
-        if not self._is_clear and self._statuses.setdefault(host, status) != status:
+    def exchanged(self, host: str, exchange: Exchange) -> None:
+        if exchange.status in STATUSES_OF_LIFE:
             self.is_alive(host)
+        elif self._is_on and host not in self._alive:
+            self._first_asked.setdefault(host, time.monotonic() - exchange.seconds)
 
     def is_alive(self, host: str) -> None:
-        if self._is_clear or host in self._alive:
-            return
-        self._alive.add(host)
-        self._release(host)
-        if domain := self._domains.get(host):
-            self._unheard.discard(domain)
-            self._working.add(domain)
+        if self._is_on:
+            self._hear(host, None, is_ok=True)
 
-    def add(self, result: Result, probe_result: ProbeResult) -> None:
-        host = result.target.host
-        is_moot = self._is_clear or host in self._alive
-        if is_moot or not (symptom := _symptom(probe_result, result.target.expectation)):
-            if result.check.verdict.evidence.status:
-                self.is_alive(host)
+    def add(self, result: Result, probe_result: ProbeResult, was_ok: bool) -> None:
+        """`was_ok` says that no fault is known of the target, so that an ok would be no news."""
+        host, verdict = result.target.host, probe_result.verdict
+        if not (self._is_on and is_evidence(probe_result)):
+            self._keep(result, probe_result)
+            return
+        symptom, is_ok = symptom_of(probe_result, result.target.expectation), verdict.outcome is Outcome.OK
+        if not (is_their_own := (host, symptom) in self._their_own):
+            self._hear(host, symptom, is_ok)
+        is_routine = was_ok and is_ok and host in self._alive and self._alike[symptom] <= 1
+        if not symptom or is_routine or is_their_own:
             self._keep(result, probe_result)
         elif not self.problem:
-            self._held[host].append((result, probe_result))
+            now = time.monotonic()
+            first = _Held(self._first_asked.get(host, now), now + _HOLD_SECONDS)
+            self._held.setdefault(host, {}).setdefault(symptom, first).results.append((result, probe_result))
             self._held_count += 1
-            if self._held_count >= _MOST_HELD:
-                self._full_since = self._full_since or time.monotonic()
-            if domain := self._domains.get(host):
-                self._unheard.discard(domain)
-                self._failing[symptom].add(domain)
 
     async def settle(self, *, final: bool) -> None:
-        """Pass on what is held once no majority is possible. If `final`, go by the hosts that have been heard."""
-        if self._is_clear or self.problem:
+        """Pass on what has been cleared. Decide on the rest if `final`, or if it has waited long enough."""
+        self._release_cleared(len(self._unheard))
+        if not self._held:
             return
-        failing, symptom = self._most_failing()
-        is_possible = _is_outage(failing + len(self._unheard), self._total)
-        self._is_clear = not is_possible or len(self._working) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
-        if self._full_since:
-            final |= not self._unheard or time.monotonic() > self._full_since + _FULL_WAIT_SECONDS
-        if not (self._is_clear or final):
+        doubts = [(host, symptom, held) for host, of_host in self._held.items() for symptom, held in of_host.items()]
+        is_pressing = self._held_count >= _MOST_HELD or self._failing()[0] >= FAILING_DOMAINS_FOR_OUTAGE
+        is_late = any(held.decide_at <= time.monotonic() for _, _, held in doubts)
+        if not (final or is_late or (is_pressing and not self._unheard)):
             return
-        heard = self._total - len(self._unheard)
-        if not self._is_clear and self._held and failing * 2 > heard:
-            most = min(2 * max(failing, FAILING_DOMAINS_FOR_OUTAGE), _WORKING_DOMAINS_FOR_ALL_CLEAR)
-            alike = await self._ask_witnesses(symptom, most)
-            failing, heard = failing + sum(alike), heard + len(alike)
-            self._is_clear = failing * 2 <= heard or alike.count(False) >= _WORKING_DOMAINS_FOR_ALL_CLEAR
-        if not self._is_clear and _is_outage(failing, heard):
-            self.problem = (
-                f"our own network seems to be at fault, as {failing:,} of {heard:,} unrelated hosts that worked "
-                f"now {symptom[0]} (if it is not, use: linkhealth crawl --network-is-fine)"
-            )
+        since = max(held.since for _, _, held in doubts)
+        for origins in await self._witnesses(since):
+            self._release_cleared()
+            if origins and any(symptom in self._held.get(host, ()) for host, symptom, _ in doubts):
+                if self._network.stopping:  # so the results stay due
+                    return
+                await asyncio.gather(*map(self._ask, origins))
+        self._release_cleared()
+        self.problem = self._outage(since) if self._held else None
+        if self.problem:
             self._held.clear()
-        for host in list(self._held):
-            self._release(host)
-        self._full_since = None
+        for host, symptom, _ in doubts:
+            self._release(host, symptom)
 
-    async def _ask_witnesses(self, symptom: Symptom, most: int) -> list[bool]:
-        """Whether each of some other domains has the symptom, as the few that this crawl heard may be unlike them."""
-        heard, origins = set(self._domains.values()) - self._unheard, await self._witnesses()
+    def _domain(self, host: str) -> str | None:
+        """None for a host that is no evidence about our network."""
+        return None if self._is_own(host) else registered_domain(host)
+
+    def _hear(self, host: str, symptom: Symptom | None, is_ok: bool) -> None:
+        sign = _Sign(symptom, is_ok, time.monotonic())
+        if (host in self._worked or is_ok or not symptom) and (domain := self._domain(host)):
+            self._unheard.discard(domain)
+            self._forget(domain)
+            self._signs[domain] = sign
+            self._alike[symptom] += 1
+        if not symptom:
+            self._alive.add(host)
+            self._first_asked.pop(host, None)
+        if host in self._held and self._works(sign):
+            for other in self._held[host].keys() - {symptom}:
+                self._release(host, other)
+
+    def _forget(self, domain: str) -> None:
+        if sign := self._signs.pop(domain, None):
+            self._alike[sign.symptom] -= 1
+            if not self._alike[sign.symptom]:
+                del self._alike[sign.symptom]
+
+    def _works(self, sign: _Sign) -> bool:
+        """A page counts only if no other domain sends it too."""
+        return not sign.symptom or (sign.is_ok and self._alike[sign.symptom] <= 1)
+
+    def _release_cleared(self, unheard: int = 0) -> None:
+        """Release the results after which more domains have worked than have, or may yet have, their symptom."""
+
+        @cache
+        def cleared_until(symptom: Symptom) -> float:
+            needed = min(max(self._alike[symptom] + unheard, FEWEST_DOMAINS), _WORKING_DOMAINS_FOR_ALL_CLEAR)
+            times = (s.at for s in reversed(self._signs.values()) if s.symptom != symptom and self._works(s))
+            return next(islice(times, needed - 1, None), -math.inf)
+
+        for host, of_host in list(self._held.items()):
+            for symptom in [symptom for symptom, held in of_host.items() if held.since < cleared_until(symptom)]:
+                self._release(host, symptom)
+
+    def _release(self, host: str, symptom: Symptom) -> None:
+        if held := self._held.get(host, {}).pop(symptom, None):
+            if not self._held[host]:
+                del self._held[host]
+            self._their_own.add((host, symptom))
+            self._first_asked.pop(host, None)
+            self._alive.add(host)
+            sign = self._signs.get(domain := registered_domain(host))
+            if sign and sign.symptom == symptom and not sign.is_ok:  # or a night's deaths would add up to an outage
+                self._forget(domain)
+            self._held_count -= len(held.results)
+            for result in held.results:
+                self._keep(*result)
+
+    def _failing(self) -> tuple[int, Symptom]:
+        """The commonest symptom of those that are held, and how many domains have it."""
+        return max((self._alike[symptom], symptom) for of_host in self._held.values() for symptom in of_host)
+
+    def _outage(self, since: float) -> str | None:
+        failing, symptom = self._failing()
+        others = [s for s in self._signs.values() if s.symptom != symptom and (s.at > since or not self._works(s))]
+        working = sum(map(self._works, others))
+        if failing <= working or failing < (FAILING_DOMAINS_FOR_OUTAGE if others else FEWEST_DOMAINS):
+            return None
+        return (
+            f"our own network seems to be at fault, as {failing:,} of {failing + len(others):,} unrelated hosts that "
+            f"worked now {symptom[0]} (if it is not, use: linkhealth crawl --network-is-fine)"
+        )
+
+    async def _witnesses(self, since: float) -> list[list[str]]:
+        """Origins to ask in turn: held ones that showed life earlier, two others, and then as many as may be needed."""
+        origins = await self._origins()
         random.shuffle(origins)
-        by_domain = {registered_domain(host_of(origin)): origin for origin in origins}
-        alike: list[bool] = []
+        held, others, fresh = {}, {}, {domain for domain, sign in self._signs.items() if sign.at > since}
+        for origin in origins:
+            if (host := host_of(origin)) in self._held:
+                held[host] = origin
+            elif host in self._worked and (domain := self._domain(host)) and domain not in fresh:
+                others[domain] = origin
+        again, rest = [held[host] for host in held.keys() & self._alive], list(others.values())
+        most = max(_MOST_WITNESSES, min(2 * len(self._held), _WORKING_DOMAINS_FOR_ALL_CLEAR))
+        return [again[:most], rest[:FEWEST_DOMAINS], rest[FEWEST_DOMAINS:most]]
 
-        async def ask(origin: str) -> None:
-            with suppress(Deferred, TimeoutError):
-                async with asyncio.timeout(_WITNESS_SECONDS):
-                    result = await probe_root(self._network, origin, PAGE)
-                if (found := _symptom(result, Expectation.PAGE)) or result.verdict.evidence.status:
-                    alike.append(found == symptom)
-
-        await asyncio.gather(*map(ask, [origin for domain, origin in by_domain.items() if domain not in heard][:most]))
-        return alike
-
-    def _most_failing(self) -> tuple[int, Symptom]:
-        counts = ((len(domains - self._working), symptom) for symptom, domains in self._failing.items())
-        return max(counts, default=(0, ("", "")))
-
-    def _release(self, host: str) -> None:
-        for held in self._held.pop(host, ()):
-            self._held_count -= 1
-            self._keep(*held)
-
-
-def _is_outage(failing: int, of: int) -> bool:
-    return failing >= FAILING_DOMAINS_FOR_OUTAGE and failing * 2 > of
-
-
-def _symptom(probe_result: ProbeResult, expectation: Expectation) -> Symptom | None:
-    """How the result would look alike on every host if our network had caused it; None if it cannot have."""
-    verdict = probe_result.verdict
-    if probe_result.no_response:
-        return "have no name" if verdict.reason is Reason.DNS else "give no answer", ""
-    if verdict.reason in (Reason.TLS, Reason.TLS_CHAIN):
-        return "have certificates that we cannot trust", ""
-    is_data = verdict.outcome is Outcome.OK and expectation is not Expectation.PAGE and not verdict.notes
-    if is_data or verdict.reason is Reason.NOT_FOUND or not verdict.evidence.status:
-        return None
-    words = _WORD.findall(verdict.evidence.excerpt)[:_WORDS_COMPARED]
-    return "answer with one same page", " ".join([str(verdict.evidence.status), *words])
+    async def _ask(self, origin: str) -> None:
+        """Ask for robots.txt, which is small and always allowed. The run's first reading of it often settles it."""
+        host = host_of(origin)
+        was_alive = host in self._alive
+        try:
+            async with asyncio.timeout(_WITNESS_SECONDS):
+                await self._network.robots(ParsedUrl.parse(origin))
+                if was_alive or host not in self._alive:
+                    result = await probe_url(self._network, origin + "/robots.txt", _WITNESS)
+                    if is_evidence(result):
+                        self._hear(host, symptom_of_robots(result), result.verdict.outcome is Outcome.OK)
+        except TimeoutError:
+            if host not in self._alive:  # else it may only have waited for its turn
+                self._hear(host, SILENCE, is_ok=False)
+        except (CheckError, Deferred):
+            pass

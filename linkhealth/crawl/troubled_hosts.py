@@ -10,8 +10,8 @@ from linkhealth.domain.messages import message
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
-from linkhealth.probes.pages import probe_root
 from linkhealth.probes.results import ProbeResult
+from linkhealth.probes.served import probe_url
 from linkhealth.store.queue import DueTarget
 
 CheckJob = Callable[[Sequence[DueTarget]], Awaitable[list[ProbeResult]]]
@@ -71,7 +71,7 @@ class TroubledHost:
         return failure.amended(detail=detail, sampled=False, layer_found=False, repair=None)
 
     async def _root_works(self, network: Network) -> bool:
-        result = await probe_root(network, self.trouble.origin, RequestOptions(limit=FIRST_BYTES))
+        result = await probe_url(network, self.trouble.origin + "/", RequestOptions(limit=FIRST_BYTES))
         if result.verdict.reason in NOT_SERVED:
             self._failures[ROOT] = result
         works = result.verdict.outcome is Outcome.OK  # a root that is missing or barred leaves it to the folders

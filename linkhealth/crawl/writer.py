@@ -60,6 +60,7 @@ class CrawlWriter:
         self._heartbeat.enter_context(leases.heartbeat(database, run_id))
         self._pending = _Pending()
         self._answered: set[str] = set()
+        self._troubles: dict[str, HostTrouble | None] = {}  # of hosts that we still hold
         self._written = asyncio.Event()
         self._safe_until = 0.0
         self.retry_until = float("inf")  # set by a crawl that has been told to stop
@@ -81,11 +82,13 @@ class CrawlWriter:
         self._pending.pauses[host] = self._clock() + timedelta(seconds=seconds)
 
     def set_trouble(self, host: str, trouble: HostTrouble | None) -> None:
-        self._pending.troubles[host] = trouble
+        self._troubles[host] = trouble
 
-    def release(self, host: str, seconds_to_wait: float) -> None:
+    def release(self, host: str, seconds_to_wait: float, outage: str | None) -> None:
         """The lease is released with the host's last results, so that the next holder finds none of them due."""
         self._pending.releases[host] = seconds_to_wait
+        if host in self._troubles and not outage:  # a night of our own outage says nothing of the host
+            self._pending.troubles[host] = self._troubles.pop(host)
 
     async def room(self) -> None:
         """Hold new work back while the store lags, or while our leases may have lapsed."""

@@ -1,10 +1,13 @@
 import socket
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 
+from linkhealth.crawl.scope import CrawlScope
+from linkhealth.services.crawl import crawl
 from linkhealth.services.repairs import recheck_repairs
 from tests.support.web import MISSING, RESET, Reply, redirect, static
 
@@ -172,3 +175,108 @@ def test_a_crawl_that_reaches_only_a_few_of_the_hosts_still_sees_our_outage(agen
     portal.configure(crawl={"max_checks": 3})
     portal.crawl(1, exit_code=3)
     assert set(portal.column("health")) == {"healthy"}
+
+
+@pytest.mark.parametrize("fault", [RESET, notice])
+def test_our_outage_is_seen_on_a_night_when_one_host_is_due(agencies, portal, fault):
+    portal.load([agencies.url("data.due.example")], "due")
+    portal.load([agencies.url(name) for name in ["intranet.example", *WITNESSES]], "others")
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(["data.due.example", *WITNESSES], fault)
+    portal.crawl(1, "--source", "due", exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+
+
+def test_a_web_filter_blames_no_new_link_on_a_night_when_nothing_else_is_due(agencies, portal):
+    few_due(agencies, portal)
+    portal.load([agencies.url("data.new.example")], "new")
+    agencies.faults = dict.fromkeys(agencies.names, notice)
+    portal.crawl(1, "--source", "new", exit_code=3)
+    assert set(portal.column("health")) == {"healthy", "unchecked"}
+
+
+def test_a_lone_failure_on_a_quiet_night_costs_two_other_hosts_one_request_each(agencies, web, portal):
+    portal.load([agencies.url("data.due.example")], "due")
+    portal.load([agencies.url(name) for name in WITNESSES], "others")
+    portal.crawl(0)
+    agencies.faults = {"data.due.example": notice}
+    web.log.clear()
+    portal.crawl(1, "--source", "due")
+    assert portal.column("health") == ["suspect"] + ["healthy"] * 7
+    assert [seen.path for seen in web.log if "town" in seen.headers["host"]] == ["/robots.txt"] * 2
+
+
+@pytest.mark.parametrize("fault", [RESET, notice])
+def test_a_catalogue_of_two_hosts_that_both_fail_alike_is_behind_our_fault(agencies, portal, fault):
+    portal.load([agencies.url(name) for name in OUTSIDE[:2]])
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(OUTSIDE, fault)
+    portal.crawl(1, exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+    del agencies.faults[OUTSIDE[1]]
+    portal.crawl(2)
+    assert portal.column("health") == ["suspect", "healthy"]
+
+
+def busy_host(web, answer, count=40):
+    origin = web.host(otherwise=answer)
+    return [f"{origin}/{n}/a.zip" for n in range(count)]
+
+
+@pytest.mark.parametrize("words", [["--all"], []], ids=["all", "due"])
+def test_a_web_filter_that_starts_when_one_busy_host_is_left_blames_nothing(agencies, web, portal, words):
+    starts_after = [1000]
+
+    def answer(seen):
+        starts_after[0] -= 1
+        if starts_after[0] >= 0:
+            return MISSING if seen.path.endswith(("/", ".txt")) else static()
+        agencies.faults = dict.fromkeys(OUTSIDE, notice)
+        return notice
+
+    portal.configure(crawl={"host_delay": 0.02})
+    portal.load([*map(agencies.url, OUTSIDE), *busy_host(web, answer)])
+    portal.crawl(0)
+    starts_after[0] = 25
+    portal.run("crawl", *words, "--simulate-day", 8, exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+
+
+def test_a_busy_host_that_loses_its_files_half_way_is_blamed(agencies, web, portal):
+    lost = set()
+    urls = busy_host(
+        web, lambda seen: MISSING if seen.path == "/robots.txt" else notice if seen.path in lost else static()
+    )
+    portal.configure(crawl={"host_delay": 0.02})
+    portal.load([*urls, *map(agencies.url, OUTSIDE)])
+    portal.crawl(0)
+    lost.update(urlsplit(url).path for url in urls[20:])
+    portal.crawl(1)
+    assert portal.column("health") == ["healthy"] * 20 + ["suspect"] * 20 + ["healthy"] * 6
+
+
+@pytest.mark.parametrize(("failing", "health"), [(8, "healthy"), (2, "suspect")])
+def test_workers_that_each_hear_few_hosts_agree_on_who_is_at_fault(agencies, postgres_portal, failing, health):
+    portal, names = postgres_portal, [*OUTSIDE, *WITNESSES[:3]]
+    portal.configure(schedule={"shards": 3})
+    portal.load([agencies.url(name) for name in names])
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(names[:failing], notice)
+
+    def work(_):
+        with portal.context(8) as context:
+            return crawl(context, CrawlScope(nightly=True))
+
+    with ThreadPoolExecutor(3) as workers:
+        summaries = list(workers.map(work, range(3)))
+    assert portal.column("health") == [health] * failing + ["healthy"] * (9 - failing)
+    assert any(summary.problem for summary in summaries) == (health == "healthy")
+
+
+def test_hosts_that_die_in_the_course_of_a_night_add_up_to_no_outage(agencies, portal):
+    dying, living = ([f"data.{kind}{n}.example" for n in range(20)] for kind in ("dying", "living"))
+    portal.load([agencies.url(name) for name in [*dying, *living, "slow.example", "data.last.example"]])
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(dying, RESET) | {"data.last.example": Reply(raw=True, wait=0.3)}
+    portal.crawl(1)
+    assert portal.column("health") == ["suspect"] * 20 + ["healthy"] * 21 + ["suspect"]

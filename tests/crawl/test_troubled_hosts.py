@@ -1,6 +1,6 @@
 from linkhealth.domain.host_trouble import HostTrouble, choose_samples
 from linkhealth.domain.urls import host_of
-from linkhealth.store.hosts import update_hosts
+from linkhealth.store.hosts import troubled_hosts, update_hosts
 from tests.support.web import MISSING, RESET, Reply, static
 
 
@@ -44,3 +44,19 @@ def test_links_that_a_host_in_trouble_leaves_due_use_none_of_max_checks(web, por
     portal.configure(crawl={"max_checks": 20})
     portal.crawl(0)
     assert portal.column("health")[40:] == ["healthy"] * 8
+
+
+def test_nights_of_our_own_outage_do_not_count_for_a_host_in_trouble(web, portal):
+    is_down = []
+    others = [web.host(otherwise=lambda _: RESET if is_down else static()) + "/a.zip" for _ in range(3)]
+    origin = web.host({"/robots.txt": MISSING}, lambda _: RESET)
+    portal.load([*others, *folders(origin)])
+    portal.crawl(0)
+    is_down.append(True)
+    for day in (1, 2):
+        portal.crawl(day, exit_code=3)
+    with portal.database() as database, database.read() as connection:
+        assert troubled_hosts(connection)[host_of(origin)].nights == 1
+    is_down.clear()
+    portal.crawl(3)
+    assert "unchecked" in portal.column("health")

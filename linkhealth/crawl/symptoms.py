@@ -1,0 +1,40 @@
+"""How a result would look alike on every host, if our own network had caused it."""
+
+import re
+
+from linkhealth.domain.enums import Expectation, Outcome
+from linkhealth.domain.reasons import Reason
+from linkhealth.probes.results import ProbeResult
+
+Symptom = tuple[str, str]  # what every request meets, in words for the operator; and what tells one page from another
+
+SILENCE = "give no answer", ""
+STATUSES_OF_LIFE = (206, 404, 410)  # no web filter sends them
+_UNTRUSTED = (Reason.TLS, Reason.TLS_CHAIN)
+_WORD = re.compile(r"(?<!\S)[^\W\d]+(?=[.,:;!]?(?:\s|$))")  # not the URL or the number that a notice may quote
+_WORDS_COMPARED = 10
+
+
+def is_evidence(result: ProbeResult) -> bool:
+    """Whether the result says anything of the network, which a malformed URL or a listed file does not."""
+    return bool(result.no_response or result.verdict.evidence.status or result.verdict.reason in _UNTRUSTED)
+
+
+def symptom_of(result: ProbeResult, expectation: Expectation) -> Symptom | None:
+    """None for an answer that only the host itself can have given. Any page may be a web filter's notice."""
+    verdict = result.verdict
+    if result.no_response:
+        return ("have no name", "") if verdict.reason is Reason.DNS else SILENCE
+    if verdict.reason in _UNTRUSTED:
+        return "have certificates that we cannot trust", ""
+    is_data = verdict.outcome is Outcome.OK and expectation is not Expectation.PAGE and not verdict.notes
+    if is_data or verdict.evidence.status in STATUSES_OF_LIFE:
+        return None
+    words = _WORD.findall(verdict.evidence.excerpt)[:_WORDS_COMPARED]
+    return "answer with one same page", " ".join([str(verdict.evidence.status), *words])
+
+
+def symptom_of_robots(result: ProbeResult) -> Symptom | None:
+    """Many hosts have one same robots.txt, which starts with a comment or a rule, unlike any notice."""
+    excerpt = result.verdict.evidence.excerpt.lower()
+    return None if excerpt.startswith(("#", "user-agent", "sitemap")) else symptom_of(result, Expectation.PAGE)
