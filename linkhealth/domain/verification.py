@@ -98,7 +98,8 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
     if before and before.size and may_be_another(old, new, before):
         return Assessment(False, message("same_start"))
     is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))
-    is_size_kept = before and after and before.size and before.size == after.size
+    # A size that other files have too is their format's, and so another edition would keep it.
+    is_size_kept = before and after and before.size and before.size == after.size and not before.telling_steps
     if is_name_kept and (is_size_kept if voucher is Voucher.REPAIR else voucher is not Voucher.NOBODY):
         return UNTESTED
     return Assessment(False, message("nothing_to_compare"))

@@ -466,6 +466,11 @@ def test_files_of_which_only_an_index_is_known_follow_their_fetched_neighbour_if
     assert move_listed_files(web, portal, {"/old/": index_of(before)}, before, after) == ["7.bin"]
 
 
+def test_a_size_that_all_listed_files_have_verifies_none_of_them(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000) for n in range(20)}
+    assert len(move_listed_files(web, portal, {"/old/": index_of(before)}, before, before)) >= 19
+
+
 def test_a_stores_checksum_tells_a_listed_file_on_a_server_that_gives_none(web, portal):
     before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
     after = before | {"7.bin": before["7.bin"][:-1] + b"?"}
