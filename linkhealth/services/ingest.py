@@ -18,7 +18,6 @@ from linkhealth.records.classify import RULES_VERSION, record_key, role_rules, s
 from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.raw import RawRecord
 from linkhealth.services.context import Context
-from linkhealth.services.harvest_memory import StoredMemory
 from linkhealth.services.withdrawal_guard import Doubts, cut_urls, reasons_to_hold
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
@@ -34,7 +33,7 @@ from linkhealth.sources.events import (
 )
 from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
-from linkhealth.store.file_cache import prune_cache
+from linkhealth.store.file_cache import StoredCache
 from linkhealth.store.policy import apply_policy
 from linkhealth.store.record_changes import IngestCounts, PendingRecord
 from linkhealth.store.retention import after_run
@@ -69,11 +68,12 @@ def ingest(
     database, settings, clock = context.database, context.settings, context.clock
     if not locations and not settings.sources:
         raise UsageError("There is nothing to read. Give a file, folder or URL, or list [[sources]] in the settings.")
+    given = [_given(settings, location) for location in locations]  # a mistake is refused before anything is read
     if adopt_sources(database, settings):
         apply_policy(database, settings)
     harvests = []
     with recorded_run(database, RunKind.INGEST, clock) as run, relaxed_gc():
-        for source in (_source_at(database, settings, at) for at in locations) if locations else settings.sources:
+        for source in (_named(database, settings, source) for source in given) if given else settings.sources:
             with CatalogueWriter(database, settings, source) as writer:
                 harvests.append(_Harvest(context, source, writer, progress).run(force))
         run.summary = {"sources": len(harvests), "records": sum(done.counts.records for done in harvests)}
@@ -102,7 +102,7 @@ def withdraw_source(context: Context, name: str) -> int:
     writer, now = CatalogueWriter(database, settings, Source.model_construct(name=name, location="")), context.clock()
     writer.withdraw(writer.losses().record_ids, now)
     writer.close(now, None)
-    prune_cache(database, writer.source_id)
+    StoredCache(database, writer.source_id).keep_only(())
     after_run(database, settings, now)
     return writer.counts.withdrawn
 
@@ -123,14 +123,24 @@ def poorly_typed(context: Context, harvests: Sequence[HarvestResult], percent: f
     return [source for source in sources if source.percent_typed < percent]
 
 
-def _source_at(database: Database, settings: Settings, location: str) -> Source:
+def _given(settings: Settings, location: str) -> Source | str:
+    """The configured source that a location stands for, or else the location in full."""
     if (named := settings.source(location)) and not Path(location).exists():
         return named
-    location = Source(name="given", location=location).location
+    try:
+        location = Source(name="given", location=location).location
+    except ValueError:
+        raise UsageError("A location should be a file, a folder, an http(s) URL or the name of a source.") from None
     if configured := next((source for source in settings.sources if source.location == location), None):
         return configured
     if not is_web_or_ftp(location) and not Path(location).exists():
         raise UsageError(f"{location} is not a file, a folder, a URL or the name of a source.")
+    return location
+
+
+def _named(database: Database, settings: Settings, location: Source | str) -> Source:
+    if isinstance(location, Source):
+        return location
     suggestion = (host_of(location) if is_web_or_ftp(location) else Path(location).name)[:100] or "catalogue"
     name = name_for_location(database, location, suggestion, {source.name for source in settings.sources})
     return Source(name=name, location=location)
@@ -182,7 +192,9 @@ class _Harvest:
 
         with Guest(context.database) as guest:
             try:
-                yield from harvest(source, context.settings, StoredMemory(context, self._writer.source_id), guest)
+                yield from harvest(
+                    source, context.settings, StoredCache(context.database, self._writer.source_id), guest
+                )
             finally:
                 guest.store_robots(context.clock)
 
