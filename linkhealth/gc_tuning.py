@@ -1,5 +1,6 @@
 """Tunes Python's garbage collector for bulk work."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,3 +15,8 @@ def relaxed_gc() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def skip_gc_at_exit() -> None:
+    """As it exits, Python searches all objects several times, only to free memory that the system takes back anyway."""
+    atexit.register(gc.freeze)

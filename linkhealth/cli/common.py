@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkhealth.errors import LinkhealthError
-from linkhealth.gc_tuning import relaxed_gc
+from linkhealth.gc_tuning import relaxed_gc, skip_gc_at_exit
 from linkhealth.progress import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            skip_gc_at_exit()
             with relaxed_gc():
                 return super().invoke(ctx)
         except LinkhealthError as error:
