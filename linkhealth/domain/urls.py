@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase, translate
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import quote, unquote_plus, urlencode
 
@@ -11,6 +12,7 @@ from ada_url import URL
 from linkhealth.domain.masking import has_secret as has_secret
 from linkhealth.domain.masking import mask as mask
 
+_PLAIN_ORIGIN = re.compile(r"\w+://[\w.:-]+/")
 _WEB = re.compile(r"(?:https?|ftp)://", re.I)
 _ZOOM_PLACEHOLDER = re.compile(r"(?:\{|%7B)(?:z|zoom|level|tilematrix|q|quadkey)(?:\}|%7D)", re.I)
 
@@ -102,10 +104,18 @@ def fold_host(hostname: str) -> str:
 
 def host_of(url: str) -> str:
     """The folded host name, or "" if the URL has none that can be visited."""
+    origin = _PLAIN_ORIGIN.match(url)
+    return _host_of_origin(origin[0]) if origin else _parsed_host(url)
+
+
+def _parsed_host(url: str) -> str:
     try:
         return fold_host(URL(url).hostname)[:255]
     except ValueError:
         return ""
+
+
+_host_of_origin = lru_cache(5000)(_parsed_host)  # parsing is slow, and most URLs share their origin with many others
 
 
 def is_loopback(host: str) -> bool:

@@ -58,6 +58,7 @@ class QueuePart(Enum):
 
 _IS_DISTRIBUTION = targets.c.rank < len(DISTRIBUTION_ROLES)
 _IS_LISTED = targets.c.listed_stamp.is_not(None)
+_TARGETS = select(*_ORDER, *TARGET_COLUMNS, targets.c.job, *targets.c[_HISTORY], _IS_LISTED)  # for `_due`
 _IN_PART = {
     QueuePart.LISTED: _IS_LISTED,
     QueuePart.DISTRIBUTIONS: _IS_DISTRIBUTION,
@@ -111,7 +112,7 @@ def next_page(
     size: int,
     part: QueuePart | None = None,
 ) -> list[DueTarget]:
-    query = _targets(selection.conditions()).where(targets.c.host == host).order_by(*_ORDER).limit(size)
+    query = _TARGETS.where(*selection.conditions(), targets.c.host == host).order_by(*_ORDER).limit(size)
     query = query.where(_IN_PART[part]) if part else query
     return _due(connection, query.where(tuple_(*_ORDER) > after) if after else query)
 
@@ -119,7 +120,7 @@ def next_page(
 def whole_job(connection: Connection, selection: Selection, job: bytes) -> list[DueTarget]:
     # Asked for apart, or SQLite would walk the index of some other condition.
     ids = connection.scalars(select(targets.c.id).where(targets.c.job == job).order_by(targets.c.id)).all()
-    query = _targets(selection.conditions())
+    query = _TARGETS.where(*selection.conditions())
     return [due for some in chunked(ids) for due in _due(connection, query.where(targets.c.id.in_(some)))]
 
 
@@ -147,7 +148,7 @@ def folder_samples(connection: Connection, host: str, origin: str) -> Samples:
 def by_ids(connection: Connection, target_ids: Collection[int]) -> list[DueTarget]:
     """The targets, due or not, that are still active."""
     prefer_indexes(connection)
-    return _due(connection, _targets([IS_ACTIVE, among(targets.c.id, target_ids)]))
+    return _due(connection, _TARGETS.where(IS_ACTIVE, among(targets.c.id, target_ids)))
 
 
 def targets_of_url(connection: Connection, url: str) -> dict[int, bool]:
@@ -201,10 +202,6 @@ def loads(connection: Connection, day: int, now: datetime) -> Iterable[Load]:
 def bring_forward(connection: Connection, target_ids: Collection[int], day: int) -> None:
     """Make these targets due by that day."""
     update_targets(connection, and_(among(targets.c.id, target_ids), targets.c.due_day > day), due_day=day)
-
-
-def _targets(conditions: list[ColumnElement[bool]]) -> Select[*tuple[Any, ...]]:
-    return select(*_ORDER, *TARGET_COLUMNS, targets.c.job, *targets.c[_HISTORY], _IS_LISTED).where(*conditions)
 
 
 def _due(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[DueTarget]:

@@ -1,16 +1,12 @@
 """Writes the targets that links share."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, or_, select
 
-from linkhealth.domain.enums import Protocol
 from linkhealth.domain.targets import Target
-from linkhealth.domain.urls import host_of
 from linkhealth.store.database import chunked
 from linkhealth.store.dialect import among, insert_unless_present, is_sqlite, lock_rows, prefer_indexes, reserve_ids
 from linkhealth.store.read_model import ROLE_RANK
@@ -18,8 +14,6 @@ from linkhealth.store.schema import IS_CURRENT, links, targets
 
 TargetRow = dict[str, Any]
 
-_ORIGIN = re.compile(r"\w+://[\w.:-]+/")
-_host_of_origin = lru_cache(4096)(host_of)
 _FROM_LINKS = ("active", "rank", "cadence_days", "capabilities_url")
 
 
@@ -31,9 +25,7 @@ def update_targets(connection: Connection, which: ColumnElement[bool], **values:
 
 
 def new_target_row(target: Target, is_own: Callable[[str], bool]) -> TargetRow:
-    # Parsing a URL is slow, and most share their origin with many others.
-    origin = _ORIGIN.match(target.url)
-    host = _host_of_origin(origin[0]) if origin and target.protocol is not Protocol.OTHER else target.host
+    host = target.host
     return {
         "id": None,
         "key": target.key,
