@@ -1,10 +1,10 @@
-"""Turns the errors of sockets, TLS and httpcore into reasons, in this one place."""
+"""Turns the errors of sockets, TLS and httpcore2 into reasons, in this one place."""
 
 import errno
 import ssl
 from collections.abc import Iterator
 
-import httpcore
+import httpcore2
 
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
@@ -12,10 +12,10 @@ from linkhealth.net.errors import CheckError, LocalNetworkError, ProxyForbids
 
 NETWORK_ERRORS = (
     OSError,
-    httpcore.NetworkError,
-    httpcore.ProtocolError,
-    httpcore.TimeoutException,
-    httpcore.ProxyError,
+    httpcore2.NetworkError,
+    httpcore2.ProtocolError,
+    httpcore2.TimeoutException,
+    httpcore2.ProxyError,
 )
 
 _OUR_ERRNOS = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
@@ -27,11 +27,11 @@ _HUNG_UP = ("disconnected", "closed connection")
 
 
 def translate(error: Exception) -> CheckError | LocalNetworkError:
-    if isinstance(error, TimeoutError | httpcore.TimeoutException):
+    if isinstance(error, TimeoutError | httpcore2.TimeoutException):
         return CheckError(Reason.TIMEOUT)
-    if isinstance(error, httpcore.ProxyError):
+    if isinstance(error, httpcore2.ProxyError):
         return proxy_refusal(str(error))
-    if isinstance(error, httpcore.ProtocolError):
+    if isinstance(error, httpcore2.ProtocolError):
         said = str(error)
         if "buffer too long" in said:
             return CheckError(Reason.TOO_LARGE, message("headers_too_large"))

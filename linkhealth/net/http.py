@@ -4,7 +4,6 @@ import asyncio
 import ssl
 import time
 from collections.abc import Callable
-from typing import Any
 
 import httpx
 
@@ -23,14 +22,10 @@ async def send(
     transport: GuardedTransport,
     request: httpx.Request,
     timeout: float,
-    on_sending: Callable[[], None],
+    on_sent: Callable[[], None],
     on_response: Callable[[], None],
 ) -> Response:
-    async def trace(event: str, _: dict[str, Any]) -> None:
-        if event == "http11.send_request_headers.started":
-            on_sending()
-
-    request.extensions["trace"], body = trace, None
+    request.extensions["on_sent"], body = on_sent, None
     try:
         async with asyncio.timeout(timeout) as deadline:
             raw = await transport.handle_async_request(request)

@@ -1,4 +1,4 @@
-"""Opens connections for httpcore, through the SSRF guard."""
+"""Opens connections for httpcore2, through the SSRF guard."""
 
 import asyncio
 import errno
@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-import httpcore
+import httpcore2
 
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
@@ -37,23 +37,23 @@ async def connect_to_any(
         raise first_error or error from None
 
 
-class GuardedBackend(httpcore.AsyncNetworkBackend):
+class GuardedBackend(httpcore2.AsyncNetworkBackend):
     def __init__(self, guard: SsrfGuard, timeout: float) -> None:
         self._guard = guard
         self._timeout = timeout
 
-    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.AsyncNetworkStream:
+    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.AsyncNetworkStream:
         ends = await connect_to_any(self._guard, host, port, self._timeout, _open)
         return _Stream(*ends, peer=ends[1].get_extra_info("peername"))
 
 
-class ProxyBackend(httpcore.AsyncNetworkBackend):
+class ProxyBackend(httpcore2.AsyncNetworkBackend):
     """The operator chose the proxy, so it may be anywhere; and if it cannot be reached, no link is to blame."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
 
-    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.AsyncNetworkStream:
+    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.AsyncNetworkStream:
         try:
             async with asyncio.timeout(self._timeout / 2):
                 return _Stream(*await _open(host, port))
@@ -80,8 +80,8 @@ async def _is_outdated(peer: Any, name: str | None, ours: ssl.SSLContext) -> boo
     return bool(cipher) and all(known["name"] != cipher[0] for known in ours.get_ciphers())
 
 
-class _Stream(httpcore.AsyncNetworkStream):
-    """A connection on asyncio's own streams, which cost far less than httpcore's. The caller sets the deadline."""
+class _Stream(httpcore2.AsyncNetworkStream):
+    """A connection on asyncio's own streams, which cost far less than httpcore2's. The caller sets the deadline."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, peer: Any = None) -> None:
         self._peer = peer  # None for a proxy
@@ -100,23 +100,22 @@ class _Stream(httpcore.AsyncNetworkStream):
 
     async def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
-    ) -> httpcore.AsyncNetworkStream:
-        name = server_hostname and server_hostname.rstrip(".")
+    ) -> httpcore2.AsyncNetworkStream:
         try:
-            await self._writer.start_tls(ssl_context, server_hostname=name)
+            await self._writer.start_tls(ssl_context, server_hostname=server_hostname)
         except BaseException as error:
             await self.aclose()
             # Old servers hang up on a handshake that is too modern for them, just as broken ones do.
             if (
                 isinstance(error, ConnectionResetError)
                 and self._peer
-                and await _is_outdated(self._peer, name, ssl_context)
+                and await _is_outdated(self._peer, server_hostname, ssl_context)
             ):
                 raise CheckError(Reason.TLS_CHAIN, message("outdated_tls")) from None
             raise
         return self
 
     def get_extra_info(self, info: str) -> Any:
-        if info == "is_readable":  # httpcore asks it of an idle connection, to learn whether the server has left
+        if info == "is_readable":  # httpcore2 asks it of an idle connection, to learn whether the server has left
             return self._reader.at_eof() or self._writer.is_closing()
         return self._writer.get_extra_info(info)

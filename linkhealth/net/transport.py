@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
-import httpcore
+import httpcore2
 import httpx
 
 from linkhealth.errors import UsageError
@@ -20,13 +20,13 @@ IDLE_SECONDS = 4  # under the 5 after which common servers close an idle connect
 
 
 class GuardedTransport(httpx.AsyncBaseTransport):
-    """Connects only where the SSRF guard permits. The caller sets the deadline, and maps httpcore's errors."""
+    """Connects only where the SSRF guard permits. The caller sets the deadline, and maps httpcore2's errors."""
 
     def __init__(self, settings: Crawl, guard: SsrfGuard) -> None:
         self._settings = settings
         self._guard = guard
         self._environment = getproxies_environment()
-        self._pools: dict[str, dict[str | None, httpcore.AsyncConnectionPool]] = {}  # by host, then by proxy
+        self._pools: dict[str, dict[str | None, httpcore2.AsyncConnectionPool]] = {}  # by host, then by proxy
         self._bypasses = lru_cache(1000)(lambda authority: proxy_bypass_environment(authority, self._environment))
         self._tls = _tls_context(settings.ca_bundle)
         for scheme in ("http", "https"):
@@ -37,10 +37,10 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         url = url_of(request)
         if proxy := self.proxy_for(url):
             await self._guard.check_for_proxy(url.hostname, url.port)
-        # httpcore's "target" extension would also replace the target of a proxy's CONNECT or absolute-form request.
-        exact = httpcore.URL(scheme=url.scheme, host=url.hostname, port=url.port, target=url.path + url.query)
-        sent = httpcore.Request(
-            request.method, exact, headers=request.headers.raw, content=request.stream, extensions=request.extensions
+        # httpcore2's "target" extension would also replace the target of a proxy's CONNECT or absolute-form request.
+        exact = httpcore2.URL(scheme=url.scheme, host=url.hostname, port=url.port, target=url.path + url.query)
+        sent = httpcore2.Request(
+            request.method, exact, headers=request.headers.raw, content=_body(request), extensions=request.extensions
         )
         response = await self._pool(url.host, proxy).handle_async_request(sent)
         return httpx.Response(
@@ -59,11 +59,11 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         proxy = self._proxy_url(url.scheme)
         return proxy if proxy and not (is_localhost(url.hostname) or self._bypasses(url.authority)) else None
 
-    def _pool(self, host: str, proxy: str | None) -> httpcore.AsyncConnectionPool:
+    def _pool(self, host: str, proxy: str | None) -> httpcore2.AsyncConnectionPool:
         pools = self._pools.setdefault(host, {})
         if proxy not in pools:
             timeout = self._settings.timeout
-            pools[proxy] = httpcore.AsyncConnectionPool(
+            pools[proxy] = httpcore2.AsyncConnectionPool(
                 ssl_context=self._tls,
                 proxy=_parse_proxy(proxy) if proxy else None,
                 # The rate limiter caps connections. A cap here would fill with slots that cancelled requests leak.
@@ -84,8 +84,16 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         return self._environment.get(scheme) or self._environment.get("all")
 
 
+async def _body(request: httpx.Request) -> AsyncIterator[bytes]:
+    """httpcore2 asks for the body as soon as the headers have left. Its "trace" would tell that too, but slowly."""
+    if on_sent := request.extensions.get("on_sent"):
+        on_sent()
+    if content := await request.aread():
+        yield content
+
+
 class _ResponseStream(httpx.AsyncByteStream):
-    def __init__(self, response: httpcore.Response) -> None:
+    def __init__(self, response: httpcore2.Response) -> None:
         self._response = response
 
     def __aiter__(self) -> AsyncIterator[bytes]:
@@ -106,11 +114,11 @@ def _tls_context(ca_bundle: Path | None) -> ssl.SSLContext:
     return context
 
 
-def _parse_proxy(url: str) -> httpcore.Proxy:
+def _parse_proxy(url: str) -> httpcore2.Proxy:
     try:
         proxy = httpx.Proxy(url if "://" in url else f"http://{url}")
     except (ValueError, httpx.InvalidURL):
         proxy = None
     if not proxy or proxy.url.scheme != "http":
         raise UsageError("The proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY should look like http://host:port.")
-    return httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth)
+    return httpcore2.Proxy(str(proxy.url), auth=proxy.raw_auth)

@@ -78,6 +78,24 @@ def test_answers_that_are_none(web, answer, expected):
     assert said(web.url("/a.zip", answer), timeout=0.5 if expected == "timeout" else 5) == expected
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Length: 8\r\n\r\na,b\n1,2\nand more than was announced",
+        b"Content-Length: 8\r\nContent-Length: 8\r\n\r\na,b\n1,2\n",
+        b"Content-Length: 8\r\nTransfer-Encoding: chunked\r\n\r\n8\r\na,b\n1,2\n\r\n0\r\n\r\n",
+    ],
+)
+def test_a_sloppy_response_that_browsers_accept_works(web, rest):
+    assert said(web.url("/a.csv", Reply(b"HTTP/1.1 200 OK\r\n" + rest, raw=True))) == "ok"
+
+
+def test_an_idle_connection_that_the_server_has_closed_costs_no_retry(web):
+    then_closes = Reply(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", raw=True)
+    verdict = verdict_on(web.host({"/robots.txt": then_closes}, static()) + "/a.zip", host_delay=0.3)
+    assert [exchange.status for exchange in verdict.evidence.exchanges] == [206]
+
+
 def test_a_closed_port_and_an_unknown_name():
     assert said(f"http://127.0.0.1:{free_port()}/a.zip") == "refused"
     assert said("https://nowhere.example/a.zip") == "dns"
