@@ -2,24 +2,25 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
-from linkhealth.crawl.host_queue import HostQueue, Jobs
-from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import StoreUnavailable
+from linkhealth.net.request_limit import RequestLimit, request_limit
 from linkhealth.store.budget import claim_checks, open_budget
 from linkhealth.store.database import Database
-from linkhealth.store.queue import DueTarget, QueuePart, Selection
 
 _BLOCKS = 1000  # a night's budget is claimed in this many parts, so a worker that dies takes little of it along
 
 
 class Budget:
-    """The checks that one crawl may still make."""
+    """The checks that one crawl may still make. A request that is no link's check counts as one too."""
 
-    def __init__(self, limit: int | None) -> None:
-        self._left = sys.maxsize if limit is None else limit
+    def __init__(self, limit: int | None, workers: int = 1) -> None:
+        self._left = limit or sys.maxsize
+        # Half is kept for checks, or a catalogue's many listings could use it all up every night.
+        self._other_requests = RequestLimit(self._left // (2 * workers), self.take)
         self.has_refused = False
 
     @property
@@ -32,12 +33,22 @@ class Budget:
         self.has_refused |= granted < wanted
         return granted
 
+    @contextmanager
+    def counting_requests(self) -> Iterator[None]:
+        """Take each request of the block from the budget. Those that it refuses raise Deferred."""
+        token = request_limit.set(self._other_requests)
+        try:
+            yield
+        finally:
+            request_limit.reset(token)
+
 
 class NightBudget(Budget):
     """A budget that is refilled from the night's count in the database, which all workers and restarts share."""
 
-    def __init__(self, limit: int, database: Database, opening: datetime) -> None:
-        super().__init__(0)
+    def __init__(self, limit: int, workers: int, database: Database, opening: datetime) -> None:
+        super().__init__(limit, workers)
+        self._left = 0
         self._limit, self._database, self._opening = limit, database, opening
         self._refilling = asyncio.Lock()
         with database.write() as connection:
@@ -60,24 +71,3 @@ class NightBudget(Budget):
     def _claim(self, wanted: int) -> int:
         with self._database.write() as connection:
             return claim_checks(connection, self._opening, wanted, self._limit)
-
-
-class BudgetedQueue(HostQueue):
-    """A host's queue that hands out only as many targets as the budget grants."""
-
-    def __init__(self, writer: CrawlWriter, selection: Selection, host: str, budget: Budget) -> None:
-        super().__init__(writer, selection, host)
-        self._budget = budget
-
-    async def sample(self) -> list[list[DueTarget]]:
-        return [job[:granted] for job in await super().sample() if (granted := await self._budget.take(len(job)))]
-
-    async def out_of_turn(self, target_ids: Sequence[int]) -> list[DueTarget]:
-        granted = await self._budget.take(len(target_ids))
-        return await super().out_of_turn(target_ids[:granted]) if granted else []
-
-    async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
-        async for job in super().jobs(part, wanted):
-            if not (granted := await self._budget.take(len(job))):
-                return
-            yield job[:granted]

@@ -86,7 +86,9 @@ class Checker:
         listed = ListedFiles(self._network, self._writer, self._clock, host, queue)
         self._listeners[host] = widening, listed
         try:
-            if await listed.read(partial(self._is_out_of_time, host)):
+            with queue.budget.counting_requests():
+                has_listings = await listed.read(partial(self._is_out_of_time, host))
+            if has_listings:
                 await widening.run(listed.to_fetch())
                 await widening.run(listed.vouch(self._report, run))
             await widening.run(queue.jobs_by_role())

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from linkhealth.crawl.budget import Budget, BudgetedQueue
+from linkhealth.crawl.budget import Budget
 from linkhealth.crawl.checker import Checker
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.mass_failure import MassFailureGuard
@@ -143,7 +143,7 @@ class Crawler(Observer):
         claimed = await self._writer.claim(wanted) if wanted else {}
         self._held_by_others += [host for host in wanted if host not in claimed]
         for n, host in enumerate(host for host in wanted if host in claimed):
-            self._queues[host] = BudgetedQueue(self._writer, self._options.selection, host, self._options.budget)
+            self._queues[host] = HostQueue(self._writer, self._options.selection, host, self._options.budget)
             self._network.rate_limiter(host).pause(max(claimed[host], n * _STAGGER_SECONDS))
             self._working[host] = tasks.create_task(self._work_on(host, self._check_host))
 
@@ -171,7 +171,8 @@ class Crawler(Observer):
             await self._search(host)
 
     async def _search(self, host: str) -> None:
-        await self._repairs.search(host, self._sync)
+        with self._options.budget.counting_requests():
+            await self._repairs.search(host, self._sync)
 
     async def _work_on(self, host: str, work: Callable[[str], Awaitable[None]]) -> None:
         try:

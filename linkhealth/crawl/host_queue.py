@@ -3,6 +3,7 @@
 import random
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 
+from linkhealth.crawl.budget import Budget
 from linkhealth.crawl.writer import CrawlWriter, requests_in
 from linkhealth.domain.enums import Health
 from linkhealth.domain.groups import Group
@@ -18,9 +19,10 @@ _FIRST_PAGE, _LARGEST_PAGE = 32, 256  # most hosts have few links, and a thousan
 
 
 class HostQueue:
-    """A job is one target, or all the due layers of one service."""
+    """Hands out as many targets as the budget grants. A job is one target, or all the due layers of one service."""
 
-    def __init__(self, writer: CrawlWriter, selection: Selection, host: str) -> None:
+    def __init__(self, writer: CrawlWriter, selection: Selection, host: str, budget: Budget) -> None:
+        self.budget = budget
         self.has_requests = False  # set from outside: someone is waiting for a check
         self._writer, self._selection, self._host = writer, selection, host
         self._services: set[bytes] = set()
@@ -35,7 +37,7 @@ class HostQueue:
     async def sample(self) -> list[list[DueTarget]]:
         """A few targets at random, so that the same dead ones do not stand for the host every day."""
         page = await self._writer.read(queue.next_page, self._selection, self._host, None, _LARGEST_PAGE)
-        chosen = random.sample(page, min(len(page), CONFIRMING_SAMPLE))
+        chosen = random.sample(page, await self.budget.take(min(len(page), CONFIRMING_SAMPLE)))
         self._out_of_turn.update(due.id for due in chosen)
         return _by_job(chosen)
 
@@ -44,8 +46,9 @@ class HostQueue:
 
     async def out_of_turn(self, target_ids: Sequence[int]) -> list[DueTarget]:
         """These targets, due or not, which `jobs` then leaves out."""
-        self._out_of_turn.update(target_ids)
-        return await self._writer.read(queue.by_ids, target_ids)
+        granted = target_ids[: await self.budget.take(len(target_ids))]
+        self._out_of_turn.update(granted)
+        return await self._writer.read(queue.by_ids, granted) if granted else []
 
     async def unchecked(self, group: Group, healths: Collection[Health]) -> list[int]:
         """The group's members that this crawl has not yet taken up."""
@@ -70,12 +73,18 @@ class HostQueue:
             yield job
 
     async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
-        after, size, wanted = None, _FIRST_PAGE, wanted or (lambda _: True)
+        async for job in self._due_jobs(part, wanted or (lambda _: True)):
+            if not (granted := await self.budget.take(len(job))):
+                return
+            yield job[:granted]
+
+    async def _due_jobs(self, part: QueuePart | None, wanted: Callable[[DueTarget], bool]) -> Jobs:
+        after, size = None, _FIRST_PAGE
         while True:
             busy = set(self.in_progress)  # they may be stored while the page is read
             page = await self._writer.read(queue.next_page, self._selection, self._host, after, size, part)
             for due in page:
-                for job in await self.requests():
+                for job in await self._requests():
                     yield job
                 if due.job in self._services or due.id in busy or self._is_taken(due.id):
                     continue
@@ -100,7 +109,7 @@ class HostQueue:
     def _is_taken(self, target_id: int) -> bool:
         return target_id in self._out_of_turn or target_id in self.in_progress
 
-    async def requests(self) -> list[list[DueTarget]]:
+    async def _requests(self) -> list[list[DueTarget]]:
         if not self.has_requests:
             return []
         self.has_requests = False

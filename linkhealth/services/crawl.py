@@ -153,7 +153,8 @@ def _require_contact(settings: Settings, total: int) -> None:
 def _budget(context: Context, scope: CrawlScope) -> Budget:
     limit, calendar = context.settings.crawl.max_checks, context.settings.calendar
     if limit and scope.nightly:
-        return NightBudget(limit, context.database, calendar.opening(calendar.day(context.clock())))
+        opening = calendar.opening(calendar.day(context.clock()))
+        return NightBudget(limit, context.settings.schedule.shards, context.database, opening)
     return Budget(limit)
 
 
