@@ -58,7 +58,8 @@ def check_clock(database: Database, settings: Settings, now: datetime) -> None:
 def _bring_back(connection: Connection, settings: Settings, now: datetime, span: tuple[datetime, datetime]) -> None:
     lock(connection, "clock")
     today = settings.calendar.day(now)
-    connection.execute(targets.update().where(targets.c.last_checked_at >= span[0]).values(due_day=today))
+    was_checked = targets.update().where(targets.c.last_checked_at >= span[0])
+    connection.execute(was_checked.values(due_day=today, fetch_due_day=today))
     connection.execute(hosts.update().where(hosts.c.paused_until >= span[0]).values(paused_until=None))
     was_visited = hosts.update().where(hosts.c.checked_day > today)
     connection.execute(was_visited.values(checked_day=today, trouble=None))

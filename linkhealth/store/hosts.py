@@ -8,6 +8,7 @@ from sqlalchemy import JSON, Column, Connection, Integer, Table, Text, func, sel
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.host_trouble import HostTrouble
+from linkhealth.domain.reasons import Reason
 from linkhealth.store.dialect import UtcDateTime, upsert
 from linkhealth.store.results import Result
 from linkhealth.store.schema import metadata
@@ -18,7 +19,7 @@ hosts = Table(
     Column("name", Text, primary_key=True),
     Column("paused_until", UtcDateTime),
     Column("checked_day", Integer),  # the last day of domain.calendar on which a link was checked
-    Column("ok_day", Integer),  # the last on which one was ok
+    Column("ok_day", Integer),  # the last on which one was ok, or got the host's own "not found"
     Column("trouble", JSON(none_as_null=True)),  # domain.host_trouble.HostTrouble
 )
 
@@ -33,8 +34,8 @@ def update_hosts(
     """Only a host's holder stores its results and its trouble, while any crawl may be asked for a pause."""
     checked: dict[str, bool] = {}
     for result in results:
-        host = result.target.host
-        checked[host] = checked.get(host) or result.check.verdict.outcome is Outcome.OK
+        host, verdict = result.target.host, result.check.verdict
+        checked[host] = checked.get(host) or verdict.outcome is Outcome.OK or verdict.reason is Reason.NOT_FOUND
     rows = [
         {
             "name": name,
@@ -49,7 +50,10 @@ def update_hosts(
         newer = {name: func.coalesce(insert.excluded[name], hosts.c[name]) for name in rows[0] if name != "name"}
         connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=newer), rows)
     for name, trouble in troubles.items():
-        connection.execute(hosts.update().where(hosts.c.name == name).values(trouble=trouble and asdict(trouble)))
+        update = hosts.update().where(hosts.c.name == name).values(trouble=trouble and asdict(trouble))
+        # A crawl of one source or one link does not sample, and must not start the count of nights again.
+        is_new = trouble and trouble.nights == 1 and not trouble.unserved
+        connection.execute(update.where(hosts.c.trouble.is_(None)) if is_new else update)
 
 
 def paused_hosts(connection: Connection, now: datetime) -> set[str]:

@@ -10,6 +10,7 @@ from linkhealth.domain.health import HealthRule, HealthState
 from linkhealth.domain.reasons import Reason
 from linkhealth.services.crawl import crawl
 from linkhealth.store.schema import checks
+from tests.support.shelf import Shelf, folder
 from tests.support.web import MISSING, Reply, static
 
 
@@ -66,3 +67,14 @@ def test_a_link_is_not_broken_until_its_days_have_really_passed(broken_after, ho
         state = fail(state, after)
     assert (state.health, state.consecutive_failures) == ("failing", broken_after)
     assert (fail(state, hours - 0.1).health, fail(state, hours).health) == ("failing", "broken")
+
+
+def test_a_clock_that_was_ahead_does_not_leave_listed_files_unfetched(web, portal):
+    portal.configure(rehearsal=False)
+    shelf = Shelf(web, folder("rivers", 30), lists=True)
+    portal.load(shelf.urls)
+    crawl_on(portal, 0)
+    crawl_on(portal, 365)
+    web.log.clear()
+    crawl_on(portal, 1)
+    assert {seen.path for seen in web.log} >= set(folder("rivers", 30))

@@ -280,3 +280,12 @@ def test_hosts_that_die_in_the_course_of_a_night_add_up_to_no_outage(agencies, p
     agencies.faults = dict.fromkeys(dying, RESET) | {"data.last.example": Reply(raw=True, wait=0.3)}
     portal.crawl(1)
     assert portal.column("health") == ["suspect"] * 20 + ["healthy"] * 21 + ["suspect"]
+
+
+def test_hosts_whose_last_visit_was_for_a_missing_file_still_show_our_outage(agencies, portal):
+    portal.load([agencies.url(name) for name in OUTSIDE])
+    agencies.faults = dict.fromkeys(OUTSIDE, MISSING)
+    portal.crawl(0)
+    agencies.faults = dict.fromkeys(OUTSIDE, notice)
+    portal.crawl(1, exit_code=3)
+    assert set(portal.column("health")) == {"suspect"}

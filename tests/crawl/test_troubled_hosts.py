@@ -60,3 +60,13 @@ def test_nights_of_our_own_outage_do_not_count_for_a_host_in_trouble(web, portal
     is_down.clear()
     portal.crawl(3)
     assert "unchecked" in portal.column("health")
+
+
+def test_a_crawl_of_one_source_does_not_start_a_hosts_nights_again(web, portal):
+    origin = web.host({"/robots.txt": MISSING}, lambda _: RESET)
+    portal.load(folders(origin))
+    portal.crawl(0)
+    portal.crawl(1)
+    portal.crawl(1, "--source", "catalogue")
+    portal.crawl(2)
+    assert "unchecked" not in portal.column("health")
