@@ -32,7 +32,8 @@ _LABELS = {
     ActionKind.RETIRE: "Retire the record",
 }
 # These ask the catalogue to change a link. The others concern a target, and so every link that shares it.
-DECISIONS = (ActionKind.REPAIR, ActionKind.RELOCATE, ActionKind.REMOVE, ActionKind.RETIRE)
+DECISIONS_ON_ONE_LINK = (ActionKind.REPAIR, ActionKind.RELOCATE, ActionKind.REMOVE)
+DECISIONS = (*DECISIONS_ON_ONE_LINK, ActionKind.RETIRE)
 
 
 def validate_url(text: str) -> str:

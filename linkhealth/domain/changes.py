@@ -45,11 +45,16 @@ declare_messages(
     edit_converted="The catalogue keeps this record in another schema, so writing it back would lose some of it.",
     edit_not_kept="The catalogue took the change, but does not show it.",
     edit_duplicate="The record already had the new address, and now has it twice.",
+    edit_elsewhere="The record stands in more than one file, so only a person can undo this.",
+    edit_overtaken="Another link has taken the old address, so only a person can undo this.",
+    edit_outside_folder="A symbolic link leads to this file, which is outside the source's folder.",
     edit_no_writer="This kind of source cannot be written to.",
     edit_error="It could not be written: {error}.",
     edit_repair_failed="The new address did not work when it was tried again.",
 )
 APPLIED = EditResult(ChangeState.APPLIED)
+# A change that is applied with a cause is never undone by `apply`.
+APPLIED_ELSEWHERE = EditResult(ChangeState.APPLIED, message("edit_elsewhere"))
 APPLIED_AS_DUPLICATE = EditResult(ChangeState.APPLIED, message("edit_duplicate"))
 FOR_CUSTODIANS = (message("edit_harvested"), message("edit_uploaded"))  # the causes for which a change is mailed
 

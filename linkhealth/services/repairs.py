@@ -1,6 +1,8 @@
 """Repairs, suggestions, moves and notices, as the desk and `apply` use them."""
 
+import asyncio
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import Field
@@ -127,31 +129,42 @@ def noticed_links(context: Context, kind: Notice, limit: int, after: int = 0) ->
     ]
 
 
-def recheck_repairs(context: Context, link_ids: Collection[int], *, dry_run: bool = False) -> set[int]:
-    """Try these links' verified repairs again, and withdraw any that has died. Returns the links whose repair works."""
+def recheck_repairs(
+    context: Context, link_ids: Collection[int], *, dry_run: bool = False, seconds: float | None = None
+) -> set[int]:
+    """Try these links' verified repairs again. Returns the links whose repair works, or was not reached in time.
+
+    No outage guard watches this, so it withdraws only a repair that is plainly gone. A crawl judges the others.
+    """
     from linkhealth.net import event_loop  # the pages need no network stack
 
     with context.database.read() as connection:
         by_link = repaired_targets(connection, link_ids)
-    found = event_loop.run(_recheck(context, list({one.id: one for one in by_link.values()}.values())))
+    targets = list({one.id: one for one in by_link.values()}.values())
+    tried, found = event_loop.run(_recheck(context, targets, seconds))
+    working = {target_id for target_id, finding in found.items() if finding and finding.assessment.is_verified}
     if not dry_run:
-        for ids in chunked(sorted(found)):
+        for ids in chunked(sorted(key for key, finding in found.items() if key in working or not finding)):
             with context.database.write() as connection:
                 save_findings(connection, {target_id: found[target_id] for target_id in ids}, context.clock())
         for ids in chunked([link_id for link_id in link_ids if link_id not in by_link]):  # they have no repair now
             with context.database.write() as connection:
                 end_lapsed_acceptances(connection, actions.targets_of(connection, ids), context.clock())
-    working = {target_id for target_id, finding in found.items() if finding and finding.assessment.is_verified}
-    return {link_id for link_id, target in by_link.items() if target.id in working}
+    return {link_id for link_id, target in by_link.items() if target.id in working or target.id not in tried}
 
 
-async def _recheck(context: Context, targets: Sequence[LostTarget]) -> dict[int, Finding | None]:
+async def _recheck(
+    context: Context, targets: Sequence[LostTarget], seconds: float | None
+) -> tuple[set[int], dict[int, Finding | None]]:
     from linkhealth.crawl.repair_verifier import Verifier, batches
     from linkhealth.net.network import Network
 
+    tried: set[int] = set()
     found: dict[int, Finding | None] = {}
-    async with Network(context.settings) as network:
-        verifier = Verifier(network, context.clock)
-        for batch in batches(targets):
-            found |= await verifier.recheck(batch)
-    return found
+    with suppress(TimeoutError):
+        async with Network(context.settings) as network, asyncio.timeout(seconds):
+            verifier = Verifier(network, context.clock)
+            for batch in batches(targets):
+                found |= await verifier.recheck(batch)
+                tried.update(target.id for target in batch)
+    return tried, found

@@ -7,11 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Update, and_, func, select
 
-from linkhealth.domain.actions import DECISIONS, ActionKind, validate_note, validate_url
+from linkhealth.domain.actions import DECISIONS, DECISIONS_ON_ONE_LINK, ActionKind, validate_note, validate_url
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
 from linkhealth.locale import gettext, ngettext
 from linkhealth.store import conflicts
+from linkhealth.store.changes import awaiting_harvest
 from linkhealth.store.checks import repair_from
 from linkhealth.store.conflicts import ConflictError, PassedOver, Seen
 from linkhealth.store.database import AnyRow
@@ -20,9 +21,7 @@ from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer
 from linkhealth.store.proposals import proposals
 from linkhealth.store.read_model import refresh_records, refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, records, targets
-from linkhealth.store.writes import awaiting_harvest
 
-_OF_ONE_LINK = (ActionKind.REPAIR, ActionKind.RELOCATE, ActionKind.REMOVE)
 _RECENT = 1000  # actions among which a repeated one is looked for
 
 
@@ -73,7 +72,7 @@ def take(
     if request.kind is ActionKind.REMOVE and not note:
         raise UsageError(gettext("Say in a note why the distribution is removed, for those who look for it later."))
     lock_actions(connection)
-    _lock_links(connection, among(links.c.id, link_ids), request.kind)
+    lock_links(connection, among(links.c.id, link_ids), request.kind)
     until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
     passed_over = _passed_over(connection, request, link_ids)
     left_out = {link.link_id for link in passed_over}
@@ -81,7 +80,9 @@ def take(
     if same := _same_action(connection, request, link_ids, who, until):
         return same
     # The record no longer has such a link's URL, so the decision could not be made, and the harvest would drop it.
-    if request.kind in _OF_ONE_LINK and (corrected := awaiting_harvest(connection, [link.id for link in chosen])):
+    if request.kind in DECISIONS_ON_ONE_LINK and (
+        corrected := awaiting_harvest(connection, [link.id for link in chosen])
+    ):
         url = next(link.url for link in chosen if link.id in corrected)
         chosen = [link for link in chosen if link.id not in corrected]
         if request.kind is not ActionKind.REPAIR or not chosen:
@@ -127,7 +128,7 @@ def undo(connection: Connection, action_id: int, who: str, now: datetime) -> Act
     connection.execute(actions.update().where(this, actions.c.undone_at.is_(None)).values(undone_by=who, undone_at=now))
     if (row := connection.execute(select(actions).where(this)).first()) is None:
         return None
-    _lock_links(connection, _is_covered_by(action_id), ActionKind(row.kind))
+    lock_links(connection, _is_covered_by(action_id), ActionKind(row.kind))
     reopened = proposals.update().values(settled_by=None, settled_at=None, action_id=None)
     connection.execute(reopened.where(proposals.c.action_id == action_id))
     _refresh(connection, action_from(row))
@@ -249,7 +250,7 @@ def _is_covered_by(action_id: int) -> ColumnElement[bool]:
     return links.c.id.in_(select(action_links.c.link_id).where(action_links.c.action_id == action_id))
 
 
-def _lock_links(connection: Connection, which: ColumnElement[bool], kind: ActionKind) -> None:
+def lock_links(connection: Connection, which: ColumnElement[bool], kind: ActionKind) -> None:
     """Keep crawls and ingests from changing what the action is about. Only a decision locks records this early."""
     rows = connection.execute(select(*links.c["target_id", "record_id"]).where(which)).all()
     lock_rows(connection, targets, {row.target_id for row in rows})

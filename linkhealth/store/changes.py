@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, or_, select, tuple_
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState
@@ -17,7 +17,9 @@ from linkhealth.store.database import CHUNK, AnyRow, Database
 from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
 from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
-from linkhealth.store.writes import awaiting_harvest, catalogue_writes
+from linkhealth.store.successors import link_successors
+from linkhealth.store.undos import IS_BEING_RESTORED, is_undo_open
+from linkhealth.store.writes import catalogue_writes, is_write_of
 
 _LATEST = (
     select(links.c.id, LATEST_DECISION.scalar_subquery()).join_from(links, targets).where(among(links.c.id, "ids"))
@@ -48,6 +50,7 @@ class CatalogueChange:
     raw_url: str | None  # how the record spelt the link before the change, if that differs
     written_by: str | None
     written_at: datetime | None
+    applied_at: datetime | None  # of an undo: when the change that it takes back was written
     action_id: int
     link_id: int
 
@@ -93,23 +96,37 @@ def undecided_repairs(connection: Connection, source: str) -> list[int]:
     return sorted(ids - awaiting_harvest(connection, ids))
 
 
+def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[int]:
+    """Those of the links that a decision, or an undo, has replaced in the catalogue since its last complete harvest."""
+    write, successors = catalogue_writes.c, link_successors.c
+    is_harvested = func.coalesce(sources.c.completed_at > write.written_at, False)
+    written = catalogue_writes.join(actions).join(links).join(sources)
+    corrected = select(write.link_id).select_from(written).where(among(write.link_id, link_ids))
+    restored = select(successors.successor_id).select_from(
+        written.join(link_successors, successors.link_id == links.c.id)
+    )
+    queries = (
+        corrected.where(actions.c.undone_at.is_(None)),
+        restored.where(among(successors.successor_id, link_ids), write.is_undo),
+    )
+    is_new = write.state == ChangeState.APPLIED, ~is_harvested
+    return {link_id for query in queries for link_id in connection.scalars(query.where(*is_new))}
+
+
+def of_merged_records(connection: Connection, chosen: Collection[CatalogueChange]) -> list[CatalogueChange]:
+    """The changes, other than undos, whose records may have been joined from several parts, as they have no digest."""
+    prefer_indexes(connection)
+    theirs = select(links.c.id).join(records).where(among(links.c.id, [change.link_id for change in chosen]))
+    merged = set(connection.scalars(theirs.where(records.c.digest.is_(None))))
+    return [change for change in chosen if change.link_id in merged and not change.is_undo]
+
+
 @cache
 def _changes() -> Select[*tuple[Any, ...]]:
     last, applied = catalogue_writes, catalogue_writes.alias()  # the last attempt at this entry; what an undo is about
     is_undo = actions.c.undone_at.is_not(None)
     is_harvested_since = func.coalesce(sources.c.completed_at > last.c.written_at, False)
-    is_duplicate = applied.c.cause.is_not(None)
-    is_undo_over = or_(
-        and_(is_duplicate, sources.c.completed_at > actions.c.undone_at),
-        last.c.state == ChangeState.APPLIED,
-        and_(last.c.state != ChangeState.FAILED, is_harvested_since),
-    )
-    is_to_undo = and_(is_undo, applied.c.state == ChangeState.APPLIED, ~func.coalesce(is_undo_over, False))
-
-    def is_attempt(table: Any, undoes: ColumnElement[bool] | bool) -> ColumnElement[bool]:
-        same = table.c.action_id == action_links.c.action_id, table.c.link_id == action_links.c.link_id
-        return and_(*same, table.c.is_undo == undoes)
-
+    is_to_undo = and_(is_undo_open(actions, applied, last), last.c.state.is_distinct_from(ChangeState.APPLIED))
     return (
         select(actions.c.kind, sources.c.name.label("source"), records.c.key.label("record"))
         .add_columns(*records.c["title", "file"], targets.c.health)
@@ -117,12 +134,12 @@ def _changes() -> Select[*tuple[Any, ...]]:
         .add_columns(*action_links.c["new_url", "new_layer", "action_id", "link_id"])
         .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
         .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
-        .add_columns(applied.c.cause.label("applied_cause"))
+        .add_columns(applied.c.cause.label("applied_cause"), case((is_undo, applied.c.written_at)).label("applied_at"))
         .select_from(action_links.join(actions).join(links).join(records))
         .join(targets, targets.c.id == links.c.target_id)
         .join(sources, sources.c.id == links.c.source_id)
-        .outerjoin(last, is_attempt(last, is_undo))
-        .outerjoin(applied, is_attempt(applied, False))
+        .outerjoin(last, is_write_of(last, action_links, is_undo=is_undo))
+        .outerjoin(applied, is_write_of(applied, action_links, is_undo=False))
         .where(func.coalesce(or_(_is_to_do(), is_to_undo), False))
     )
 
@@ -141,7 +158,8 @@ def _is_to_do() -> ColumnElement[bool]:
     is_retirement = actions.c.kind == ActionKind.RETIRE
     stands_for_record = and_(is_retirement, or_(IS_CURRENT, is_bare), earlier.scalar_subquery().is_(None))
     is_latest = action_links.c.action_id == LATEST_DECISION.scalar_subquery()
-    return and_(or_(and_(~is_retirement, IS_CURRENT), stands_for_record), is_latest)
+    is_there = or_(IS_CURRENT, and_(links.c.withdrawn_at.is_not(None), IS_BEING_RESTORED))
+    return and_(is_latest, or_(and_(~is_retirement, is_there), stands_for_record))
 
 
 def _change(row: AnyRow) -> CatalogueChange:
@@ -149,7 +167,7 @@ def _change(row: AnyRow) -> CatalogueChange:
     state, cause = ChangeState(row.state or ChangeState.PENDING), row.cause
     if not row.new_url:
         state = ChangeState.MANUAL
-    elif row.undone_at and row.applied_cause:  # it made a duplicate, and the two cannot be told apart
+    elif row.undone_at and row.applied_cause:  # such as that it made a duplicate, and the two cannot be told apart
         state, cause = ChangeState.MANUAL, row.applied_cause
     elif state is ChangeState.APPLIED and row.is_harvested:  # the old value is back, as after a restore
         state, cause = ChangeState.PENDING, None

@@ -12,7 +12,7 @@ from linkhealth.store.database import Database, chunked
 from linkhealth.store.decisions import DECIDES, action_links
 from linkhealth.store.dialect import among
 from linkhealth.store.schema import links, records
-from linkhealth.store.successors import renamed_successors
+from linkhealth.store.successors import renamed_records
 
 _IS_ADDRESS = links.c.protocol != Protocol.OTHER  # "n/a" in place of a URL does not make up for the URL
 
@@ -76,7 +76,7 @@ class Losses:
             rows = connection.execute(query.group_by(records.c.file))
             tallies = {file: Turnover(total - added, added) for file, total, added in rows}
             for ids in chunked(self.record_ids):
-                gone = set(ids) - {record_id for record_id, _ in renamed_successors(connection, ids)}
+                gone = set(ids) - renamed_records(connection, ids)
                 for file in connection.scalars(select(records.c.file).where(among(records.c.id, gone))):
                     tallies.setdefault(file, Turnover()).gone += 1
         return tallies

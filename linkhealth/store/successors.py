@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Column, Connection, ForeignKey, Index, Table, and_, func, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, ForeignKey, Index, Table, and_, func, or_, select
 
 from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.changes import ChangeState
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, prefer_indexes
-from linkhealth.store.schema import links, metadata, records
+from linkhealth.store.schema import links, metadata, records, sources
+from linkhealth.store.url_index import url_digest
+from linkhealth.store.writes import IS_APPLIED, MAY_BE_MADE, catalogue_writes, is_write_of
 
 link_successors = Table(
     "link_successors",
@@ -21,60 +24,89 @@ link_successors = Table(
     Index("link_successors_by_successor", "successor_id"),
     Index("link_successors_by_time", "corrected_at"),
 )
-_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "place", "locator"])
+_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "place", "locator", "raw_url"])
+IS_NAMED_BY_URL = records.c.key == func.coalesce(links.c.raw_url, links.c.url)  # as in a bare list of URLs
 
 
-def record_successors(connection: Connection, withdrawn_ids: Collection[int], last_old_id: int, now: datetime) -> None:
+def record_successors(connection: Connection, withdrawn_ids: Collection[int], last_old_id: int, now: datetime) -> int:
     """Find the successors of links that were just withdrawn, and end the decisions that are thereby carried out.
 
     A successor has the address that a curator decided on, or else is new in this harvest and stands in the same place.
+    Returns how many links have one.
     """
     gone = connection.execute(_LINKS.where(among(links.c.id, withdrawn_ids))).all()
     siblings = _LINKS.where(among(links.c.record_id, {link.record_id for link in gone}), links.c.withdrawn_at.is_(None))
     current = connection.execute(siblings).all()
-    by_address = {(link.record_id, link.url, link.layer): link.id for link in current}
+    by_address = {
+        (link.record_id, url, link.layer): link.id for link in current for url in (link.raw_url, link.url) if url
+    }
     known = {(link.record_id, link.url, link.layer) for link in gone}
     new = [link for link in current if link.id > last_old_id and (link.record_id, link.url, link.layer) not in known]
     # A line's number changes when a row is added above it, so the only link of its role to come and go counts too.
     paired = _pairs(gone, new, "role") | _pairs(gone, new, "locator")
-    theirs = among(action_links.c.link_id, withdrawn_ids)
-    decisions = select(action_links).where(theirs, DECIDES).order_by(action_links.c.action_id)
-    decided = {row.link_id: (row.new_url, row.new_layer) for row in connection.execute(decisions)}
-
-    renamed = renamed_successors(connection, {link.record_id for link in gone}) if decided else {}
-
-    def successor(link: AnyRow) -> int | None:
-        if (link.record_id, link.url, link.layer) in by_address:  # only its role or protocol has changed
-            return None
-        as_decided = by_address.get((link.record_id, *decided.get(link.id, (None, None))))
-        return as_decided or renamed.get((link.record_id, link.id)) or paired.get(link.id)
-
-    found = {link.id: successor_id for link in gone if (successor_id := successor(link))}
+    renamed = _renamed(connection, decided := _new_addresses(connection, among(links.c.id, withdrawn_ids)))
+    as_decided, to_restore = {}, set()
+    for row in decided:
+        if successor_id := by_address.get((row.record_id, row.new_url, row.new_layer)) or renamed.get(row):
+            as_decided[row.link_id] = successor_id
+            to_restore |= {row.link_id} if row.undone_at else set()
+    # If a link's address is still there, only its role or protocol has changed.
+    replaced = {link.id for link in gone if (link.record_id, link.url, link.layer) not in by_address}
+    found = {link_id: successor_id for link_id, successor_id in (paired | as_decided).items() if link_id in replaced}
     # A link that has come back, as after an undo, is succeeded no longer.
-    outdated = among(link_successors.c.link_id, [*withdrawn_ids, *(link.id for link in current)])
+    outdated = among(link_successors.c.link_id, [*withdrawn_ids, *found.values(), *(link.id for link in current)])
     connection.execute(link_successors.delete().where(outdated))
     rows = [{"link_id": old, "successor_id": to, "corrected_at": now} for old, to in found.items()]
     insert_many(connection, link_successors, rows)
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     is_corrected = and_(among(action_links.c.link_id, found), action_links.c.new_url.is_not(None))
-    finished = theirs, action_links.c.ended_at.is_(None), or_(kind == ActionKind.REMOVE, is_corrected)
-    connection.execute(action_links.update().where(*finished).values(ended_at=now))
+    finished = among(action_links.c.link_id, withdrawn_ids), or_(kind == ActionKind.REMOVE, is_corrected)
+    can_wait = and_(among(action_links.c.link_id, to_restore), ~IS_APPLIED)  # for an undo to bring its link back
+    ending = action_links.update().where(*finished, ~can_wait, action_links.c.ended_at.is_(None))
+    connection.execute(ending.values(ended_at=now))
+    return len(found)
 
 
-def renamed_successors(connection: Connection, record_ids: Collection[int]) -> dict[tuple[int, int], int]:
-    """A record that has no name but its URL is a new record once that is corrected.
+def renamed_records(connection: Connection, record_ids: Collection[int]) -> set[int]:
+    """Those of the records that have no name but their URL, and have gone as that was corrected or restored."""
+    theirs = among(links.c.record_id, record_ids)
+    corrected = {row.record_id for row in _renamed(connection, _new_addresses(connection, theirs))}
+    undo, old_link = catalogue_writes, links.alias()
+    undos = undo.join(action_links, is_write_of(undo, action_links, is_undo=True))
+    undos = undos.join(old_link, old_link.c.id == undo.c.link_id).join(sources, sources.c.id == old_link.c.source_id)
+    is_new = undo.c.state == ChangeState.APPLIED, undo.c.written_at > sources.c.completed_at
+    taken_out = set(connection.execute(select(sources.c.id, action_links.c.new_url).select_from(undos).where(*is_new)))
+    named = select(records.c.id, records.c.source_id, records.c.key, links.c.url).join_from(links, records)
+    rows = connection.execute(named.where(theirs, IS_NAMED_BY_URL)) if taken_out else ()
+    return corrected | {row.id for row in rows if {(row.source_id, row.key), (row.source_id, row.url)} & taken_out}
 
-    Gives the id of the link that has the address decided on, by the ids of the old record and link.
-    """
-    new_record, new_link = records.alias(), links.alias()
-    is_named_by_url = records.c.key == func.coalesce(links.c.raw_url, links.c.url)
-    is_as_decided = and_(new_record.c.source_id == records.c.source_id, new_record.c.key == action_links.c.new_url)
-    tables = links.join(records).join(action_links).join(actions, DECIDES)
-    tables = tables.join(new_record, is_as_decided).join(new_link, new_link.c.record_id == new_record.c.id)
-    query = select(records.c.id, links.c.id, new_link.c.id).select_from(tables).order_by(actions.c.id)
-    query = query.where(among(links.c.record_id, record_ids), is_named_by_url, new_record.c.id != records.c.id)
+
+def _new_addresses(connection: Connection, which_links: ColumnElement[bool]) -> Sequence[AnyRow]:
+    """The addresses that stand decided for these links or were written in their place, oldest first."""
+    tables = links.join(records).join(action_links).join(actions)
+    tables = tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False))
+    query = select(*action_links.c["link_id", "new_url", "new_layer"], *links.c["record_id", "source_id"])
+    query = query.add_columns(actions.c.undone_at, IS_NAMED_BY_URL.label("is_named_by_url")).select_from(tables)
+    is_undone_write = and_(actions.c.undone_at.is_not(None), catalogue_writes.c.state.in_(MAY_BE_MADE))
+    query = query.where(which_links, action_links.c.new_url.is_not(None), or_(DECIDES, is_undone_write))
     prefer_indexes(connection)
-    return {(row[0], row[1]): row[2] for row in connection.execute(query.where(new_link.c.withdrawn_at.is_(None)))}
+    return connection.execute(query.order_by(actions.c.id)).all()
+
+
+def _renamed(connection: Connection, decided: Sequence[AnyRow]) -> dict[AnyRow, int]:
+    """A record that has no name but its URL is a new record once that is corrected. Gives the ids of their links."""
+    if not (named := [row for row in decided if row.is_named_by_url]):
+        return {}
+    urls = {row.new_url for row in named}
+    query = select(links.c.id, links.c.source_id, links.c.url, records.c.key).join_from(links, records)
+    query = query.where(IS_NAMED_BY_URL, links.c.withdrawn_at.is_(None))
+    # A key has the parameters that `strip_params` takes from a link's URL.
+    lookups = records.c.key.in_(urls), among(links.c.url_digest, set(map(url_digest, urls)))
+    current = [link for lookup in lookups for link in connection.execute(query.where(lookup))]
+    ids = {(link.source_id, url): link.id for link in current for url in (link.url, link.key)}
+    return {
+        row: new_id for row in named if (new_id := ids.get((row.source_id, row.new_url), row.link_id)) != row.link_id
+    }
 
 
 def _pairs(gone: Sequence[AnyRow], new: Sequence[AnyRow], column: str) -> dict[int, int]:

@@ -4,14 +4,27 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, Table, Text, func, select
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    FromClause,
+    Table,
+    Text,
+    and_,
+    func,
+    select,
+)
 
 from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import to_json
-from linkhealth.store.decisions import action_links, actions
+from linkhealth.store.decisions import action_links
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update
-from linkhealth.store.schema import links, metadata, records, source_id_of, sources, targets
+from linkhealth.store.schema import links, metadata, records, source_id_of, targets
 
 catalogue_writes = Table(
     "catalogue_writes",
@@ -33,15 +46,8 @@ resource_marks = Table(
     Column("last_ok", Text, nullable=False),  # as written: a date, or "" if the link never worked
 )
 
-IS_APPLIED = (  # for a row of action_links
-    select(catalogue_writes.c.link_id)
-    .where(
-        catalogue_writes.c.action_id == action_links.c.action_id, catalogue_writes.c.link_id == action_links.c.link_id
-    )
-    .where(~catalogue_writes.c.is_undo, catalogue_writes.c.state == ChangeState.APPLIED)
-    .correlate(action_links)
-    .exists()
-)
+# A write that is still pending was begun, and may have been made.
+MAY_BE_MADE = (ChangeState.APPLIED, ChangeState.PENDING)
 
 WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
 Marks = dict[str, str | None]  # by resource id: the last good date to mark it with, or None to remove the mark
@@ -57,6 +63,19 @@ class Applied:
     is_undo: bool
 
 
+def is_write_of(write: FromClause, step: FromClause, *, is_undo: ColumnElement[bool] | bool) -> ColumnElement[bool]:
+    """Joins catalogue_writes to action_links, or their aliases."""
+    return and_(write.c.action_id == step.c.action_id, write.c.link_id == step.c.link_id, write.c.is_undo == is_undo)
+
+
+IS_APPLIED = (  # for a row of action_links
+    select(catalogue_writes.c.link_id)
+    .where(is_write_of(catalogue_writes, action_links, is_undo=False), catalogue_writes.c.state == ChangeState.APPLIED)
+    .correlate(action_links)
+    .exists()
+)
+
+
 def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult], who: str, now: datetime) -> None:
     rows = [
         {"action_id": action_id, "link_id": link_id, "is_undo": is_undo, "state": result.state}
@@ -64,14 +83,6 @@ def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult]
         for (action_id, link_id, is_undo), result in sorted(results.items())
     ]
     insert_or_update(connection, catalogue_writes, rows)
-
-
-def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[int]:
-    """Those of the links that a standing decision has corrected in the catalogue since its last complete harvest."""
-    written = select(links.c.id).select_from(catalogue_writes.join(actions).join(links).join(sources))
-    written = written.where(among(links.c.id, link_ids), catalogue_writes.c.state == ChangeState.APPLIED)
-    is_harvested = func.coalesce(sources.c.completed_at > catalogue_writes.c.written_at, False)
-    return set(connection.scalars(written.where(actions.c.undone_at.is_(None), ~is_harvested)))
 
 
 def applied_by_action(connection: Connection, action_ids: Collection[int]) -> dict[int, list[Applied]]:

@@ -34,6 +34,7 @@ def test_a_finished_removal_does_not_come_back_with_its_url(each_portal):
     each_portal.run("apply")
     assert A in (each_portal.folder / "catalogue.csv").read_text()
     each_portal.load(record("r", B, C))
+    each_portal.run("ingest", "--simulate-day", 8)
     each_portal.load(record("r", A, B, C))
     assert change_list(each_portal) == []
 

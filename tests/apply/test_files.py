@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,26 +14,12 @@ import openpyxl
 import pytest
 
 from linkhealth.services import actions
-from tests.support.correcting import accept, change_list, relocate
+from tests.support.correcting import accept, change_list, keep, package, relocate
 from tests.support.programs import LINKHEALTH, need, running
 from tests.support.pycsw import iso_record
 
 OLD, NEW = "http://old.example/a.zip", "https://new.example/data/a.zip"
 DCAT = 'xmlns:dcat="http://www.w3.org/ns/dcat#" xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
-
-
-def keep(portal, files, **source):
-    folder = portal.folder / "records"
-    folder.mkdir()
-    for name, content in files.items():
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    portal.configure(sources=[{"name": "files", "location": "records", "write": True, **source}])
-    portal.run("ingest")
-    return folder
-
-
-def package(key, *urls):
-    return json.dumps({"id": key, "resources": [{"id": f"{key}-{n}", "url": url} for n, url in enumerate(urls)]})
 
 
 def aardvark(url):
@@ -195,7 +182,7 @@ def test_a_read_only_folder_fails_with_its_cause_and_is_tried_again(portal):
 
 @pytest.mark.parametrize("harvested", [False, True])
 def test_undoing_a_step_restores_the_bytes(each_portal, harvested):
-    files = {name: DOCUMENTS[name](OLD) for name in ("nested.json", "iso.xml", "list.txt")}
+    files = {name: DOCUMENTS[name](OLD) for name in ("nested.json", "graph.rdf", "list.txt")}
     folder = keep(each_portal, files)
     shutil.copytree(folder, each_portal.folder / "before")
     relocate(each_portal, {OLD: NEW})
@@ -234,3 +221,46 @@ def test_two_runs_at_once_make_each_change_once(each_portal):
         said = sorted(process.communicate()[1].splitlines()[0] for process in (one, other))
     assert said == ["Applied 0 changes.", "Applied 200 changes."]
     assert {file.name: file.read_text() for file in folder.iterdir()} == expected
+
+
+@pytest.mark.parametrize("linked", ["a.json", "."])
+def test_a_symbolic_link_out_of_the_folder_is_not_written_through(portal, linked):
+    folder = keep(portal, {"b.json": package("b", OLD)})
+    (outside := portal.folder / "outside").mkdir()
+    (outside / "a.json").write_text(package("a", OLD))
+    (folder / "link.json").symlink_to(outside / linked)
+    portal.run("ingest")
+    relocate(portal, {OLD: NEW})
+    assert "outside" not in portal.run("apply", "--dry-run").stdout
+    assert "outside the source's folder" in portal.run("apply").stderr
+    assert (outside / "a.json").read_text() == package("a", OLD)
+    assert (folder / "b.json").read_text() == package("b", NEW)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"list.txt": f"{OLD}\n{OLD}2\n{OLD}\n"},
+        {"table.csv": f"record,url\na,{OLD}\nb,{OLD}2\na,{OLD}\n"},
+        {"one.txt": f"{OLD}\n", "two.txt": f"{OLD}2\n{OLD}\n"},
+        {"a.json": package("a", OLD + "2"), "more.json": package("a", OLD)},
+    ],
+    ids=["list", "table", "two lists", "second file"],
+)
+def test_a_link_is_corrected_wherever_its_record_is_repeated(portal, files):
+    folder = keep(portal, files)
+    relocate(portal, {OLD: NEW})
+    assert "Applied 1 change." in portal.run("apply").stderr
+    assert all((folder / name).read_text() == re.sub(f"{OLD}(?!2)", NEW, text) for name, text in files.items())
+    portal.run("ingest")
+    assert change_list(portal) == []
+
+
+def test_one_patch_serves_two_sources_that_read_the_same_file(portal):
+    folder = keep(portal, {"a.json": package("a", OLD)})
+    portal.configure(sources=[{"name": name, "location": "records"} for name in ("files", "twin")])
+    portal.run("ingest")
+    relocate(portal, {OLD: NEW})
+    patch = portal.run("apply", "--dry-run").stdout_bytes
+    subprocess.run([need("git", "install git"), "-C", folder, "apply"], input=patch, check=True)
+    assert (folder / "a.json").read_text() == package("a", NEW)

@@ -5,36 +5,17 @@ import json
 import pytest
 
 from linkhealth.domain.changes import manual
-from linkhealth.services import actions, apply, corrections, queries, repairs
+from linkhealth.services import apply, corrections, queries, repairs
 from linkhealth.store.conflicts import ConflictError
 from linkhealth.store.writes import record_writes
 from tests.mail.conftest import each_office, office, server  # noqa: F401
 from tests.mail.office import RIVERS, row
-from tests.support.correcting import change_list, decide, relocate
+from tests.support.correcting import change_list, decide, keep, package, relocate, undo
 from tests.support.desk import BEARER, visiting
 from tests.support.smtp import html_of, text_of
 from tests.support.web import MISSING, Reply, redirect, static
 
 A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
-
-
-def keep(portal, files, **source):
-    (folder := portal.folder / "records").mkdir()
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    portal.configure(sources=[{"name": "files", "location": "records", "write": True, **source}])
-    portal.run("ingest")
-    return folder
-
-
-def package(*urls, key="a"):
-    return json.dumps({"id": key, "resources": [{"id": str(n), "url": url} for n, url in enumerate(urls)]})
-
-
-def undo(portal, *steps):
-    with portal.context() as context:
-        for step in steps:
-            actions.undo(context, step, "a curator")
 
 
 def test_a_corrected_list_of_urls_is_not_taken_for_a_lost_one(each_portal):
@@ -59,7 +40,7 @@ def test_a_last_url_that_a_correction_shortens_is_not_taken_for_a_cut_file(porta
 
 
 def test_a_decision_that_is_undone_or_replaced_during_a_run_is_not_written(each_portal):
-    files = {f"{n}.json": package(url, key=str(n)) for n, url in enumerate([A, B, C])}
+    files = {f"{n}.json": package(str(n), url) for n, url in enumerate([A, B, C])}
     folder = keep(each_portal, files)
     relocate(each_portal, {url: url + "2" for url in (A, B, C)})
 
@@ -71,12 +52,12 @@ def test_a_decision_that_is_undone_or_replaced_during_a_run_is_not_written(each_
         assert str(apply.apply(context, "a curator", progress=meanwhile)) == "Applied 1 change."
     each_portal.run("apply")
     assert [(folder / name).read_text() for name in files] == [
-        package(url, key=str(n)) for n, url in enumerate([A + "2", B, C + "3"])
+        package(str(n), url) for n, url in enumerate([A + "2", B, C + "3"])
     ]
 
 
 def test_a_corrected_link_takes_no_decision_that_the_next_harvest_would_drop(each_portal):
-    folder = keep(each_portal, {"a.json": package(A)})
+    folder = keep(each_portal, {"a.json": package("a", A)})
     relocate(each_portal, {A: B})
     each_portal.run("apply")
     with pytest.raises(ConflictError, match="just been corrected"):
@@ -84,27 +65,16 @@ def test_a_corrected_link_takes_no_decision_that_the_next_harvest_would_drop(eac
     undo(each_portal, 1)
     relocate(each_portal, {A: C})
     each_portal.run("apply")
-    assert (folder / "a.json").read_text() == package(C)
-
-
-def test_two_corrections_of_one_link_are_undone_in_one_run(portal):
-    folder = keep(portal, {"a.json": package(A)})
-    for move in ({A: B}, {B: C}):
-        relocate(portal, move)
-        portal.run("apply")
-        portal.run("ingest")
-    undo(portal, 1, 2)
-    portal.run("apply")
-    assert (folder / "a.json").read_text() == package(A)
+    assert (folder / "a.json").read_text() == package("a", C)
 
 
 def test_a_new_address_with_a_stripped_parameter_is_written_and_undone(portal):
-    folder = keep(portal, {"a.json": package(A)}, strip_params=["session"])
+    folder = keep(portal, {"a.json": package("a", A)}, strip_params=["session"])
     relocate(portal, {A: B + "?session=1"})
     portal.run("apply")
-    assert (folder / "a.json").read_text() == package(B + "?session=1")
+    assert (folder / "a.json").read_text() == package("a", B + "?session=1")
     portal.run("apply", "--undo", 1)
-    assert (folder / "a.json").read_text() == package(A)
+    assert (folder / "a.json").read_text() == package("a", A)
 
 
 @pytest.mark.parametrize("found_by", ["apply", "a recheck"])
@@ -130,7 +100,7 @@ def test_an_accepted_repair_that_has_died_is_in_no_patch_and_leaves_the_list(eac
 
 
 def test_the_apis_patch_hides_the_secrets_beside_a_change(portal):
-    keep(portal, {"a.json": package(A, C + "?api_key=a-secret-of-theirs")})
+    keep(portal, {"a.json": package("a", A, C + "?api_key=a-secret-of-theirs")})
     relocate(portal, {A: B})
     with visiting(portal, headers=BEARER) as api:
         patch = api.post("/api/changes/apply", json={"dry_run": True}).json()["patch"]
@@ -138,7 +108,7 @@ def test_the_apis_patch_hides_the_secrets_beside_a_change(portal):
 
 
 def test_a_write_follows_no_redirect_to_another_host(portal, web):
-    seen, record = [], json.loads(package(A))
+    seen, record = [], json.loads(package("a", A))
     elsewhere = web.host({"/write": lambda request: seen.append(request) or Reply("{}", type="application/json")})
 
     def answer(result):
@@ -209,3 +179,21 @@ def test_a_rehearsal_writes_to_no_catalogue_on_another_machine(portal):
     portal.load([A])
     portal.configure(sources=[{"name": "live", "location": "https://ckan.example/", "write": True}])
     assert "only to this machine, but the source live" in portal.run("apply", exit_code=2).stderr
+
+
+@pytest.mark.parametrize("fault", [503, 500, 403, 200])
+def test_an_accepted_repair_waits_while_its_failure_may_pass_or_be_ours(portal, web, fault):
+    new = web.host(files := {"/a.zip": static()}) + "/a.zip"
+    old = web.host({"/a.zip": redirect(new, 301)}) + "/a.zip"
+    file = keep(portal, {"a.json": package("a", old)}) / "a.json"
+    portal.crawl(0)
+    decide(portal, old, "repair")
+    files["/a.zip"] = Reply("<html><title>Not now</title><p>Ask your administrator.</p></html>", status=fault)
+    with visiting(portal, headers=BEARER) as api:
+        (previewed,) = api.post("/api/changes/apply", json={"dry_run": True}).json()["changes"]
+    assert previewed["state"] == "failed"
+    portal.run("apply", exit_code=3)
+    assert file.read_text() == package("a", old)
+    files["/a.zip"] = static()
+    portal.run("apply")
+    assert file.read_text() == package("a", new)

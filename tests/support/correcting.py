@@ -1,5 +1,7 @@
 """Puts changes on the change list, and reads it."""
 
+import json
+
 from sqlalchemy import select
 
 from linkhealth.domain.actions import ActionKind
@@ -7,6 +9,27 @@ from linkhealth.services import actions, queries
 from linkhealth.store.decisions import action_links
 from linkhealth.store.links import has_url
 from linkhealth.store.schema import IS_CURRENT, links
+
+
+def keep(portal, files, **source):
+    """Ingest a folder of these files, as a source that may be written to."""
+    folder = portal.folder / "records"
+    folder.mkdir()
+    for name, content in files.items():
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    portal.configure(sources=[{"name": "files", "location": "records", "write": True, **source}])
+    portal.run("ingest")
+    return folder
+
+
+def package(key, *urls):
+    return json.dumps({"id": key, "resources": [{"id": f"{key}-{n}", "url": url} for n, url in enumerate(urls)]})
+
+
+def undo(portal, *steps, day=0):
+    with portal.context(day) as context:
+        for step in steps:
+            actions.undo(context, step, "a curator")
 
 
 def decide(portal, url, kind, **details):

@@ -15,7 +15,7 @@ from linkhealth.sources.recognise import harvest_location
 from linkhealth.sources.writers.base import NotWrittenError, Writer
 from linkhealth.sources.writers.ckan import ckan_writer
 from linkhealth.sources.writers.csw import csw_writer
-from linkhealth.sources.writers.files import FileWriter
+from linkhealth.sources.writers.files import Drafts, FileWriter
 from linkhealth.sources.writers.geonetwork import geonetwork_writer
 from linkhealth.sources.writers.ogcapi import ogcapi_writer
 from linkhealth.sources.writers.remote import WritingClient
@@ -27,26 +27,25 @@ OGC_API = CatalogueKind(writer=ogcapi_writer)
 
 
 @contextmanager
-def writer_for(source: Source, settings: Settings) -> Iterator[Writer]:
+def writer_for(source: Source, settings: Settings, drafts: Drafts | None = None) -> Iterator[Writer]:
     """The source's writer, which reads its records by the same settings as a harvest does."""
-    with reading_with(ReadingOptions.of(source, settings)), _recognised_writer(source, settings) as writer:
-        yield writer
+    with reading_with(ReadingOptions.of(source, settings)):
+        if is_web_or_ftp(source.location):
+            with WritingClient(source, settings) as client:
+                yield _recognised_writer(client)
+        else:
+            yield FileWriter(source, Drafts() if drafts is None else drafts)
 
 
-@contextmanager
-def _recognised_writer(source: Source, settings: Settings) -> Iterator[Writer]:
+def _recognised_writer(client: WritingClient) -> Writer:
     """A catalogue is recognised as in a harvest, which stops at the first record. Raises as a Writer does."""
-    if not is_web_or_ftp(source.location):
-        yield FileWriter(source)
-        return
-    with WritingClient(source, settings) as client:
-        try:
-            has_records = any(isinstance(event, RawRecord) for event in harvest_location(client))
-        except InputError as error:
-            raise InputError(client.credentials.hidden_in(str(error))) from None
-        if not has_records:
-            raise InputError("it gives no records")
-        page = client.last_fetched
-        if not (writer := page and next(filter(None, (kind.writer(client, page) for kind in KINDS)), None)):
-            raise NotWrittenError(manual("edit_no_writer"))
-        yield writer
+    try:
+        has_records = any(isinstance(event, RawRecord) for event in harvest_location(client))
+    except InputError as error:
+        raise InputError(client.credentials.hidden_in(str(error))) from None
+    if not has_records:
+        raise InputError("it gives no records")
+    page = client.last_fetched
+    if not (writer := page and next(filter(None, (kind.writer(client, page) for kind in KINDS)), None)):
+        raise NotWrittenError(manual("edit_no_writer"))
+    return writer

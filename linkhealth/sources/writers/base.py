@@ -1,13 +1,11 @@
 """What all writers share: read a document, correct it, write it, and read it back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
 from linkhealth.errors import InputError
-from linkhealth.records.classify import role_rules, typed_record
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.rewrite import EditedDocument
@@ -34,10 +32,13 @@ class Writer(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._typed = partial(typed_record, strip_params=source.strip_params, roles=role_rules(source.roles))
 
     def document_of(self, edit: Edit) -> str:
         return edit.record
+
+    def other_documents(self, edits: Collection[Edit]) -> dict[Edit, list[str]]:
+        """All the documents that have an edit's link, for each edit where that is not just its own document."""
+        return {}
 
     @abstractmethod
     def load(self, name: str) -> bytes:
@@ -61,32 +62,36 @@ class Writer(ABC):
     def describe(self, error: InputError) -> str:
         return str(error)
 
-    def correct(self, name: str, edits: Collection[Edit], dry_run: bool) -> Corrected:
+    def correct(self, name: str, rounds: Sequence[Collection[Edit]], dry_run: bool) -> Corrected:
+        """Each round of edits starts from what the one before has left. The document is replaced once."""
+        edits = [edit for some in rounds for edit in some]
         results: dict[Edit, EditResult] = {}
+        made: list[list[Edit]] = []  # by round
         try:
-            before = self.load(name)
+            before = after = self.load(name)
             results = self.barred(before, edits)
-            rewrite = self._rewrite(name, before, [edit for edit in edits if edit not in results])
-            made = set(rewrite.made)
-            results |= {edit: result for edit, result in rewrite.results.items() if edit not in made}
-            if made and dry_run:
-                return Corrected(rewrite.results | results, self.patch(name, before, rewrite.data))
-            if made:
-                self.save(name, before, rewrite.data)
-                results |= self._not_kept(name, rewrite)
-            return Corrected(rewrite.results | results)
+            for some in rounds:
+                if wanted := [edit for edit in some if edit not in results]:
+                    rewrite = self._rewrite(name, after, wanted)
+                    made.append(rewrite.made)
+                    after, results = rewrite.data, results | rewrite.results
+            if after == before or dry_run:
+                return Corrected(results, b"" if after == before else self.patch(name, before, after))
+            self.save(name, before, after)
+            return Corrected(results | self._not_kept(name, after, [*filter(None, made)][-1]))
         except NotWrittenError as error:
             result = error.result
         except InputError as error:
             result = failed("edit_error", error=self.describe(error))
-        return Corrected(dict.fromkeys(edits, result) | results)
+        return Corrected(dict.fromkeys(edits, result) | results | {edit: result for some in made for edit in some})
 
-    def _not_kept(self, name: str, written: EditedDocument) -> dict[Edit, EditResult]:
-        if (stored := self.load(name)) == written.data:
+    def _not_kept(self, name: str, written: bytes, made: Collection[Edit]) -> dict[Edit, EditResult]:
+        """Read the document back, and look for the edits that were made last."""
+        if (stored := self.load(name)) == written:
             return {}
-        again = self._rewrite(name, stored, written.made)
+        again = self._rewrite(name, stored, made)
         lost = [edit for edit, result in again.results.items() if result.state is not ChangeState.APPLIED]
         return dict.fromkeys([*again.made, *lost], failed("edit_not_kept"))
 
     def _rewrite(self, name: str, data: bytes, edits: Collection[Edit]) -> EditedDocument:
-        return EditedDocument(data, lambda document: self.records(name, document), edits, self._typed)
+        return EditedDocument(data, lambda document: self.records(name, document), edits, self.source)

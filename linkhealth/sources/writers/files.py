@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from io import BytesIO
@@ -10,22 +11,47 @@ from pathlib import Path
 
 from linkhealth.domain.changes import Edit, conflict, manual
 from linkhealth.errors import InputError
+from linkhealth.records.classify import record_key, typed_record
 from linkhealth.records.parsing import read_whole
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
+from linkhealth.settings.sources import Source
 from linkhealth.sources.archives import is_archive
+from linkhealth.sources.documents import read_documents
+from linkhealth.sources.files import harvest_files
+from linkhealth.sources.ignore import FileFilter
 from linkhealth.sources.writers.base import NotWrittenError, Writer
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
+Drafts = dict[Path, bytes]  # files as a dry run has left them, for when another source or name leads to one again
+
 
 class FileWriter(Writer):
+    def __init__(self, source: Source, drafts: Drafts) -> None:
+        super().__init__(source)
+        self._location, self._drafts = Path(source.location), drafts
+
     def document_of(self, edit: Edit) -> str:
         return edit.file or ""
 
+    def other_documents(self, edits: Collection[Edit]) -> dict[Edit, list[str]]:
+        """A harvest joins the records that share a key, and keeps the name of only the first one's file."""
+        keys, files = {edit.record for edit in edits}, defaultdict(set)
+        if not keys or not self._location.is_dir():
+            return {}
+        for raw in read_documents(harvest_files(self._location, FileFilter(self.source.include, self.source.ignore))):
+            if isinstance(raw, RawRecord) and (key := record_key(raw)) in keys:
+                for link in typed_record(raw, self.source.strip_params).links:
+                    files[key, link.url, link.layer].add(raw.file)
+        found = {edit: sorted(files[edit.record, edit.url, edit.layer]) for edit in edits}
+        return {edit: names for edit, names in found.items() if names not in ([], [edit.file])}
+
     def load(self, name: str) -> bytes:
+        if (path := self._path(name)) in self._drafts:
+            return self._drafts[path]
         try:
-            with self._path(name).open("rb") as file:
+            with path.open("rb") as file:
                 head = file.read(1024)
                 if is_archive(head) or head.startswith(_OLD_WORKBOOK):
                     raise NotWrittenError(manual("edit_in_archive"))
@@ -42,7 +68,7 @@ class FileWriter(Writer):
         return read_records(BytesIO(data), name)
 
     def save(self, name: str, before: bytes, after: bytes) -> None:
-        path = self._path(name).resolve()  # a symbolic link stays one
+        path = self._path(name)
         draft = path.with_name(f".{path.name[:60]}.linkhealth")  # hidden, so that no harvest reads what a crash left
         try:
             status = path.stat()
@@ -67,7 +93,8 @@ class FileWriter(Writer):
 
     def patch(self, name: str, before: bytes, after: bytes) -> bytes:
         """Its path starts at the top of the file's git repository, or else at the source's folder."""
-        path, location = self._path(name).resolve(), Path(self.source.location)
+        path, location = self._path(name), self._location.resolve()
+        self._drafts[path] = after
         tops = [folder for folder in path.parents if (folder / ".git").exists()]
         top = next(folder for folder in [*tops, location, *path.parents] if folder in path.parents)
         old, new = (_quoted(os.fsencode(f"{side}/{path.relative_to(top).as_posix()}")) for side in "ab")
@@ -75,10 +102,14 @@ class FileWriter(Writer):
         return header + b"".join(_hunks(BytesIO(before).readlines(), BytesIO(after).readlines()))
 
     def _path(self, name: str) -> Path:
-        location = Path(self.source.location)
+        """The file itself, so that a symbolic link to it stays one. Whoever can add a file could add such a link."""
         if not name:
             raise InputError("its file is not known until the next ingest")
-        return location / name if location.is_dir() else location
+        top = Path(os.path.realpath(self._location))
+        path = Path(os.path.realpath(top / name)) if top.is_dir() else top
+        if not path.is_relative_to(top):
+            raise NotWrittenError(manual("edit_outside_folder"))
+        return path
 
 
 def _quoted(path: bytes) -> bytes:

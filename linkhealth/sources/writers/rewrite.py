@@ -8,16 +8,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
 from linkhealth.domain.enums import Role
-from linkhealth.domain.records import Link, Record
-from linkhealth.domain.urls import pairs_of, with_pairs
+from linkhealth.domain.records import Link
+from linkhealth.domain.urls import pairs_of, with_pairs, without_parameters
 from linkhealth.errors import InputError
-from linkhealth.records.classify import record_key
+from linkhealth.records.classify import record_key, role_rules, typed_record
 from linkhealth.records.raw import RawLink, RawRecord
 from linkhealth.records.syntax import Syntax
+from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.text import DocumentText, Occurrence, Splice
 
 Reader = Callable[[bytes], Iterable[RawRecord]]
@@ -34,18 +36,18 @@ _Facts = set[tuple[object, ...]]  # each starts with a record's key
 class EditedDocument:
     """Raises InputError if the document cannot be read as it is."""
 
-    def __init__(
-        self, data: bytes, read: Reader, edits: Collection[Edit], typed: Callable[[RawRecord], Record]
-    ) -> None:
+    def __init__(self, data: bytes, read: Reader, edits: Collection[Edit], source: Source) -> None:
         self.data = data  # with the edits that could be made
         self.results: dict[Edit, EditResult] = {}
         self.made: list[Edit] = []  # as opposed to those that were found to be made already
-        self._read, self._typed, self._text = read, typed, DocumentText(data)
+        self._read, self._text = read, DocumentText(data)
+        self._typed = partial(typed_record, strip_params=source.strip_params, roles=role_rules(source.roles))
+        self._stripped = partial(without_parameters, patterns=source.strip_params)
         self._readings_left = _MOST_READINGS + _MOST_BYTES_REREAD // (len(data) + 1000)
-        self._keys: dict[str, str] = {}
-        if self._text.syntax is Syntax.TEXT:  # in a bare list, a record is named by its URL, and so is renamed with it
-            named = [edit for edit in edits if edit.record in (edit.url, edit.new_url)]
-            self._keys = {url: edit.record for edit in named for url in (edit.url, edit.new_url)}
+        # In a bare list, a record is named by its URL, and so is renamed with it.
+        named = [edit for edit in edits if self._stripped(edit.record) in (edit.url, edit.new_url)]
+        is_text = self._text.syntax is Syntax.TEXT
+        self._renamed = {url for edit in named for url in (edit.url, edit.new_url)} if is_text else set()
         self._records, self._links = self._contents(data)
         self._edit_of: dict[tuple[str, Link], Edit] = {}
         self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
@@ -56,15 +58,15 @@ class EditedDocument:
             self._settle([edit for edit in wanted if self._spots[edit]])
             copies = Counter(self._links_after(set(self.made)))
             for edit in self.made:
-                is_duplicate = copies[(edit.record, edit.new_url, edit.new_layer), edit.role] > 1
+                is_duplicate = copies[self._new_address(edit), edit.role] > 1
                 self.results[edit] = APPLIED_AS_DUPLICATE if is_duplicate else APPLIED
 
     def _compare(self, edits: Iterable[Edit]) -> None:
         """Find each edit's link, or else why there is nothing to write."""
         keys = {fact[0] for fact in self._records}
         for edit in edits:
-            old = self._links.get((edit.record, edit.url, edit.layer), [])
-            new = self._links.get((edit.record, edit.new_url, edit.new_layer), [])
+            key = self._name(edit.record)
+            old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
             in_role = [link for link in old if link.role == edit.role]
             # An inferred role can change with the URL, so an undo may find its link only by where that stands.
             old = [link for link in in_role or old if link.locator == edit.locator] or in_role
@@ -72,10 +74,10 @@ class EditedDocument:
             if new and (is_in_place or not old):
                 self.results[edit] = APPLIED
             elif old:
-                self._edit_of |= {(edit.record, link): edit for link in old}
+                self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
             else:
-                self.results[edit] = conflict("edit_value_changed" if edit.record in keys else "edit_record_gone")
+                self.results[edit] = conflict("edit_value_changed" if key in keys else "edit_record_gone")
 
     def _locate(self, edits: Sequence[Edit]) -> None:
         changed = [(link, edit) for (_, link), edit in self._edit_of.items()]
@@ -104,7 +106,7 @@ class EditedDocument:
 
         try:
             for record in self._read(data):
-                key = self._key(replace(record, key=_MARKER.sub("", record.key)))
+                key = self._name(record_key(replace(record, key=_MARKER.sub("", record.key))))
                 for raw in record.links:
                     in_url, in_layer = spots_in(raw.raw_url or raw.url), spots_in(raw.layer or raw.name)
                     if in_url or in_layer:
@@ -119,7 +121,7 @@ class EditedDocument:
         # A reader drops a repeat of a URL, which the markers bring out. It changes with the link that stood for it.
         known = self._links.get((key, link.url, link.layer), [])
         alike = [other for other in known if (other.role, other.protocol) == (link.role, link.protocol)]
-        for stored in alike or known:
+        for stored in [link] if link in known else alike or known:
             if edit := self._edit_of.get((key, stored)):
                 spelling, new_url = link.raw_url or link.url, _new_spelling(link, edit)
                 self._spots[edit] |= {spot: new_url for spot in in_url if spot.value == spelling != new_url}
@@ -142,9 +144,9 @@ class EditedDocument:
             if not wrong:
                 self.data, self._splices, self.made = data, splices, self.made + edits
                 return
-            if 0 < len(right := [edit for edit in edits if edit.record not in wrong]) < len(edits):
+            if 0 < len(right := [edit for edit in edits if self._name(edit.record) not in wrong]) < len(edits):
                 self._settle(right)
-                self._settle([edit for edit in edits if edit.record in wrong])
+                self._settle([edit for edit in edits if self._name(edit.record) in wrong])
                 return
         if len(edits) > 1:
             self._settle(edits[::2])
@@ -155,9 +157,9 @@ class EditedDocument:
 
     def _links_after(self, edits: set[Edit]) -> Iterator[tuple[_Address, Role]]:
         for address, links in self._links.items():
-            for link in links:
+            for link in set(links):
                 edit = self._edit_of.get((address[0], link))
-                yield (edit.record, edit.new_url, edit.new_layer) if edit and edit in edits else address, link.role
+                yield self._new_address(edit) if edit and edit in edits else address, link.role
 
     def _facts(self, data: bytes) -> _Facts:
         records, links = self._contents(data)
@@ -167,15 +169,18 @@ class EditedDocument:
         records: _Facts = set()
         links: dict[_Address, list[Link]] = {}
         for raw in self._read(data):
-            record, key = self._typed(raw), self._key(raw)
+            record, key = self._typed(raw), self._name(record_key(raw))
             records.add((key, record.title, record.publisher, record.contact))
             for link in record.links:
                 links.setdefault((key, link.url, link.layer), []).append(link)
         return records, links
 
-    def _key(self, record: RawRecord) -> str:
-        key = record_key(record)
-        return self._keys.get(key, key)
+    def _new_address(self, edit: Edit) -> _Address:
+        return self._name(edit.record), edit.new_url, edit.new_layer
+
+    def _name(self, key: str) -> str:
+        """The records that are renamed have no key to go by, and so count as one."""
+        return "" if self._renamed and self._stripped(key) in self._renamed else key
 
 
 def _unmarked(link: RawLink) -> RawLink:

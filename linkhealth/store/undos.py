@@ -1,0 +1,51 @@
+"""Which undos the catalogue has yet to make, or a harvest has yet to show."""
+
+from sqlalchemy import ColumnElement, FromClause, Select, and_, func, or_, select
+
+from linkhealth.domain.actions import DECISIONS_ON_ONE_LINK, ActionKind
+from linkhealth.domain.changes import ChangeState
+from linkhealth.store.decisions import action_links, actions
+from linkhealth.store.schema import links, sources
+from linkhealth.store.successors import link_successors
+from linkhealth.store.writes import MAY_BE_MADE, catalogue_writes, is_write_of
+
+
+def is_undo_open(action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
+    """Whether an undone action's write is still being taken back. `undo` is the last attempt at that, if any."""
+    is_over = or_(
+        and_(applied.c.cause.is_not(None), sources.c.completed_at > action.c.undone_at),  # it was left to a person
+        and_(undo.c.state != ChangeState.FAILED, sources.c.completed_at > undo.c.written_at),
+    )
+    was_made = action.c.undone_at.is_not(None), applied.c.state.in_(MAY_BE_MADE)
+    return and_(*was_made, ~func.coalesce(is_over, False), _later_decisions(applied).scalar_subquery().is_(None))
+
+
+def _later_decisions(applied: FromClause) -> Select[int]:
+    """A decision on the link that a write has made says where that link is to end, so an undo gives way to it."""
+    step, action, write = action_links.alias(), actions.alias(), catalogue_writes.alias()
+    tables = link_successors.join(step, step.c.link_id == link_successors.c.successor_id).join(action)
+    tables = tables.outerjoin(write, is_write_of(write, step, is_undo=False))
+    has_not_lapsed = or_(step.c.ended_at.is_(None), write.c.state == ChangeState.APPLIED)
+    return (
+        select(action.c.id)
+        .select_from(tables)
+        .where(link_successors.c.link_id == applied.c.link_id, action.c.taken_at > applied.c.written_at)
+        .where(action.c.undone_at.is_(None), action.c.kind.in_(DECISIONS_ON_ONE_LINK))
+        .where(or_(action.c.kind != ActionKind.REPAIR, has_not_lapsed))
+        .limit(1)
+        .correlate(applied)
+    )
+
+
+def _is_being_restored() -> ColumnElement[bool]:
+    step, action = action_links.alias(), actions.alias()
+    applied, undo = catalogue_writes.alias(), catalogue_writes.alias()
+    tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
+    tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
+    found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id, applied.c.cause.is_(None))
+    found = found.where(is_undo_open(action, applied, undo))
+    return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
+
+
+# For a link that is joined to its source. An undo will bring it back, so its decisions hold though it is withdrawn.
+IS_BEING_RESTORED = _is_being_restored()
