@@ -11,6 +11,12 @@ _PASSWORD = re.compile(
     r"(?:(?<=://)|(?<=:\\/\\/))"  # JSON may escape slashes
     r"(?:([^/\s:?#\[]*+:)(?!\d*[/?#])(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)"
 )
+_ESCAPE = r"%(?:25)?"  # twice where one of our own URLs holds a URL that holds another
+_NESTED_PASSWORD = re.compile(  # of a URL inside another's query
+    rf"((?:{_ESCAPE}2F){{2}}(?:(?!{_ESCAPE}(?:2F|3A))[^/\s&]){{0,256}}+{_ESCAPE}3A)"
+    rf"(?:(?!{_ESCAPE}2F)[^/\s&]){{1,1024}}(?={_ESCAPE}40)",
+    re.I,
+)
 # These keys choose records, and open nothing.
 _SELECTOR = r"(?:org|organi[sz]ation|publisher|group|catalog(?:ue)?|collection|dataset|record|taxon|sort)[_-]?key\b"
 _SECRET_NAME = (
@@ -21,12 +27,12 @@ _SECRET_NAME = (
     r"|sig|pw|pass|auth|authorization|ticket|jwt|hmac|sid|appid|policy|awsaccesskeyid|hdnts|hdntl|hdnea"
 )
 # PHP and Rails write lists and maps with brackets: token[], token[0], user[password].
-_OPEN, _CLOSE = r"(?:\[|%(?:25)?5B)", r"(?:\]|%(?:25)?5D)"
+_OPEN, _CLOSE = rf"(?:\[|{_ESCAPE}5B)", rf"(?:\]|{_ESCAPE}5D)"
 _PARAMETER = rf"(?:\w{{1,40}}+{_OPEN})?(?:{_SECRET_NAME}){_CLOSE}?(?:{_OPEN}\w{{0,20}}{_CLOSE})?"
 # A quotation mark belongs to the value unless it ends the URL. The second branch is for a URL inside another's query.
 _SECRET = re.compile(
     rf"((?:[?&;#~]|\\u0026){_PARAMETER}(?:=|\\u003d))[^&\s#<>]*[^&\s#<>'\"]"
-    rf"|(%(?:3F|26){_PARAMETER}%3D)(?:(?!%26)[^&\s#'\"<>])+",
+    rf"|({_ESCAPE}(?:3F|26){_PARAMETER}{_ESCAPE}3D)(?:(?!%26)[^&\s#'\"<>])+",
     re.I,
 )
 # A member of a JSON object, which may itself be quoted in JSON or HTML, or be cut short with its excerpt.
@@ -45,6 +51,8 @@ def mask(text: str) -> str:
     """Hide the passwords, keys, tokens and signatures of every URL and JSON object in the text."""
     if "@" in text:
         text = _PASSWORD.sub(lambda found: (found[1] or "") + MASK, text)
+    if "%40" in text or "%2540" in text:
+        text = _NESTED_PASSWORD.sub(rf"\1{MASK}", text)
     text = _SECRET.sub(lambda found: (found[1] or found[2]) + MASK, text)
     if '"' in text or "'" in text or "&quot;" in text:
         text = _JSON_SECRET.sub(lambda found: found[1] + (found[3] or "") + MASK, text)

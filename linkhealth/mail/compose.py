@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from io import StringIO
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from linkhealth.mail.messages import Attachment, MailMessage
 from linkhealth.mail.templating import Templates
 from linkhealth.mail.tokens import PAGE_PATH, UNSUBSCRIBE_PATH, Tokens
 from linkhealth.mail.views import ShownIncident, ShownLink, Viewer, by_incident, one_line
-from linkhealth.report.export import write_csv
+from linkhealth.report.export import csv_cell, csv_chunks
 from linkhealth.report.period import build_period_report
 from linkhealth.report.rendering import as_html, as_text, title
 from linkhealth.settings import Settings
@@ -158,15 +157,14 @@ class Composer:
         return [values.get(column) for column in _LINK_COLUMNS]
 
     def _table(self, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Attachment:
-        out = StringIO()
-        write_csv(columns, rows, out)
-        return Attachment.of_table(f"links-{self._now.astimezone(self._zone):%Y-%m-%d}", out.getvalue())
+        text = "".join(csv_chunks(columns, rows, csv_cell))
+        return Attachment.of_table(f"links-{self._now.astimezone(self._zone):%Y-%m-%d}", text)
 
     def _signed(self, path: str, token: str) -> str | None:
         return self._public_url and f"{self._public_url}{path}?token={token}"
 
     def _render(self, name: str, **values: object) -> tuple[str, str, str]:
-        values |= {"portal": self._mail.sender_name, "public_url": self._public_url}
+        values |= {"portal": self._mail.from_name, "public_url": self._public_url}
         values["contact"] = self._mail.curators or self._mail.sender
         subject, text, html = (self._templates.fill(name + part, values) for part in ("_subject.txt", ".txt", ".html"))
         return one_line(subject), text.strip() + "\n", html

@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import PurePath
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from linkhealth.locale import language_tag
+from linkhealth.locale import language_tag, use_language
 from linkhealth.settings.mail import Mail
 
 _ZIP_FROM_BYTES = 1_000_000  # servers refuse large messages
@@ -56,7 +56,8 @@ class MailMessage:
 
     def as_message(self, mail: Mail, message_id: str, now: datetime) -> EmailMessage:
         message = EmailMessage(_POLICY)
-        message["From"] = Address(mail.sender_name, addr_spec=mail.sender)
+        with use_language(self.language):
+            message["From"] = Address(mail.from_name, addr_spec=mail.sender)
         message["To"] = self.to
         message["Subject"] = self.subject
         message["Date"] = format_datetime(now)

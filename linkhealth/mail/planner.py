@@ -1,6 +1,7 @@
 """Sorts the links by custodian, and finds the digests that are due."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
@@ -56,13 +57,13 @@ class MailPlanner:
         self._proposals = latest_proposals(connection)
         self._messages = unsent_incident_messages(connection)
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
-        for link in filter(self.directory.is_for_custodian, custodians_links(connection, now, self.directory.roles)):
-            self._links[self.directory.address(link)].append(link)
+        for link in filter(self._is_followed, custodians_links(connection, now, self.directory.roles)):
+            self._links[self.directory.custodian_of(link)].append(link)
         self._changes: dict[str | None, list[CustodianChange]] = defaultdict(list)
         for change in custodian_changes(connection, now):
             self._changes[self.directory.custodian_of(change.link)].append(change)
         self._message_links = {
-            address: links_by_id(connection, now, [key for message in messages for key in message.link_ids])
+            address: self._theirs(connection, address, (key for message in messages for key in message.link_ids))
             for address, messages in self._messages.items()
         }
         due = (self._due_for(address) for address in self._subscribers())
@@ -80,7 +81,7 @@ class MailPlanner:
             self.last_sent.get(address),
             self._proposals[address],
             self._messages.get(address, ()),
-            {link.id: link for link in self._message_links.get(address, ()) if not link.withdrawn_at},
+            self._message_links.get(address, {}),
             self._changes.get(address, ()),
         )
 
@@ -131,10 +132,8 @@ class MailPlanner:
         if who_unsubscribed(connection, [address]):
             return None
         case = self.recipient_state(address)
-        links = links_by_id(connection, self.now, [link.id for link in case.links])
-        case = replace(
-            case, links=[link for link in links if not link.withdrawn_at and self.directory.address(link) == address]
-        )
+        links = list(self._theirs(connection, address, (link.id for link in case.links)).values())
+        case = replace(case, links=links, message_links=self._theirs(connection, address, case.message_links))
         if ids := {change.link.id for change in case.changes}:
             case = replace(case, changes=[c for c in custodian_changes(connection, self.now) if c.link.id in ids])
         planned = self.digests[address].contents
@@ -151,6 +150,16 @@ class MailPlanner:
     def to_check_first(self) -> list[int]:
         reachable = (self.recipient_state(address) for address in self._subscribers() if not self.is_refused(address))
         return sorted({target_id for case in reachable for target_id in self.rule.to_check_first(case, self.now)})
+
+    def _theirs(self, connection: Connection, address: str, ids: Iterable[int]) -> dict[int, LinkView]:
+        """Those of these links that are current, and that the custodian still answers for."""
+        current = (link for link in links_by_id(connection, self.now, list(ids)) if not link.withdrawn_at)
+        return {link.id: link for link in current if self.directory.custodian_of(link) == address}
+
+    def _is_followed(self, link: LinkView) -> bool:
+        """A curator's message tells of links in any role, and digests then follow those up too."""
+        custodian = self.directory.custodian_of(link)
+        return self.directory.is_for_custodian(link) or link.target_id in self._told.get(custodian or "", ())
 
     def _subscribers(self) -> list[str]:
         addresses = dict.fromkeys([*self._links, *self._message_links, *self._changes])

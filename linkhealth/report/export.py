@@ -1,8 +1,9 @@
 """Writes the export as JSON Lines or CSV, with one row for each current link of each record."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from io import StringIO
 from itertools import islice
 from typing import TextIO
 
@@ -16,16 +17,20 @@ def write_jsonl(columns: Sequence[str], rows: Iterable[Sequence[object]], out: T
 
 
 def write_csv(columns: Sequence[str], rows: Iterable[Sequence[object]], out: TextIO) -> None:
-    writer = csv.writer(out)
-    writer.writerow(columns)
+    out.writelines(csv_chunks(columns, rows, csv_cell))
+
+
+def csv_chunks(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], cell: Callable[[object], object]
+) -> Iterator[str]:
+    """Most columns have few distinct values, so `cell` converts each value once for many rows."""
+    yield ",".join(columns) + "\r\n"
     rest = iter(rows)
     while some := list(islice(rest, 1000)):
-        writer.writerows(zip(*map(_cells, zip(*some, strict=True)), strict=True))
-
-
-def _cells(column: Sequence[object]) -> Iterator[object]:
-    """Most columns have few distinct values, so each is converted once."""
-    return map({value: csv_cell(value) for value in set(column)}.get, column)
+        by_column = zip(*some, strict=True)
+        converted = (map({value: cell(value) for value in set(column)}.get, column) for column in by_column)
+        csv.writer(out := StringIO()).writerows(zip(*converted, strict=True))
+        yield out.getvalue()
 
 
 def csv_cell(value: object) -> object:

@@ -112,7 +112,7 @@ def _targets(health: Health, role: Role, some: list[overview.TargetSummary], tot
         last_ok = target.last_ok_at
         worked = f"last worked {last_ok.astimezone(zone):%Y-%m-%d}" if last_ok else "never seen working"
         others = f" and {counted(target.records - 1, 'other record')}" if target.records > 1 else ""
-        record = f"; in “{printable(target.title[:70])}”{others}" if target.title else ""
+        record = f"; in “{printable(target.title)[:70]}”{others}" if target.title else ""
         service = f"{target.protocol} layer {target.layer}" if target.layer else target.protocol
         yield "  " + printable(target.url if service in (Protocol.HTTP, Protocol.FTP) else f"{target.url}  ({service})")
         yield f"    {target.reason}; {worked}{record}"

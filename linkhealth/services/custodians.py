@@ -1,6 +1,7 @@
 """What a custodian can see and do on their own page. Each step goes through `_own_links`, and so no further."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from linkhealth.mail.views import ShownLink, Viewer, by_incident
 from linkhealth.services.context import Context
 from linkhealth.store import notifications
 from linkhealth.store.check_requests import Requested, request_checks
+from linkhealth.store.custodian_changes import custodian_changes
 from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.mail_links import links_told_to
@@ -116,10 +118,12 @@ def _chosen(context: Context, address: str, link_id: int | None) -> list[LinkVie
 
 def _own_links(context: Context, address: str) -> list[LinkView]:
     """The links that a custodian has been told of and still answers for. Two custodians' links may share a target."""
-    directory = CustodianDirectory(context.settings)
+    directory, now = CustodianDirectory(context.settings), context.clock()
     with context.database.read() as connection:
-        links = links_told_to(connection, context.clock(), address)
-    return [link for link in links if directory.custodian_of(link) == address]
+        links = links_told_to(connection, now, directory.roles, address)
+        # The curators have decided on these, but it is still for the custodian to act.
+        theirs = {link.id: replace(link, decided=False) for link, _ in custodian_changes(connection, now)}
+    return [theirs.get(link.id, link) for link in links if directory.custodian_of(link) == address]
 
 
 def _shown(links: list[LinkView], now: datetime) -> list[LinkView]:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretSt
 
 from linkhealth.domain.masking import has_secret
 from linkhealth.domain.urls import host_of, is_loopback
+from linkhealth.locale import gettext
 from linkhealth.settings.section import Days, HostPattern, LocalPath, Section
 
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
@@ -93,8 +94,8 @@ class Mail(Section):
     """Seconds to wait for each answer of the mail server or the webhook."""
     sender: EmailAddress
     """The address that mail comes from."""
-    sender_name: str = Field("Link checker", pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$")
-    """The name that mail comes from, such as your portal's."""
+    sender_name: str | None = Field(None, pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$")
+    """The name that mail comes from, such as your portal's. The default is “Link checker”, in the mail's language."""
     curators: EmailAddress | None = None
     """Gets the curators' digest, and custodians' replies."""
     webhook_url: SecretStr | None = None
@@ -113,6 +114,10 @@ class Mail(Section):
     """Days for which a digest's link opens the custodian's page."""
     templates: LocalPath | None = None
     """A folder of templates that replace the built-in ones of the same name."""
+
+    @property
+    def from_name(self) -> str:
+        return gettext("Link checker") if self.sender_name is None else self.sender_name
 
     @field_validator("smtp_url")
     @classmethod

@@ -33,7 +33,8 @@ def custodian_changes(connection: Connection, now: datetime) -> list[CustodianCh
     changes = {}
     for link in links_by_id(connection, now, sorted(rows)):
         row = rows[link.id]
-        changes[link.id] = CustodianChange(replace(link, repair_url=row.new_url, repair_layer=row.new_layer), set())
+        as_decided = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
+        changes[link.id] = CustodianChange(as_decided, set())
     notices = select(links.c.id, *custodian_notices.c["address", "told_at"]).where(among(links.c.id, changes))
     notices = notices.join(custodian_notices, custodian_notices.c.target_id == links.c.target_id)
     for link_id, address, told_at in connection.execute(notices):

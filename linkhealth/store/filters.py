@@ -34,7 +34,18 @@ class Flaw(StrEnum):
     NOT_URLS = "not_urls"
 
 
-class LinkFilter(BaseModel):
+class FormQuery(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """A form sends its empty fields too."""
+        if not isinstance(given, dict):
+            return given
+        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in trimmed.items() if value != ""}
+
+
+class LinkFilter(FormQuery):
     view: View | None = None
     q: QueryText | None = Field(
         default=None, description="A link's URL, or words of its URL, layer, record title or record id."
@@ -49,15 +60,6 @@ class LinkFilter(BaseModel):
     host: QueryText | None = None
     cause: QueryText | None = Field(default=None, description="The links of this incident.")
     target: int | None = Field(default=None, ge=1, lt=2**63, description="The links that share this `target_id`.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        """A form sends its empty fields too."""
-        if not isinstance(given, dict):
-            return given
-        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
-        return {name: value for name, value in trimmed.items() if value != ""}
 
 
 def is_unhandled(table: Table, now: datetime) -> Condition:

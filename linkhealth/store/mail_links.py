@@ -23,15 +23,16 @@ def curators_links(connection: Connection, now: datetime) -> list[LinkView]:
 
 def custodians_links(connection: Connection, now: datetime, roles: Collection[Role]) -> list[LinkView]:
     """The links that are failing or broken, those that custodians last heard of as broken, and their replacements."""
-    kinds = (links.c.health.in_(IN_TROUBLE), _is_told(_IS_OPEN), _replaces_told(_IS_OPEN))
-    return _read_any(connection, now, kinds, links.c.role.in_(roles))
+    in_trouble = links.c.health.in_(IN_TROUBLE) & links.c.role.in_(roles)
+    return _read_any(connection, now, roles, (in_trouble, _is_told(_IS_OPEN), _replaces_told(_IS_OPEN)))
 
 
-def links_told_to(connection: Connection, now: datetime, address: str) -> list[LinkView]:
+def links_told_to(connection: Connection, now: datetime, roles: Collection[Role], address: str) -> list[LinkView]:
     """The links that a custodian has heard of, and their replacements. Once told of as mended, only if they fail."""
     theirs = custodian_notices.c.address == address
     fails_again = _is_told(theirs) & (links.c.health + "" != Health.HEALTHY)  # the sum keeps planners off its index
-    return _read_any(connection, now, (_is_told(theirs & _IS_OPEN), _replaces_told(theirs & _IS_OPEN), fails_again))
+    kinds = (_is_told(theirs & _IS_OPEN), _replaces_told(theirs & _IS_OPEN), fails_again)
+    return _read_any(connection, now, roles, kinds)
 
 
 def _is_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -47,10 +48,17 @@ def _replaces_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def _read_any(
-    connection: Connection, now: datetime, kinds: Collection[ColumnElement[bool]], *conditions: ColumnElement[bool]
+    connection: Connection, now: datetime, roles: Collection[Role], kinds: Collection[ColumnElement[bool]]
 ) -> list[LinkView]:
-    """One query for each kind, so that each can use its own index."""
+    """One query for each kind, so that each can use its own index.
+
+    A curator's message tells of links in any role. But a digest that told of a service did not tell of a thumbnail
+    that shares its target.
+    """
+    other = links.alias()
+    in_digests = other.c.target_id.in_(select(custodian_notices.c.target_id)), other.c.role.in_(roles)
+    may_be_told = links.c.role.in_(roles) | links.c.target_id.not_in(select(other.c.target_id).where(*in_digests))
     found = (
-        link for kind in kinds for link in read_links(connection, now, kind, IS_CURRENT, ~links.c.own, *conditions)
+        link for kind in kinds for link in read_links(connection, now, kind, may_be_told, IS_CURRENT, ~links.c.own)
     )
     return list({link.id: link for link in found}.values())

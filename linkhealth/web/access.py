@@ -14,7 +14,6 @@ from linkhealth.store.api_tokens import ApiToken
 from linkhealth.store.filters import QueryText
 from linkhealth.web.auth import CurrentCurator, require_writer
 from linkhealth.web.dependencies import ContextDep, RowId
-from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.rendering import page, redirect
 
 
@@ -27,7 +26,7 @@ async def _refuse_api_tokens(curator: CurrentCurator) -> None:
 
 _MANAGERS = [Depends(require_writer), Depends(_refuse_api_tokens)]
 pages = APIRouter(dependencies=_MANAGERS)
-api = APIRouter(prefix="/api", tags=["Access"], dependencies=[*_MANAGERS, Depends(known_parameters_only)])
+api = APIRouter(prefix="/api", tags=["Access"], dependencies=_MANAGERS)
 
 
 class Person(BaseModel):

@@ -23,18 +23,16 @@ from linkhealth.store.stats import Tally
 from linkhealth.store.status import PastRun
 from linkhealth.web.auth import CurrentCurator, require_writer
 from linkhealth.web.dependencies import After, ChangeCursor, ContextDep, RowId
-from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.schemas import (
     IncidentDetailsResponse,
     IncidentResponse,
     LinkResponse,
-    MaskedJSON,
     NewRecords,
     Page,
     RecordResponse,
 )
 
-router = APIRouter(prefix="/api", default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)])
+router = APIRouter(prefix="/api")
 Limit = Annotated[int, Query(ge=1, le=500)]
 Item = TypeVar("Item")
 

@@ -1,4 +1,4 @@
-"""Builds the web application. Only this module decides which routers are public and which are for curators."""
+"""Builds the web application. Only this module decides which routers are public, and what holds for all the others."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -33,9 +33,11 @@ from linkhealth.web import (
 from linkhealth.web.auth import Authenticator, guard, require_strong_token
 from linkhealth.web.body_limit import LARGEST_ANONYMOUS_BODY, limit_bodies
 from linkhealth.web.dependencies import WebContext
-from linkhealth.web.errors import add_error_handlers
-from linkhealth.web.middleware import in_language, with_default_headers, without_path_prefix
+from linkhealth.web.errors import add_error_handlers, known_parameters_only
+from linkhealth.web.languages import in_language
+from linkhealth.web.middleware import with_default_headers, without_path_prefix
 from linkhealth.web.rendering import environment
+from linkhealth.web.schemas import MaskedJSON
 from linkhealth.web.submissions import act_once
 
 logger = logging.getLogger(__name__)
@@ -74,7 +76,12 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
             yield
 
     app = FastAPI(
-        title="linkhealth", version=__version__, openapi_url=None, redirect_slashes=False, lifespan=background_work
+        title="linkhealth",
+        version=__version__,
+        openapi_url=None,
+        redirect_slashes=False,
+        lifespan=background_work,
+        default_response_class=MaskedJSON,
     )
     configure(context)
 
@@ -85,17 +92,10 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
     public_limits = {route.path: LARGEST_ANONYMOUS_BODY for route in iter_route_contexts(app.routes) if route.path}
     public_limits["/badges.json"] = public.LARGEST_BADGES_BODY
 
-    curators_only = [Depends(guard), Depends(act_once, scope="function")]
-    for router in (
-        api.router,
-        outbox_pages.api,
-        changes.router,
-        reports.router,
-        repairs.api,
-        access.api,
-        metrics.router,
-    ):
+    curators_only = [Depends(guard), Depends(known_parameters_only), Depends(act_once, scope="function")]
+    for router in (api.router, outbox_pages.api, changes.router, reports.router, repairs.api, access.api):
         app.include_router(router, dependencies=curators_only)
+    app.include_router(metrics.router, dependencies=curators_only)
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
     for router in (pages.router, access.pages, forms.router, repairs.pages, outbox_pages.router):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)

@@ -1,18 +1,17 @@
 """Lists as CSV files. The files are streamed, so a list of any length takes little memory."""
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
-from io import StringIO
+from itertools import chain
 from operator import attrgetter
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from linkhealth.domain.masking import mask
-from linkhealth.report.export import csv_cell
+from linkhealth.report.export import csv_cell, csv_chunks
 from linkhealth.services import queries
 from linkhealth.services.context import Context
 from linkhealth.services.queries import LinkQuery
@@ -20,9 +19,8 @@ from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.link_view import LinkView
 from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import ContextDep
-from linkhealth.web.errors import known_parameters_only
 
-router = APIRouter(default_response_class=StreamingResponse, dependencies=[Depends(known_parameters_only)])
+router = APIRouter(default_response_class=StreamingResponse)
 
 
 @router.get("/links.csv")
@@ -55,13 +53,7 @@ def _csv(
             value = value.astimezone(context.settings.calendar.zone).replace(microsecond=0)
         return csv_cell(mask(value) if masked and isinstance(value, str) else value)
 
-    def lines() -> Iterator[str]:
-        yield "\ufeff" + ",".join(columns) + "\r\n"  # without the byte order mark, Excel misreads UTF-8
-        values = attrgetter(*columns)
-        for rows in chunks:
-            out = StringIO()
-            csv.writer(out).writerows(map(cell, values(row)) for row in rows)
-            yield out.getvalue()
-
+    rows = map(attrgetter(*columns), chain.from_iterable(chunks))
+    text = chain("\ufeff", csv_chunks(columns, rows, cell))  # without the byte order mark, Excel misreads UTF-8
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(lines(), media_type="text/csv", headers=headers)
+    return StreamingResponse(text, media_type="text/csv", headers=headers)

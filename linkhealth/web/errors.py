@@ -51,10 +51,10 @@ def add_error_handlers(app: FastAPI) -> None:
 
 
 async def known_parameters_only(request: Request) -> None:
-    """A router's dependency that refuses unknown parameters, so that a misspelt filter does not pass for no filter."""
-    if request.query_params:
-        operation = request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower(), {})
-        known = [parameter["name"] for parameter in operation.get("parameters", ()) if parameter["in"] == "query"]
+    """A dependency that refuses the API's unknown parameters, so that a misspelt filter does not pass for no filter."""
+    if request.query_params and (methods := request.app.openapi()["paths"].get(request.scope["route"].path)):
+        parameters = methods[request.method.lower()].get("parameters", ())
+        known = [parameter["name"] for parameter in parameters if parameter["in"] == "query"]
         if unknown := [name for name in request.query_params if name not in known]:
             raise HTTPException(
                 422, f"{unknown[0]}: There is no such parameter. It takes {', '.join(known) or 'none'}."
@@ -62,7 +62,9 @@ async def known_parameters_only(request: Request) -> None:
 
 
 def _error_response(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    if request.url.path.startswith(_FOR_PROGRAMS):
+    # A browser may carry a proxy's Bearer token, but it asks for HTML.
+    is_program = "authorization" in request.headers and "text/html" not in request.headers.get("accept", "")
+    if request.url.path.startswith(_FOR_PROGRAMS) or (is_program and status == HTTPStatus.UNAUTHORIZED):
         return JSONResponse({"detail": mask(message)}, status, headers)
     fields, curator = getattr(request.state, "fields", []), getattr(request.state, "curator", None)
     # Only a form that one of our pages made is kept or offered again: another site could have made any other.

@@ -11,13 +11,13 @@ _ENGLISH_ONLY = ("/api/", "/metrics", "/healthz")
 _RANGE = re.compile(r"([A-Za-z0-9-]+)\s*(?:;\s*q=([01](?:\.\d{0,3})?))?")
 
 
-def follow_browser(app: ASGIApp, portal_language: str) -> ASGIApp:
+def in_language(app: ASGIApp) -> ASGIApp:
     """Middleware that answers in the browser's language, or else in the portal's. The JSON API stays English."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         wanted = [ENGLISH]
-        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
-        if scope["type"] == "http" and not path.startswith(_ENGLISH_ONLY):
+        if scope["type"] == "http" and not scope["path"].startswith(_ENGLISH_ONLY):
+            portal_language = scope["app"].state.context.settings.language
             wanted = [*_accepted(Headers(scope=scope).get("accept-language", "")), portal_language]
         with use_language(*wanted):
             await app(scope, receive, send)

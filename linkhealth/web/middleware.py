@@ -1,9 +1,7 @@
-"""What is done to every request, whatever its route: its path prefix, its language and its response's headers."""
+"""What is done to every request, whatever its route: its path prefix and its response's headers."""
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from linkhealth.web.languages import follow_browser
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self';"
@@ -24,11 +22,6 @@ def without_path_prefix(app: ASGIApp) -> ASGIApp:
         await app(scope, receive, send)
 
     return wrapped
-
-
-def in_language(app: ASGIApp) -> ASGIApp:
-    """Middleware that looks the portal's language up for each request, as the configuration may change."""
-    return lambda scope, *channels: follow_browser(app, scope["app"].state.context.settings.language)(scope, *channels)
 
 
 def with_default_headers(app: ASGIApp) -> ASGIApp:

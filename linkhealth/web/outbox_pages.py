@@ -13,17 +13,14 @@ from linkhealth.services import custodians, outbox
 from linkhealth.services.actions import StrictModel
 from linkhealth.services.notify import notify
 from linkhealth.store.filters import QueryText
-from linkhealth.web.auth import CurrentCurator
+from linkhealth.web.auth import CurrentCurator, require_writer
 from linkhealth.web.dependencies import After, ContextDep, FormText, WebContext
-from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.rendering import local_url, page, redirect
-from linkhealth.web.schemas import MaskedJSON
 
 router = APIRouter()
-api = APIRouter(
-    prefix="/api", tags=["Mail"], default_response_class=MaskedJSON, dependencies=[Depends(known_parameters_only)]
-)
+api = APIRouter(prefix="/api", tags=["Mail"])
 
+_WRITERS = [Depends(require_writer)]  # a digest holds its custodian's signed links
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +48,7 @@ def waiting_and_sent(context: ContextDep, after: After = 0) -> outbox.Outbox:
     return outbox.overview(context, after)
 
 
-@api.get("/mail/digest")
+@api.get("/mail/digest", dependencies=_WRITERS)
 def read_digest(context: ContextDep, to: str) -> DigestResponse:
     """The digest that a custodian would get now."""
     if (shown := outbox.preview(context, to)) is None:
@@ -61,8 +58,8 @@ def read_digest(context: ContextDep, to: str) -> DigestResponse:
     return DigestResponse(message.subject, message.text, attachment, shown.is_held, shown.version)
 
 
-@api.get("/mail/attachment", response_class=Response)
-@router.get("/mail/attachment")
+@api.get("/mail/attachment", response_class=Response, dependencies=_WRITERS)
+@router.get("/mail/attachment", dependencies=_WRITERS)
 def attachment(context: ContextDep, to: str) -> Response:
     """The attachment of that digest."""
     found = outbox.attachment(context, to)
@@ -109,7 +106,7 @@ def mail_page(request: Request, context: ContextDep, after: After = 0) -> Respon
     return page(request, "mail/outbox.html", shown=outbox.overview(context, after))
 
 
-@router.get("/mail/digest")
+@router.get("/mail/digest", dependencies=_WRITERS)
 def digest_page(request: Request, context: ContextDep, to: str) -> Response:
     return page(request, "mail/digest.html", to=to, shown=outbox.preview(context, to))
 

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData, URLSafeTimedSerializer
 from jinja2 import Environment, PackageLoader
+from jinja2.filters import do_truncate
 from markupsafe import Markup
 
 from linkhealth import __version__
@@ -47,6 +48,7 @@ def environment(settings: Settings) -> Environment:
         number=localised,
         translated=translated,
         mask=mask,
+        truncate=lambda text, *how: do_truncate(templates, mask(text), *how),  # or a cut could hide what marks a secret
         printable=printable,
         percent=percent,
     )

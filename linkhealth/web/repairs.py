@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Path, Request, Response
+from fastapi import APIRouter, Form, Path, Request, Response
 from pydantic import ConfigDict
 
 from linkhealth.domain.notices import Notice
@@ -15,18 +15,12 @@ from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.web.api import Limit, one_page
 from linkhealth.web.auth import CurrentCurator
 from linkhealth.web.dependencies import After, ContextDep, RowId
-from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.forms import Back, notice_of
 from linkhealth.web.rendering import page, redirect
-from linkhealth.web.schemas import MaskedJSON, Page
+from linkhealth.web.schemas import Page
 
 pages = APIRouter()
-api = APIRouter(
-    prefix="/api",
-    tags=["Repairs and notices"],
-    default_response_class=MaskedJSON,
-    dependencies=[Depends(known_parameters_only)],
-)
+api = APIRouter(prefix="/api", tags=["Repairs and notices"])
 GroupKey = Annotated[int, Path(ge=-(2**63), lt=2**63)]
 _GROUPS_PER_PAGE = 20
 

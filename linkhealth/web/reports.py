@@ -1,36 +1,31 @@
 """The report on a period: as a page, as a file, and in the JSON API."""
 
+import json
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field
 
 from linkhealth.domain.period import Period
 from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport
 from linkhealth.report.rendering import as_html, as_html_fragment, as_json, title
 from linkhealth.services import queries, reports
-from linkhealth.store.filters import QueryText
+from linkhealth.store.filters import FormQuery, QueryText
 from linkhealth.web.dependencies import ContextDep
-from linkhealth.web.errors import known_parameters_only
 from linkhealth.web.rendering import page
+from linkhealth.web.schemas import MaskedJSON
 
 router = APIRouter()
 
 
-class ReportQuery(BaseModel):
+class ReportQuery(FormQuery):
     first: date | None = Field(default=None, alias="from", description="The first day. The default gives 30 days.")
     last: date | None = Field(default=None, alias="to", description="The last day. The default is today.")
     source: QueryText | None = None
     publisher: QueryText | None = None
     limit: int = Field(default=DEFAULT_LIMIT, ge=1, le=10_000, description="The length of each list of incidents.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        """A form sends its empty fields too."""
-        return {name: value for name, value in given.items() if value != ""}
 
 
 QueryDep = Annotated[ReportQuery, Query()]
@@ -57,7 +52,7 @@ def report_page(request: Request, context: ContextDep, query: QueryDep) -> HTMLR
     )
 
 
-@router.get("/report.html", tags=["Files"], dependencies=[Depends(known_parameters_only)])
+@router.get("/report.html", tags=["Files"])
 def report_file(context: ContextDep, query: QueryDep) -> HTMLResponse:
     """The report on a period, as one file to print or mail."""
     built = _report(context, query)
@@ -65,7 +60,7 @@ def report_file(context: ContextDep, query: QueryDep) -> HTMLResponse:
     return HTMLResponse(as_html(built, query.limit), headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-@router.get("/api/report", tags=["Health"], response_model=PeriodReport, dependencies=[Depends(known_parameters_only)])
+@router.get("/api/report", tags=["Health"], response_model=PeriodReport)
 def report_data(context: ContextDep, query: QueryDep) -> Response:
     """How a period went: what broke and recovered, incidents, and the availability of hosts and services."""
-    return Response(as_json(_report(context, query)), media_type="application/json")
+    return MaskedJSON(json.loads(as_json(_report(context, query))))

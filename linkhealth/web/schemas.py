@@ -28,13 +28,15 @@ Item = TypeVar("Item")
 
 
 class MaskedJSON(JSONResponse):
+    """The application's default response. A route must name another to give a secret away."""
+
     def render(self, content: Any) -> bytes:
         return super().render(_masked(content))
 
 
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _masked(inner) for name, inner in value.items()}
+        return {name if name.isidentifier() else mask(name): _masked(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_masked(inner) for inner in value]
     return mask(value) if isinstance(value, str) else value

@@ -19,6 +19,8 @@ UUID = "3f2b8c1e-7a4d-4e9b-b6f0-5c1d2e8a9f47"
         ("http://a.example/x?hdnts={}&b=2", f"exp=1799000000~hmac={RANDOM}"),
         ("http://a.example/x?hdnea={}", f"st=1~hmac={RANDOM}"),
         ("http://a.example/x?any=exp=1799000000~hmac={}", RANDOM),
+        ("http://a.example/go?to=https%3A%2F%2Fbob%3A{}%40b.example%2Fa%40b", "Hunter2"),
+        ("/links?q=http%3A%2F%2Fa.example%2Fgo%3Fto%3D%252Fx%253Ftoken%253D{}", "Hunter2"),
         ("http://a.example/x?code={}&b=2", "Zm9vYmFyU0VDUkVU=="),
         ("http://a.example/go?to=%2Fx%3Faccess_code%3D{}%26b%3D2", RANDOM),
     ],
@@ -43,7 +45,7 @@ def test_ordinary_values_are_not_masked(url):
     assert mask(url) == url
 
 
-@pytest.mark.parametrize("piece", ["a@", "a:", "1", "?code=", "~"])
+@pytest.mark.parametrize("piece", ["a@", "a:", "1", "?code=", "~", "%3A%2F%2Fa%3A%40"])
 def test_long_text_does_not_stall_masking(piece):
     """In quadratic time, this would take many minutes."""
     text = f"@ http://{piece * 300_000}"

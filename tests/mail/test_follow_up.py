@@ -2,8 +2,10 @@
 
 import pytest
 
+from linkhealth.services.outbox import NewIncidentMessage, write_to_custodians
 from linkhealth.store.actions import settle_proposal
-from tests.mail.office import RIVERS, A, B, C, row, signed_link
+from tests.apply.test_interplay import leave_to_custodian
+from tests.mail.office import RIVERS, ROADS, A, B, C, row, signed_link, to
 from tests.support.browser import chromium
 from tests.support.desk import serving, visiting
 from tests.support.smtp import text_of
@@ -73,3 +75,38 @@ def test_a_source_says_which_roles_its_custodians_hear_of(office):
     office.break_by(3, A, B)
     (message,) = office.notify(3)
     assert message.recipients == [RIVERS] and B in text_of(message) and A not in text_of(message)
+
+
+def test_the_page_does_not_excuse_a_custodian_from_a_change_that_only_they_can_make(office):
+    link = tell(office)
+    leave_to_custodian(office.portal, A, C, "edit_harvested")
+    with visiting(office.portal, 4) as client:
+        page = client.get(link).text
+    assert "need do nothing" not in page and "Change it to" in page and C in page
+
+
+def test_a_late_message_goes_to_nobody_who_no_longer_answers_for_its_links(office):
+    office.load(A)
+    office.break_by(3, A)
+    with office.portal.context(3) as context:
+        write_to_custodians(context, NewIncidentMessage(cause="folder https://files.example/data/"), "a curator")
+    office.load(A, custodian=ROADS)
+    assert to(office.notify(3)) == [ROADS]
+
+
+def test_the_default_sender_is_named_in_the_mails_language(office):
+    office.load(A, language="de")
+    office.break_by(3, A)
+    (message,) = office.notify(3)
+    assert "Linkprüfer" in message["From"] and "Link checker" not in text_of(message)
+
+
+def test_a_thumbnail_that_shares_a_services_target_is_not_said_to_have_been_told_of(each_office):
+    office, service = each_office, "https://maps.example/wms?service=WMS"
+    office.portal.configure(server={"public_url": "https://links.portal.example"})
+    office.load(*(row(service, role, protocol="wms", layer="rivers") for role in ("service", "thumbnail")))
+    office.break_by(3, service)
+    with visiting(office.portal, 3) as client:
+        assert "1 link that we wrote" in client.get(signed_link(office.notify(3)[0], "/custodian")).text
+    office.fail(18, service)
+    assert office.notify(18)[0]["Subject"].startswith("Reminder: 1 link")

@@ -129,3 +129,19 @@ def test_curators_get_last_months_report_once(office):
     (message,) = office.notify(day)
     assert [part.get_content_type() for part in message.iter_attachments()] == ["text/html"]
     assert office.notify(day + 1) == []
+
+
+def test_all_is_not_well_while_a_link_of_a_curators_message_is_broken_in_any_role(office):
+    office.load(A, row(B, "documentation"))
+    office.break_by(3, A, B)
+    with visiting(office.portal, 3, headers=BEARER) as client:
+        (incident,) = client.get("/api/incidents").json()["items"]
+        client.post("/api/incidents/send", json={"cause": incident["cause"]})
+        eventually(lambda: office.server.inbox)
+    office.server.take()
+    office.mend(5, A)
+    office.fail(5, B)
+    assert office.notify(5) == []
+    office.mend(6, B)
+    (message,) = office.notify(6)
+    assert message["Subject"] == "All is well: 2 links to your data work again"

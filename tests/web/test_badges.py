@@ -147,3 +147,14 @@ def test_a_url_is_found_with_the_parameters_that_its_source_strips(each_portal):
         assert shown(client, url=tracked)[0] == shown(client, url=tracked, record="r0")[0] == "healthy"
         badges = client.post("/badges.json", json={"urls": [tracked, url("broken") + "?utm_source=portal"]}).json()
         assert [badge and badge["health"] for badge in badges] == ["healthy", None]
+
+
+def test_the_picture_says_its_state_once(portal):
+    url = "https://files.example/walled.zip"
+    portal.load([url])
+    portal.observe(0, {url: "ok"})
+    portal.observe(1, {url: "needs_login"})
+    with visiting(portal, 1) as client:
+        picture = client.get("/badge.svg", params={"url": url, "lang": "de"}).text
+    label, message = (text.text for text in ElementTree.fromstring(picture).iterfind(".//{*}text"))
+    assert label == "Link" and message.startswith("nicht prüfbar; ")
