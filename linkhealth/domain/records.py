@@ -6,7 +6,7 @@ from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.targets import Target, target_of
 
 
-@dataclass(slots=True)  # a frozen one takes five times as long to make
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes five times as long to make
 class Link:
     url: str  # trimmed and unwrapped, resolved if relative, and without `strip_params`
     role: Role
