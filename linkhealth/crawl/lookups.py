@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from linkhealth.crawl.writer import CrawlWriter
+from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.targets import Guesses
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.probes.lookups import Lookups
@@ -23,6 +24,9 @@ class StoredLookups(Lookups):
 
     async def last_conclusive(self) -> Verdict | None:
         return await self._read(target_lookups.last_conclusive, self._id)
+
+    async def fingerprint(self) -> Fingerprint | None:
+        return await self._read(target_lookups.fingerprint, self._id)
 
     async def healthy_under(self, prefix: str, limit: int) -> Sequence[str]:
         return await self._read(target_lookups.healthy_under, self._target.host, prefix, limit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.targets import Guesses
 from linkhealth.domain.verdicts import Verdict
 
@@ -21,6 +22,10 @@ class Lookups:
 
     async def last_conclusive(self) -> Verdict | None:
         """The latest verdict that was ok or failed."""
+        return None
+
+    async def fingerprint(self) -> Fingerprint | None:
+        """Of what the target gave when it last worked."""
         return None
 
     async def healthy_under(self, prefix: str, limit: int) -> Sequence[str]:

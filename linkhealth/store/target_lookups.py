@@ -3,9 +3,11 @@
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Expectation, Health, Outcome, Protocol, Role
+from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.records import Link
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.store.checks import check_from
+from linkhealth.store.fingerprints import decode, fingerprints
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, checks, links, targets
 
 _TYPING = ("layer", "name", "format", "place", "protocol_declared", "layer_may_be_title")
@@ -28,6 +30,10 @@ def last_conclusive(connection: Connection, target_id: int) -> Verdict | None:
     query = select(checks).where(checks.c.target_id == target_id, checks.c.outcome.in_((Outcome.OK, Outcome.FAILED)))
     row = connection.execute(query.order_by(checks.c.id.desc()).limit(1)).first()
     return check_from(row).verdict if row else None
+
+
+def fingerprint(connection: Connection, target_id: int) -> Fingerprint | None:
+    return decode(connection.scalar(select(fingerprints.c.latest).where(fingerprints.c.target_id == target_id)))
 
 
 def healthy_under(connection: Connection, host: str, prefix: str, limit: int) -> list[str]:

@@ -9,7 +9,7 @@ import argparse
 import json
 import random
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from statistics import mean
 
@@ -38,6 +38,17 @@ class Catalogue:
                 self._kill("a small host dies", urls, RESET)
         for row in chance.sample([row for row in self.rows if row["url"] not in self.deaths], size // 100):
             self._kill("a lone link goes", [row["url"]])
+        self._urls = {row["url"] for row in self.rows}
+
+    def purpose(self, seen):
+        url = f"http://{seen.headers['host']}{seen.path}"
+        if url in self.deaths:
+            return f"links that die ({self.deaths[url][0]})"
+        if url in self._urls:
+            return "living links"
+        if "linkhealth-check" in url:
+            return "made-up addresses"
+        return "robots.txt" if seen.path == "/robots.txt" else "listings, roots and repairs"
 
     def _site(self, paths):
         known = {"/", *paths}
@@ -88,7 +99,10 @@ def main(size, seed, program):
     for kind, nights in sorted(late.items()):
         print(f"{kind:<20}{len(nights):>6,} links, {mean(nights):.1f} nights late")
     print(f"{len(broken_on.keys() - catalogue.deaths.keys())} living links were broken")
-    print(f"{len(web.log) / len(catalogue.rows) / ((NIGHTS - 1) / 7):.2f} requests for each link and week")
+    link_weeks = len(catalogue.rows) * (NIGHTS - 1) / 7
+    print(f"{len(web.log) / link_weeks:.2f} requests for each link and week, of which")
+    for purpose, count in Counter(map(catalogue.purpose, web.log)).most_common():
+        print(f"{count / link_weeks:>8.3f} for {purpose}")
 
 
 if __name__ == "__main__":
