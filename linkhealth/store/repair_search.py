@@ -94,16 +94,16 @@ def hosts_with_lost_targets(connection: Connection) -> set[str]:
 
 def lost_targets(connection: Connection, host: str, ids: Collection[int] | None = None) -> list[LostTarget]:
     """The host's targets whose last check was not ok. Those that were searched for longest ago come first."""
-    which = [targets.c.host == host, targets.c.outcome != Outcome.OK]
+    which = [IS_ACTIVE, targets.c.host == host, targets.c.outcome != Outcome.OK]
     return _read(connection, *which, among(targets.c.id, ids) if ids is not None else true())
 
 
 def redirected_targets(connection: Connection, ids: Collection[int]) -> list[LostTarget]:
-    return _read(connection, among(targets.c.id, ids), ~repairs.c.verified)
+    return _read(connection, IS_ACTIVE, among(targets.c.id, ids), ~repairs.c.verified)
 
 
 def repaired_targets(connection: Connection, link_ids: Collection[int]) -> dict[int, LostTarget]:
-    """By link, the targets that have a verified repair."""
+    """By link, the targets that have a verified repair. A link may be withdrawn, until an undo restores it."""
     found: dict[int, LostTarget] = {}
     for some in chunked(list(link_ids)):
         pairs = connection.execute(select(*links.c["id", "target_id"]).where(among(links.c.id, some))).all()
@@ -120,7 +120,7 @@ def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lost
     query = select(
         targets.c.id, *TARGET_COLUMNS, *state, *fingerprints.c["latest", "before_redirect"], *FINDING_COLUMNS
     )
-    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(IS_ACTIVE, *conditions)
+    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(*conditions)
     query = query.order_by(targets.c.repairs_tried_at.nulls_first(), targets.c.id).limit(MOST_LOST)
     found = {row.id: _lost(row) for row in connection.execute(query)}
     for target_id, candidate in connection.execute(
