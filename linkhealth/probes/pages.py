@@ -11,14 +11,12 @@ from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import path_of
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.net.errors import CheckError
-from linkhealth.net.network import Network
-from linkhealth.net.request import RequestOptions
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
 from linkhealth.probes.deleted_files import DeletedFileDetector
 from linkhealth.probes.fingerprints import fingerprint_of
 from linkhealth.probes.lookups import Lookups
-from linkhealth.probes.results import ProbeResult, conclude, error_from_text, error_result, require_success
+from linkhealth.probes.results import conclude, error_from_text, error_result, require_success
 from linkhealth.probes.soft_404 import NOT_COMPARED, PAGE, Soft404Detector, is_shown_as_page, is_unchanged
 
 
@@ -74,17 +72,6 @@ async def probe_page(visit: Visit, target: Target) -> Notes:
     if not is_shown_as_page(response):
         return ()
     return await Soft404Detector(visit).judge(response)
-
-
-async def probe_root(network: Network, origin: str, options: RequestOptions) -> ProbeResult:
-    """Whether an origin serves its root, whatever that holds."""
-    visit = Visit(network)
-
-    async def get_root() -> Notes:
-        require_success(await visit.get(origin + "/", options, retry=False))
-        return ()
-
-    return await conclude(visit, get_root())
 
 
 PAGES = Probe(_is_page, plain_link(probe_page), priority=PLAIN_PAGE)
