@@ -14,6 +14,7 @@ from linkhealth.domain.urls import path_of
 from linkhealth.domain.verification import Candidate, Voucher
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
+from linkhealth.net.request_limit import is_over_limit
 from linkhealth.store.dialect import hash64
 from linkhealth.store.repair_search import LostTarget, StrategyTally, save_progress
 from linkhealth.store.repairs import Finding
@@ -130,11 +131,12 @@ class StrategyRunner:
         }
         while proposals := [(lost, rest.pop(0)) for lost, rest in untried.items() if rest and not lost.is_repaired]:
             attempts = await self.verifier.attempt(proposals)
+            must_stop = self._network.stopping or is_over_limit()
             for (lost, candidate), attempt in zip(proposals, attempts, strict=True):
-                if attempt.is_final or not self._network.stopping:
+                if attempt.is_final or not must_stop:
                     self._note(name, lost, candidate, attempt)
-            if self._network.stopping:
-                raise Deferred("the run is ending")
+            if must_stop:
+                raise Deferred("the run is ending, or has reached max_checks")
 
     def _note(self, name: str, lost: LostTarget, candidate: Candidate, attempt: Attempt) -> None:
         tally, finding = self._tally(name), attempt.finding
