@@ -58,7 +58,7 @@ class Crawl(Section):
     max_minutes: PositiveFloat = 480
     """The longest that a crawl may run."""
     max_checks: PositiveInt | None = None
-    """The most targets that a crawl may check."""
+    """The most targets that a crawl may check. A request for a listing or a repair counts as one."""
     allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
     """Private networks that links may lead to."""
     ca_bundle: LocalPath | None = None

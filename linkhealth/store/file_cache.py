@@ -63,7 +63,3 @@ class StoredCache(Cache):
         if rows:
             with self._database.write() as connection:
                 insert_or_update(connection, cached_files, rows)
-
-
-def prune_cache(database: Database, source_id: int) -> None:
-    StoredCache(database, source_id).keep_only(())
