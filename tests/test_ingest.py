@@ -166,3 +166,10 @@ def test_a_link_whose_layer_becomes_certain_leaves_no_target_behind(each_portal)
         for said in ({"name": "CORINE"}, {"layer": "CORINE"}, {"layer": "CORINE", "format": "PNG"}):
             put_records(context, "pushed", [RawRecord("a", links=[RawLink(url, "here", protocol="OGC:WMS", **said)])])
     assert "1 link to 1 distinct target" in each_portal.run("report").stdout
+
+
+@pytest.mark.parametrize("wrong", ["", "missing.csv", "sftp://me:opensesame@data.example/links.csv"])
+def test_a_wrong_location_is_refused_before_any_is_read(portal, wrong):
+    portal.catalogue(["https://files.example/a.zip"])
+    assert "opensesame" not in portal.run("ingest", "catalogue", wrong, exit_code=2).output
+    assert portal.export() == []

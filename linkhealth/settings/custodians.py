@@ -32,7 +32,7 @@ def responsible_for(
         rule
         for rule in settings.custodians
         if (rule.publisher or rule.host)
-        and (rule.publisher is None or _folded(rule.publisher) == publisher)
+        and (not rule.publisher or _folded(rule.publisher) == publisher)
         and (rule.host is None or matches_host(rule.host, host))
     )
     rule = next(matching, None)

@@ -13,6 +13,7 @@ from linkhealth.records.json_fields import first_object, inner, objects, text, t
 from linkhealth.records.parsing import count_in
 from linkhealth.records.readers import records_in_json
 from linkhealth.records.syntax import Syntax, syntax_of
+from linkhealth.settings.sources import Source
 from linkhealth.sources.client import Client, FetchError, Request, parsed
 from linkhealth.sources.events import HarvestError, HarvestEvent, RecordTotal
 from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
@@ -78,7 +79,7 @@ def _by_page(client: Client, page: HomePage) -> Harvest | None:
 
 
 def _try(client: Client, root: str) -> Harvest | None:
-    fetched = try_fetch(client, Request(_search_url(root, 0)), _is_from_ckan)
+    fetched = try_fetch(client, Request(_search_url(root)), _is_from_ckan)
     return harvest_ckan(client, root) if fetched and _is_from_ckan(fetched.body) else None
 
 
@@ -86,13 +87,13 @@ def _is_from_ckan(body: bytes) -> bool:
     return syntax_of(body) is Syntax.JSON and b'"success"' in body and (b'"help"' in body or b'"count"' in body)
 
 
-def _search_url(root: str, rows: int) -> str:
-    return with_query(below(root, "api/3/action/package_search"), {"rows": rows})
+def _search_url(root: str) -> str:
+    return below(root, "api/3/action/package_search?rows=0")
 
 
 def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
     client.credentials.send_token_bare()
-    search = with_query(_search_url(root, 0), _query(client, root))
+    search = with_query(_search_url(root), _query(client, root))
     try:
         total = _page(client, root, search, 0, 0, False).total
     except RefusedError as error:
@@ -103,10 +104,16 @@ def harvest_ckan(client: Client, root: str) -> Iterator[HarvestEvent]:
     if paginator.shortfall:
         yield HarvestError(paginator.shortfall)
     # CKAN answers a bad token with the public datasets alone.
-    if client.source.token and not _action(client, root, "organization_list_for_user", {"permission": "read"}):
+    if _sends_token(client.source) and not _action(client, root, "organization_list_for_user", {"permission": "read"}):
         yield HarvestError(
             "its token opens no organisation's private datasets, so it may have expired; renew or remove it"
         )
+
+
+def _sends_token(source: Source) -> bool:
+    """A token may also be given in one of CKAN's headers. With a scheme, such as Basic, that is for a proxy."""
+    values = (value for name, value in source.headers.items() if name.lower() in ("authorization", "x-ckan-api-key"))
+    return bool(source.token) or any(" " not in value.get_secret_value() for value in values)
 
 
 def _query(client: Client, root: str) -> dict[str, str]:

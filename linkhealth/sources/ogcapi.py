@@ -43,12 +43,12 @@ def _by_answer(client: Client, fetched: Fetched) -> Harvest | None:
     except InputError:  # it may be JSON Lines; if it is damaged, the reader of files says how
         return None
     client.insist_on_credentials(fetched.url)
-    return _harvest(client, fetched)
+    return _with_running_total(_Walk(client).events(fetched))
 
 
-def _harvest(client: Client, start: Fetched) -> Harvest:
+def _with_running_total(events: Harvest) -> Harvest:
     expected = 0
-    for event in _Walk(client).events(start):
+    for event in events:
         if isinstance(event, RecordTotal):  # each list gives its own total
             expected += event.records
             event = RecordTotal(expected)

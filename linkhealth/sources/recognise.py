@@ -89,6 +89,4 @@ def _behind_page(client: Client, fetched: Fetched) -> Harvest:
         raise InputError("it gave a web page in place of records; if it is a web site, set web_site = true")
     if harvest := _first(kind.beside_page(client, page) for kind in KINDS):
         return harvest
-    if client.source.filter:
-        raise InputError("it is a web site, which cannot be filtered")
     return harvest_site(client, page.url, answers_anything=page.answers_anything)

@@ -50,7 +50,7 @@ def _by_page(client: Client, page: HomePage) -> Harvest | None:
     index = _index_at(client, url)
     if index.entries and not any(entry.is_folder or promises_records(entry.name) for entry in index.entries):
         return None
-    folder = _Folder(client, index.url)
+    folder = _Folder(client)
     return folder.harvest(folder.walk(index, ""))
 
 
@@ -93,7 +93,8 @@ def _is_xml(name: str) -> bool:
 def _by_answer(client: Client, fetched: Fetched) -> Harvest | None:
     if xml_root_name(fetched.body) not in _STORE_ROOTS:
         return None
-    folder = _Folder(client, fetched.url)
+    client.insist_on_credentials(fetched.url)
+    folder = _Folder(client)
     return folder.harvest(folder.store(fetched.url))
 
 
@@ -110,10 +111,9 @@ def _after_refusal(client: Client, url: str) -> Harvest | None:
 
 
 class _Folder:
-    def __init__(self, client: Client, url: str) -> None:
+    def __init__(self, client: Client) -> None:
         if client.source.filter:
             raise InputError("it is a folder, which cannot be filtered; use include and ignore")
-        client.insist_on_credentials(url)
         self._client = client
         self._wanted = FileFilter(client.source.include, client.source.ignore)
         self._listed = 0
@@ -156,6 +156,7 @@ class _Folder:
                 except InputError as error:
                     yield self._failures.add(error)
                 else:
+                    self._failures.clear()
                     yield from self.walk(below, inner + "/")
 
     def store(self, url: str) -> Iterator[_File]:
@@ -192,6 +193,7 @@ class _Folder:
         with file:
             if entry.size_is_exact and (size := file.seek(0, SEEK_END)) < (entry.size or 0):
                 yield HarvestWarning(f"{path}: only {size:,} of the {entry.size:,} bytes in its listing came")
+                fresh = None
             file.seek(0)
             for event in read_documents(harvest_stream(file, path, self._wanted)):
                 came.add(type(event))

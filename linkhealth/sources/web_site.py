@@ -45,6 +45,8 @@ def harvest_site(
     client: Client, start: str, sitemap: str | None = None, answers_anything: bool = False
 ) -> Iterator[HarvestEvent]:
     """Read a site's pages. `answers_anything` says that the site gives a page even where it cannot have one."""
+    if client.source.filter:
+        raise InputError("it is a web site, which cannot be filtered")
     client.insist_on_credentials(start)
     crawl = _Crawl(client, start)
     first = None if sitemap else crawl.open_at(start)

@@ -153,12 +153,11 @@ def web_folder(portal, web, count):
         folder, _, name = seen.path.removeprefix("/waf/").partition("/")
         if name:
             return Reply(iso(int(name.removesuffix(".xml"))), type="application/xml")
-        names = (
-            (f"{n}.xml" for n in range(count)[int(folder) :][:1000])
-            if folder
-            else map("{}/".format, range(0, count, 1000))
-        )
-        rows = "".join(f'<a href="{name}">{name}</a> 02-May-2023 10:11 1200\n' for name in names)
+        if folder:
+            sizes = {f"{n}.xml": len(iso(n).encode()) for n in range(count)[int(folder) :][:1000]}
+        else:
+            sizes = {f"{n}/": "-" for n in range(0, count, 1000)}
+        rows = "".join(f'<a href="{name}">{name}</a> 02-May-2023 10:11 {size}\n' for name, size in sizes.items())
         return Reply(f"<html><title>Index of {seen.path}</title><pre>{rows}</pre></html>")
 
     return web.host({"/robots.txt": Reply(status=404)}, answer) + "/waf/"

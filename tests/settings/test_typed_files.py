@@ -4,6 +4,7 @@ import pytest
 
 from linkhealth.errors import UsageError
 from linkhealth.settings import load_settings
+from linkhealth.settings.custodians import responsible_for
 
 SOURCE = '[[sources]]\nname = "rivers"\n'
 
@@ -50,3 +51,10 @@ def test_a_mistake_is_named_and_no_secret_is_shown(load, text, cause):
     with pytest.raises(UsageError, match=cause) as raised:
         load(text)
     assert "opensesame" not in str(raised.value)
+
+
+def test_a_blank_publisher_does_not_keep_a_hosts_custodian_from_matching(load):
+    settings = load('[[custodians]]\npublisher = ""\nhost = "files.example"\naddress = "data@agency.example"')
+    assert (
+        responsible_for(settings, "rivers", publisher="Rivers", host="files.example").address == "data@agency.example"
+    )

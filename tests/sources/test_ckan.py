@@ -79,7 +79,8 @@ def test_robots_txt_does_not_close_the_api(run_harvest, web):
 
 
 @pytest.mark.parametrize(("token", "is_whole"), [("good-token", True), ("expired-token", False)])
-def test_a_token_that_ckan_silently_ignores_is_a_gap(run_harvest, web, token, is_whole):
+@pytest.mark.parametrize("in_header", [False, True])
+def test_a_token_that_ckan_silently_ignores_is_a_gap(run_harvest, web, token, is_whole, in_header):
     def is_known(seen):
         return seen.headers.get("authorization") == "good-token"
 
@@ -88,7 +89,9 @@ def test_a_token_that_ckan_silently_ignores_is_a_gap(run_harvest, web, token, is
         CKAN_SEARCH: lambda seen: ckan_search(keys(5 if is_known(seen) and seen.query["include_private"] else 3)),
         "/api/3/action/organization_list_for_user": lambda seen: ckan_answer([{"id": "rivers"}] * is_known(seen)),
     }
-    harvested = run_harvest(web.host(routes), token=token)
+    harvested = run_harvest(
+        web.host(routes), **({"headers": {"Authorization": token}} if in_header else {"token": token})
+    )
     assert (harvested.keys, not harvested.problems) == (keys(5 if is_whole else 3), is_whole)
 
 

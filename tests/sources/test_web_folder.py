@@ -234,15 +234,22 @@ def test_a_long_index_is_read_to_its_end(run_harvest, folder):
 def test_a_list_that_is_shorter_than_its_listing_says_withdraws_nothing(portal, web):
     lines = [b"url\n", *(f"https://files.example/{n}.zip\n".encode() for n in range(5))]
     row = f'<a href="a.csv">a.csv</a> {sum(map(len, lines))}'
-    dates = iter(["10:11", "10:11", "10:12", "10:12"])
+    dates = iter(["10:11"] * 2 + ["10:12"] * 4)
 
     def listing(seen):
         return Reply(
             f"<title>Index of /waf/</title><pre>{row.replace('</a>', f'</a> 02-May-2023 {next(dates)}')}</pre>"
         )
 
-    host = web.host({"/waf/": listing, "/waf/a.csv": lambda seen: Reply(iter(lines), type="text/csv")})
+    def table(seen):
+        if seen.headers.get("if-none-match") == (etag := f'"{len(web.seen_by(host)) > 3}"'):
+            return Reply(status=304)
+        return Reply(iter(lines), type="text/csv", headers={"ETag": etag})
+
+    host = web.host({"/waf/": listing, "/waf/a.csv": table})
     portal.run("ingest", f"{host}/waf/")
-    lines.pop()
+    last = lines.pop()
     assert "only 116 of the 144 bytes" in portal.run("ingest", f"{host}/waf/", exit_code=3).output
     assert len(portal.export()) == 5
+    lines.append(last)
+    portal.run("ingest", f"{host}/waf/")

@@ -180,3 +180,8 @@ def test_pages_behind_a_sitemap_or_page_that_has_gone_wrong_are_not_withdrawn(po
     routes[path] = answer
     assert path in portal.run("ingest", host, exit_code=3).stderr
     assert portal.export() == before
+
+
+def test_a_filter_on_a_sitemap_is_refused(run_harvest, web):
+    sitemap = web.url("/sitemap.xml", Reply("<urlset/>", type="application/xml"))
+    assert "cannot be filtered" in run_harvest(sitemap, filter={"q": "flood"}).problem
