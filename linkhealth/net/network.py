@@ -21,6 +21,7 @@ from linkhealth.net.observer import Observer
 from linkhealth.net.origin_state import SERVER_ERRORS_BEFORE_PING, UNANSWERED_BEFORE_PING, OriginState
 from linkhealth.net.rate_limiter import RateLimiter
 from linkhealth.net.request import FIRST_BYTES, RequestOptions, build_request, options_of, url_of
+from linkhealth.net.request_limit import request_limit
 from linkhealth.net.resolver import Resolver
 from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots, RobotsPolicy
@@ -138,6 +139,8 @@ class Network:
         rate_limiter = self.rate_limiter(url.host)
         if rate_limiter.waiting >= MOST_WAITING_REDIRECTS and postponable_for.get() not in (None, url.host):
             raise HostBusy(f"many requests are waiting for {url.host}")
+        if limit := request_limit.get():
+            await limit.charge()
         while True:
             await self._ping_if_troubled(url, origin)
             self._check_not_paused(url)
