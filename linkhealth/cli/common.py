@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ class Commands(click.Group):
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):  # its encoding may lack a title's letters, as on Windows in a pipe
+            sys.stdout.reconfigure(errors="replace")
         try:
             skip_gc_at_exit()
             with relaxed_gc():
