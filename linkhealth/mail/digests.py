@@ -73,6 +73,7 @@ class Digest:
     all_is_well: bool = True  # false while a link that curators have decided on is still broken
     message: IncidentMessage | None = None
     to_change: list[LinkView] = field(default_factory=list)
+    is_retraction: bool = False  # of the changes, which were asked for before
 
     @property
     def is_last_reminder(self) -> bool:
@@ -91,7 +92,8 @@ class Digest:
 
     @property
     def contents(self) -> Contents:
-        lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered, "change": self.to_change}
+        lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered}
+        lists["retraction" if self.is_retraction else "change"] = self.to_change
         return Contents(sorted(_item(news, link) for news, links in lists.items() for link in links), self.kind)
 
 
@@ -116,10 +118,12 @@ class DigestRule:
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        untold = [link for link, told in state.changes if state.address not in told and may_tell("change", link)]
-        if untold:
-            return Digest(state.address, to_change=untold)
-        digest, nothing_to_mend = Digest(state.address), not state.changes
+        untold = [change for change in state.changes if change.is_news_to(state.address)]
+        for news, is_retraction in ("retraction", True), ("change", False):
+            alike = (change.link for change in untold if bool(change.retracted_at) == is_retraction)
+            if links := [link for link in alike if may_tell(news, link)]:
+                return Digest(state.address, to_change=links, is_retraction=is_retraction)
+        digest, nothing_to_mend = Digest(state.address), all(change.retracted_at for change in state.changes)
         for link in state.links:
             notice = state.open_notice(link)
             is_well = link.health in (Health.HEALTHY, Health.UNVERIFIABLE) and notice is None

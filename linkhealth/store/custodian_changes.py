@@ -1,45 +1,63 @@
 """The changes that only a custodian can make, as the record is harvested from elsewhere or the file was uploaded."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, and_, case, func, or_, select
 
+from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import FOR_CUSTODIANS, ChangeState
 from linkhealth.domain.messages import from_json
-from linkhealth.store.decisions import LATEST_DECISION, action_links
+from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
 from linkhealth.store.dialect import among, upsert
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import IS_CURRENT, links, targets
-from linkhealth.store.writes import catalogue_writes
+from linkhealth.store.writes import catalogue_writes, is_write_of
 
 
 class CustodianChange(NamedTuple):
     link: LinkView  # with the address and layer that were decided on as its repair
-    told: set[str]  # the custodians who have had mail about its target since `apply` left the change
+    asked_at: datetime  # from when the custodian is to hear of it
+    retracted_at: datetime | None  # when its decision was undone, or its repair lapsed
+    told_at: dict[str, datetime]  # each custodian's last mail about its target
+
+    def is_news_to(self, address: str) -> bool:
+        """A retraction is news only to someone who was asked for the change."""
+        told_at = self.told_at.get(address)
+        if self.retracted_at:
+            return told_at is not None and self.asked_at <= told_at < self.retracted_at
+        return told_at is None or told_at < self.asked_at
 
 
 def custodian_changes(connection: Connection, now: datetime) -> list[CustodianChange]:
+    """For each link, the change that stands, or else the one that was retracted last."""
     write, decided = catalogue_writes.c, action_links.c
-    tables = catalogue_writes.join(links).join(targets)
-    tables = tables.join(action_links, (decided.action_id == write.action_id) & (decided.link_id == write.link_id))
-    latest = LATEST_DECISION.scalar_subquery()
+    tables = catalogue_writes.join(links).join(targets).join(actions, actions.c.id == write.action_id)
+    tables = tables.join(action_links, is_write_of(catalogue_writes, action_links, is_undo=False))
+    stands = and_(IS_CURRENT, write.action_id == LATEST_DECISION.scalar_subquery())
+    has_lapsed = IS_CURRENT, actions.c.kind == ActionKind.REPAIR
+    retracted_at = func.coalesce(actions.c.undone_at, case((and_(*has_lapsed), decided.ended_at)))
     query = select(*write["link_id", "cause", "written_at"], *decided["new_url", "new_layer"]).select_from(tables)
-    query = query.where(write.state == ChangeState.MANUAL, ~write.is_undo, IS_CURRENT, write.action_id == latest)
-    rows = {row.link_id: row for row in connection.execute(query) if from_json(row.cause) in FOR_CUSTODIANS}
+    query = query.add_columns(retracted_at.label("retracted_at")).order_by(retracted_at.nulls_last())
+    query = query.where(write.state == ChangeState.MANUAL, or_(stands, retracted_at.is_not(None)))
+    by_link = defaultdict(list)
+    for row in connection.execute(query):
+        if from_json(row.cause) in FOR_CUSTODIANS:
+            by_link[row.link_id].append(row)
     changes = {}
-    for link in links_by_id(connection, now, sorted(rows)):
-        row = rows[link.id]
-        as_decided = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
-        changes[link.id] = CustodianChange(as_decided, set())
+    for link in links_by_id(connection, now, sorted(by_link)):
+        last, times = by_link[link.id][-1], [row.retracted_at or row.written_at for row in by_link[link.id]]
+        asked_at = last.written_at if last.retracted_at else max(times)  # an earlier decision may stand again
+        as_decided = replace(link, repair=None, repair_url=last.new_url, repair_layer=last.new_layer)
+        changes[link.id] = CustodianChange(as_decided, asked_at, last.retracted_at, {})
     notices = select(links.c.id, *custodian_notices.c["address", "told_at"]).where(among(links.c.id, changes))
     notices = notices.join(custodian_notices, custodian_notices.c.target_id == links.c.target_id)
     for link_id, address, told_at in connection.execute(notices):
-        if told_at >= rows[link_id].written_at:
-            changes[link_id].told.add(address)
+        changes[link_id].told_at[address] = told_at
     return list(changes.values())
 
 

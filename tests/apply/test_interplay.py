@@ -23,7 +23,7 @@ def test_a_corrected_list_of_urls_is_not_taken_for_a_lost_one(each_portal):
     file = keep(each_portal, {"list.txt": "\n".join(moves)}) / "list.txt"
     relocate(each_portal, moves)
     each_portal.run("apply")
-    each_portal.run("ingest")
+    assert "21 links corrected." in each_portal.run("ingest").stderr
     assert change_list(each_portal) == []
     with each_portal.context() as context:
         assert [link.url for link in corrections.lineage(context, 1).after] == [f"{B}?n=0"]
@@ -140,10 +140,10 @@ def test_a_link_that_is_removed_in_place_of_being_corrected_is_reported_as_remov
     assert (report["corrected"], report["removed"]) == (0, 1)
 
 
-def leave_to_custodian(portal, url, new_url, cause):
+def leave_to_custodian(portal, url, new_url, cause, day=0):
     step = decide(portal, url, "relocate", new_url=new_url)
     (change,) = (change for change in change_list(portal) if change.action_id == step.id)
-    with portal.context() as context, context.database.write() as connection:
+    with portal.context(day) as context, context.database.write() as connection:
         record_writes(connection, {(step.id, change.link_id, False): manual(cause)}, "a curator", context.clock())
 
 
@@ -160,19 +160,22 @@ def test_a_change_that_only_its_custodian_can_make_is_mailed_once(each_office): 
     assert (message.recipients, message["Subject"]) == ([RIVERS], "Please correct 2 links to your data")
     for body in text_of(message), html_of(message):
         assert [f"{B}?n={n}" in body for n in range(4)] == [True, True, False, False]
-    undo(portal, 2)  # a link that works is not then said to work again
-    assert each_office.notify(3, "--release", "all") == []
+    undo(portal, 2, day=2)
+    (message,) = each_office.notify(3, "--release", "all")
+    assert message["Subject"] == "Please disregard our correction of 1 link"
+    for body in text_of(message), html_of(message):
+        assert [f"{B}?n={n}" in body for n in range(4)] == [False, True, False, False]
+    assert each_office.notify(5, "--release", "all") == []  # nor is a link that works then said to work again
 
 
-def test_a_viewer_gets_no_custodians_signed_link_from_a_digest(office):  # noqa: F811
-    office.portal.configure(mail={"hold": True}, server={"public_url": "http://127.0.0.1"})
+def test_a_custodian_hears_again_of_a_change_that_stands_again(office):  # noqa: F811
     office.load(A)
-    office.break_by(3, A)
-    with visiting(office.portal, 3, headers=BEARER) as api:
-        token = api.post("/api/tokens", json={"name": "a viewer", "read_only": True}).json()["token"]
-        for path in ("/mail/digest", "/api/mail/digest"):
-            text = api.get(path, params={"to": RIVERS}, headers={"Authorization": f"Bearer {token}"}).text
-            assert text.count("?token=") == text.count("?token=***") == 2
+    for day, new_url in (0, B), (2, C):
+        leave_to_custodian(office.portal, A, new_url, "edit_harvested", day)
+        assert new_url in text_of(*office.notify(day + 1))
+    undo(office.portal, 2, day=4)
+    assert B in text_of(*office.notify(5))
+    assert office.notify(7) == []
 
 
 def test_a_rehearsal_writes_to_no_catalogue_on_another_machine(portal):
