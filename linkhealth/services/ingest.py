@@ -49,11 +49,13 @@ class HarvestResult:
     problems: list[str] = field(default_factory=list)  # empty if the harvest was complete
     links_withdrawn: int = 0
     skipped: list[str] = field(default_factory=list)  # files that look like tables of links, and why each was not read
+    links_corrected: int = 0
 
     def __str__(self) -> str:
         counts = self.counts
         changes = f"{counts.added:,} new, {counts.changed:,} changed, {counts.withdrawn:,} withdrawn"
         links = f" {counted(self.links_withdrawn, 'link')} withdrawn." if self.links_withdrawn else ""
+        links += f" {counted(self.links_corrected, 'link')} corrected." if self.links_corrected else ""
         return f"{self.source}: {counted(counts.records, 'record')} ({changes}).{links}"
 
 
@@ -181,7 +183,9 @@ class _Harvest:
         problems = [mask(storable(problem)) for problem in problems]
         writer.close(now, problems[0] if problems else None)
         skipped = [printable(str(file)) for file in self._doubts.skipped if file.is_notable]
-        return HarvestResult(self._source.name, writer.counts, problems, links_withdrawn, skipped)
+        return HarvestResult(
+            self._source.name, writer.counts, problems, links_withdrawn, skipped, writer.links_corrected
+        )
 
     def _events(self) -> Iterator[HarvestEvent]:
         context, source = self._context, self._source

@@ -55,6 +55,7 @@ class CatalogueWriter:
         self._database = database
         self.source_id, self._policy = register_source(database, settings, source)
         self.counts = IngestCounts()
+        self.links_corrected = 0  # those that have left for a successor, which `withdraw` does not count
         self._waiting: list[PendingRecord] = []
         self._waiting_size = self._total_size = 0
         self._seen = _Ids()
@@ -213,6 +214,7 @@ class CatalogueWriter:
                 connection.execute(links.update().where(*current).values(withdrawn_at=now))
                 derive_targets(connection, target_ids)
                 end_retirements(connection, record_ids, now)
-                record_successors(connection, [row.id for row in rows], self._last_ids.link, now)
+                corrected = record_successors(connection, [row.id for row in rows], self._last_ids.link, now)
         self._database.yield_to_writers()
-        return len(rows)
+        self.links_corrected += corrected
+        return len(rows) - corrected
