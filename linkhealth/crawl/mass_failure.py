@@ -95,6 +95,15 @@ class MassFailureGuard:
                 await asyncio.sleep(0.05)
         return not (self.problem or self._network.stopping)
 
+    async def is_hosts_own(self, host: str, symptom: Symptom) -> bool:
+        """For a request that is no link's check, and so cannot be held. Other hosts are asked at once."""
+        since, its = time.monotonic(), registered_domain(host)
+        others = [origin for origin in await self._origins() if self._domain(host_of(origin)) not in (None, its)]
+        others.sort(key=lambda origin: (host_of(origin) not in self._worked, random.random()))
+        await asyncio.gather(*map(self._ask, others[:FEWEST_DOMAINS]))
+        heard = [sign.symptom for domain, sign in self._signs.items() if sign.at > since and domain != its]
+        return heard.count(symptom) * 2 < len(heard) if heard else bool(symptom[1])  # silence needs a witness
+
     def exchanged(self, host: str, exchange: Exchange) -> None:
         if exchange.status in STATUSES_OF_LIFE:
             self.is_alive(host)
