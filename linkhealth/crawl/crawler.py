@@ -70,8 +70,7 @@ class Crawler(Observer):
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
-        is_evidence = partial(self._outage_guard.is_evidence, self._network, self._canaries)
-        verifier = partial(Verifier, self._network, options.selection.clock, is_evidence)
+        verifier = partial(Verifier, self._network, options.selection.clock, self._mass_failures.is_hosts_own)
         self._repairs = RepairSearch(self._network, writer, options.selection, verifier)
         self._unsearched: set[str] = set()  # hosts whose search for repairs waits for the guards to pass their results
         self._waiting = _starting_order(options)

@@ -106,14 +106,6 @@ class OutageGuard:
             elif no_response.scheme_port not in blocked:
                 self._keep(result)
 
-    async def is_evidence(self, network: Network, canaries: Canaries, no_response: NoResponse) -> bool:
-        """Whether our network is known to have worked, for a request that is no link's check and so cannot be held."""
-        if not self._network_worked(no_response) and time.monotonic() > self._rest_until:
-            _, answered = await self._ping_canaries(network, await canaries(None))
-            if not answered:
-                self._rest_until = time.monotonic() + _CANARY_INTERVAL_SECONDS
-        return self._network_worked(no_response)
-
     async def _blocked_ports(self, network: Network, canaries: Canaries) -> set[str]:
         blocked = set()
         for scheme_port in {no_response.scheme_port for no_response, _ in self._held} - self._working_ports:

@@ -10,6 +10,7 @@ from io import BytesIO
 from itertools import islice
 from typing import NamedTuple
 
+from linkhealth.crawl.symptoms import Symptom, is_evidence, symptom_of
 from linkhealth.detect.formats import promised_extension
 from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Health, Outcome, Protocol
@@ -21,7 +22,7 @@ from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import host_of, pair_name, pairs_of, path_of, with_pairs, without_query
 from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, Voucher, assess, vouched
-from linkhealth.net.errors import CheckError, Deferred, NoResponse
+from linkhealth.net.errors import CheckError, Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.visit import Visit
@@ -46,19 +47,25 @@ class Attempt(NamedTuple):
 
 class Verifier:
     def __init__(
-        self, network: Network, clock: Clock, is_evidence: Callable[[NoResponse], Awaitable[bool]] | None = None
+        self, network: Network, clock: Clock, is_hosts_own: Callable[[str, Symptom], Awaitable[bool]] | None = None
     ) -> None:
-        """`is_evidence` says whether a lack of response is the host's fault. Without it, none is taken to be."""
-        self._network, self._clock, self._is_evidence = network, clock, is_evidence
+        """`is_hosts_own` says whether our own network is not what causes a symptom. Without it, it always may be."""
+        self._network, self._clock, self._is_hosts_own = network, clock, is_hosts_own
+        self._credible: dict[tuple[str, Symptom], bool] = {}
         self._answers_any_name: dict[object, bool | None] = {}
         self._bytes_left = _MOST_READ_WHOLE
 
     async def attempt(self, proposals: Sequence[tuple[LostTarget, Candidate]]) -> list[Attempt]:
         attempts = []
-        results = await self._probe([_probe_input(lost, candidate.repair) for lost, candidate in proposals])
-        for (lost, candidate), result in zip(proposals, results, strict=True):
-            if not result or result.verdict.outcome is not Outcome.OK:
-                attempts.append(_unsuccessful(result))
+        inputs = [_probe_input(lost, candidate.repair) for lost, candidate in proposals]
+        for (lost, candidate), asked, result in zip(proposals, inputs, await self._probe(inputs), strict=True):
+            if not result or result.verdict.outcome is Outcome.UNDETERMINED:
+                attempts.append(Attempt(Outcome.UNDETERMINED))
+                continue
+            if result.verdict.outcome is not Outcome.OK:
+                may_pass = result.no_response or result.verdict.reason is Reason.SERVER_ERROR
+                is_final = not may_pass and await self._is_credible(asked.target, result)
+                attempts.append(Attempt(result.verdict.outcome, None, is_final))
                 continue
             after = result.verdict.fingerprint
             assessment = await self._by_checksum(lost, candidate, after) or await self._assess(lost, candidate, after)
@@ -74,18 +81,27 @@ class Verifier:
     async def recheck(self, targets: Sequence[LostTarget]) -> dict[int, Finding | None]:
         """Try these targets' findings again. One with no clear answer is left out, and a dead one is None."""
         known = [(lost, lost.finding) for lost in targets if lost.finding]
-        results = await self._probe([_probe_input(lost, finding.candidate.repair) for lost, finding in known])
+        inputs = [_probe_input(lost, finding.candidate.repair) for lost, finding in known]
         found: dict[int, Finding | None] = {}
-        for (lost, finding), result in zip(known, results, strict=True):
-            if result and result.verdict.outcome is Outcome.OK:
+        for (lost, finding), asked, result in zip(known, inputs, await self._probe(inputs), strict=True):
+            if not result or result.verdict.outcome is Outcome.UNDETERMINED:
+                continue
+            renewed = None
+            if result.verdict.outcome is Outcome.OK:
                 assessment = await self._reassess(lost, finding, result.verdict.fingerprint)
-                found[lost.id] = Finding(finding.candidate, assessment, self._clock())
-            elif result and result.verdict.outcome is not Outcome.UNDETERMINED and await self._counts(result):
-                found[lost.id] = None
+                renewed = Finding(finding.candidate, assessment, self._clock())
+            if (renewed and renewed.assessment == finding.assessment) or await self._is_credible(asked.target, result):
+                found[lost.id] = renewed
         return found
 
-    async def _counts(self, failure: ProbeResult) -> bool:
-        return not failure.no_response or bool(self._is_evidence and await self._is_evidence(failure.no_response))
+    async def _is_credible(self, target: Target, result: ProbeResult) -> bool:
+        """Whether bad news of a candidate comes from its host, and not from an outage or a web filter of ours."""
+        symptom = is_evidence(result) and symptom_of(result, target.expectation)
+        if not symptom or (result.verdict.reason is Reason.LAYER_MISSING and not result.no_response):
+            return True
+        if (key := (target.host, symptom)) not in self._credible:
+            self._credible[key] = bool(self._is_hosts_own and await self._is_hosts_own(*key))
+        return self._credible[key]
 
     async def with_made_up_name(self, lost: LostTarget, candidate: Candidate, assessment: Assessment) -> Assessment:
         """Ask the new place for a name that cannot exist, once for each rewrite and type of file."""
@@ -175,13 +191,6 @@ def _probe_input(lost: LostTarget, repair: Repair) -> ProbeInput:
     is_own_host = host_of(target.url) == lost.target.host and repair.kind is not RepairKind.FOUND
     may_use_account = lost.was_restricted and (is_own_host or repair.kind is RepairKind.MOVE)
     return ProbeInput(target, layer_was_found=lost.layer_was_found, may_use_account=may_use_account)
-
-
-def _unsuccessful(result: ProbeResult | None) -> Attempt:
-    if not result:
-        return Attempt(Outcome.UNDETERMINED)
-    outcome, may_pass = result.verdict.outcome, result.no_response or result.verdict.reason is Reason.SERVER_ERROR
-    return Attempt(outcome, None, outcome is not Outcome.UNDETERMINED and not may_pass)
 
 
 def _repaired(target: Target, repair: Repair) -> Target:

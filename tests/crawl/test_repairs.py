@@ -502,3 +502,23 @@ def test_a_redirect_that_works_only_with_the_links_own_password_is_no_repair(web
     portal.load([origin.replace("//", "//ann:4fjord@") + "/old/Oak.zip"])
     portal.crawl(0)
     assert [(row["health"], row["repair_url"]) for row in portal.export()] == [("healthy", None)]
+
+
+@pytest.mark.parametrize("status", [200, 403])
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_web_filter_that_begins_after_the_checks_withdraws_no_repair(web, portal, status, is_ours):
+    routes, moved, others = files("/{}.zip"), files("/{}.zip"), {"/a.zip": static()}
+    old, new, other = web.host(routes), web.host(moved), web.host(others)
+    urls = [old + path for path in routes]
+    reorganise(portal, routes, [*urls, f"{other}/a.zip"], {path: redirect(new + path, 301) for path in routes})
+    routes.clear()
+    portal.crawl(3)
+    notice = Reply("<title>Web filter</title><p>Access is not allowed by policy.", status=status)
+    moved.update(dict.fromkeys(moved, notice))
+    if is_ours:
+        others["/robots.txt"] = routes["/robots.txt"] = lambda seen: notice if web.seen_by(new) else MISSING
+    with portal.context(4) as context:
+        assert not recheck_repairs(context, [1, 2])
+    web.log.clear()
+    portal.crawl(11)
+    assert sum(map(bool, portal.column("repair_url"))) == (4 if is_ours else 0)
