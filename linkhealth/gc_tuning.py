@@ -10,7 +10,7 @@ from contextlib import contextmanager
 def relaxed_gc() -> Iterator[None]:
     """Imports, batches and requests make many objects with few cycles, which it would search over and over."""
     usual = gc.get_threshold()
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)  # more than a batch of results makes; far more would let cycles hold much memory
     try:
         yield
     finally:
