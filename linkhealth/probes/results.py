@@ -58,10 +58,8 @@ def ok_result(notes: Notes, evidence: Evidence, *, sampled: bool = False, repair
 
 
 def error_result(error: CheckError, evidence: Evidence, *, sampled: bool = False) -> ProbeResult:
-    return ProbeResult(
-        Verdict(error.outcome, error.reason, error.detail, (), evidence, sampled),
-        error.no_response,
-    )
+    error.__traceback__ = None  # its frames hold both the error and the response, until a garbage collection
+    return ProbeResult(Verdict(error.outcome, error.reason, error.detail, (), evidence, sampled), error.no_response)
 
 
 def require_success(response: Response) -> Response:
