@@ -1,6 +1,7 @@
 """Web pages, and what pages and downloads have in common as plain links."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from linkhealth.detect import formats
 from linkhealth.domain.enums import Expectation, Outcome, Protocol
@@ -61,7 +62,11 @@ def _is_page(target: Target) -> bool:
     return target.expectation is Expectation.PAGE and not formats.promised_extension(path_of(target.url))
 
 
-async def probe_page(visit: Visit, target: Target) -> Notes:
+def _check_page(visit: Visit, job: Job) -> Results:
+    return plain_link(partial(_probe_page, job[0].lookups))(visit, job)
+
+
+async def _probe_page(lookups: Lookups, visit: Visit, target: Target) -> Notes:
     response = require_success(await visit.get(target.url, PAGE))
     if response.is_bodiless:
         return ()
@@ -71,7 +76,7 @@ async def probe_page(visit: Visit, target: Target) -> Notes:
         raise error_from_text(text, Reason.SOFT_404)
     if not is_shown_as_page(response):
         return ()
-    return await Soft404Detector(visit).judge(response)
+    return await Soft404Detector(visit, lookups).judge(response)
 
 
-PAGES = Probe(_is_page, plain_link(probe_page), priority=PLAIN_PAGE)
+PAGES = Probe(_is_page, _check_page, priority=PLAIN_PAGE)

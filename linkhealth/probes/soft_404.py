@@ -19,6 +19,8 @@ from linkhealth.net.request import RequestOptions
 from linkhealth.net.response import Response
 from linkhealth.net.url import ParsedUrl
 from linkhealth.net.visit import Visit
+from linkhealth.probes.fingerprints import fingerprint_of
+from linkhealth.probes.lookups import Lookups
 
 PAGE = RequestOptions("text/html,application/xhtml+xml,*/*;q=0.8")
 
@@ -37,6 +39,7 @@ _SHELL_TEXT = 200  # characters that a script shell may show while it loads
 _LOADING_TEXT = 30
 _MOST_TOKENS = 12  # times, request ids and the like, in which two copies of a page may differ
 _MOST_RANDOM_WORDS = 12  # likewise, counting those of both copies
+_MOST_LOOKED_UP = 10  # of a site's pages in a run; beside more, one request matters less than the queries do
 _KEPT_OUT = (Reason.BLOCKED, Reason.ROBOTS)
 
 
@@ -58,11 +61,12 @@ class _Baselines:
         self.known: dict[Hashable, _Baseline | None] = {}
         self.troubled: set[Hashable] = set()  # the sites that gave no clear response for the made-up URL
         self.locks: dict[Hashable, asyncio.Lock] = {}
+        self.looked_up: Counter[Hashable] = Counter()  # pages, by site
 
 
 class Soft404Detector:
-    def __init__(self, visit: Visit) -> None:
-        self._visit, self._baselines = visit, visit.network.per_run(_Baselines)
+    def __init__(self, visit: Visit, lookups: Lookups | None = None) -> None:
+        self._visit, self._lookups, self._baselines = visit, lookups, visit.network.per_run(_Baselines)
 
     async def judge(self, response: Response) -> Notes:
         """`response` is the visit's last."""
@@ -91,6 +95,8 @@ class Soft404Detector:
         # Many sites serve their home page for any path, so that says nothing of what its query or fragment asks for.
         if _HOME_PATH.fullmatch(arrived.path) and (arrived.fragment or _HOME_PATH.fullmatch(requested.path)):
             return ()
+        if await self._has_passed_before(response):
+            return ()
         baseline = await self._baseline(arrived)
         if (
             baseline is None
@@ -103,6 +109,16 @@ class Soft404Detector:
         if _is_shell(page) and not _was_moved(requested, arrived, baseline):
             raise CheckError(Reason.NEEDS_BROWSER)
         raise CheckError(Reason.SOFT_404, message("same_as_made_up_url"))
+
+    async def _has_passed_before(self, response: Response) -> bool:
+        """Whether the page is word for word what was ok before, which spares a small site the made-up URL."""
+        site, looked_up = self._site(response.parsed_url), self._baselines.looked_up
+        looked_up[site] += 1
+        if not self._lookups or looked_up[site] > _MOST_LOOKED_UP or len(response.page.text) <= _SHELL_TEXT:
+            return False
+        before = await self._lookups.fingerprint()
+        last = await self._lookups.last_conclusive() if before and before == fingerprint_of(response) else None
+        return bool(last and not last.reason and NOT_COMPARED not in last.notes)
 
     async def _knows_its_pages(self, url: ParsedUrl) -> bool:
         """Whether the URL is a plain name, in a folder that serves no page for a made-up one."""
