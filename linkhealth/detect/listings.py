@@ -58,7 +58,7 @@ def parse_store_listing(body: bytes) -> ListingPage | None:
     return parse(root) if parse else None
 
 
-def parse_index(html: str, folder: str) -> ListingPage | None:
+def parse_index(html: str, folder: str, errors: str = "replace") -> ListingPage | None:
     """Apache's, nginx's or IIS's index of `folder`, an unescaped path. None if it is another page, or is cut short."""
     html = html[:MOST_BYTES]
     if not _INDEX_TITLE.search(html, 0, 10_000) or html.lower().count("<a") > _MOST_LINKS:
@@ -67,7 +67,7 @@ def parse_index(html: str, folder: str) -> ListingPage | None:
     entries: dict[str, Entry] = {}
     end = 0
     for href, row, end_of_link in _rows(html, facts_come_first=is_iis):
-        path = unquote(href)
+        path = unquote(href, errors=errors)
         name = path[len(folder) :] if path.lower().startswith(folder.lower()) else path.removeprefix("./")
         name, is_folder = name.removesuffix("/"), name.endswith("/")
         if name.strip(".") and "/" not in name and not re.search(r"[?#]|^mailto:", href):

@@ -51,7 +51,7 @@ def harvest_stream(file: IO[bytes], path: str, wanted: FileFilter) -> Iterator[H
 
 
 def passed_over_by_name(path: str) -> SkippedFile | None:
-    return SkippedFile(_shown(path), _WORKBOOK, is_notable=True) if is_unread_workbook(path) else None
+    return SkippedFile(shown_name(path), _WORKBOOK, is_notable=True) if is_unread_workbook(path) else None
 
 
 def _folder(path: str, prefix: str, wanted: FileFilter, visited: set[str]) -> Iterator[HarvestEvent]:
@@ -62,10 +62,10 @@ def _folder(path: str, prefix: str, wanted: FileFilter, visited: set[str]) -> It
         with os.scandir(path) as listing:
             entries = sorted((entry.name, _kind(entry)) for entry in listing)
     except OSError as error:
-        yield HarvestError(f"{_shown(prefix or path)}: {_cause(error)}")
+        yield HarvestError(f"{shown_name(prefix or path)}: {_cause(error)}")
         return
     if prefix and wanted.takes(prefix[:-1]) and all(is_hidden(name) for name, _ in entries):
-        yield Document(_shown(prefix), None, _read_nothing)
+        yield Document(shown_name(prefix), None, _read_nothing)
     for name, kind in entries:
         if kind == "folder" and not is_hidden(name) and wanted.enters(prefix + name):
             yield from _folder(f"{path}/{name}", f"{prefix}{name}/", wanted, visited)
@@ -91,7 +91,7 @@ def _read_nothing() -> Iterator[RawRecord]:
 
 
 def _file(path: str, name: str, wanted: FileFilter, alone: bool) -> Iterator[HarvestEvent]:
-    name = _shown(name)
+    name = shown_name(name)
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (a Path for each file would slow a large folder)
             yield from _contents(file, name, name, wanted, alone, Unpacker(file), 0)
@@ -115,8 +115,8 @@ def _contents(
             return
         member = None
         for member, open_member in unpacker.members(head, stream, depth):
-            inner = _shown((member if alone else f"{name}/{member}") if member else name.removesuffix(".gz"))
-            path = f"{file}/{_shown(member)}" if member else file
+            inner = shown_name((member if alone else f"{name}/{member}") if member else name.removesuffix(".gz"))
+            path = f"{file}/{shown_name(member)}" if member else file
             if member and not wanted.takes(inner):
                 continue
             if is_unread_workbook(member):
@@ -167,6 +167,6 @@ def _cause(error: OSError) -> str:
     return f"it cannot be read ({error.strerror or error})"
 
 
-def _shown(name: str) -> str:
+def shown_name(name: str) -> str:
     """A file's name need not be valid text."""
     return name.encode(errors="backslashreplace").decode()

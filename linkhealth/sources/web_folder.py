@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from io import SEEK_END
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
@@ -21,7 +22,7 @@ from linkhealth.sources.client import Client, Fetched, FetchError, Request, pars
 from linkhealth.sources.documents import read_documents
 from linkhealth.sources.events import HarvestError, HarvestWarning, SkippedFile
 from linkhealth.sources.failures import Failures
-from linkhealth.sources.files import harvest_stream, passed_over_by_name
+from linkhealth.sources.files import harvest_stream, passed_over_by_name, shown_name
 from linkhealth.sources.ignore import FileFilter, is_hidden, is_ignored, promises_records
 from linkhealth.sources.kinds import CatalogueKind, Harvest, HomePage, try_fetch
 from linkhealth.sources.listed_files import open_listed
@@ -30,6 +31,8 @@ DEEPEST_FOLDER = 20  # a symbolic link can make folders go on for ever
 
 _CHILD = re.compile(r"[^/?]+/?")
 _PAGE_END = re.compile(r"</(?:html|body)>", re.I)
+_KEEP_BYTES = "surrogateescape"  # an old server's file names need not be UTF-8
+_unquote = partial(unquote, errors=_KEEP_BYTES)
 _STORE_ROOTS = ("ListBucketResult", "EnumerationResults")
 
 _File = tuple[str, str, Entry]  # its URL, its path within the source, and what the listing says of it
@@ -73,7 +76,7 @@ def _entries(html: str, url: str) -> tuple[list[Entry] | None, list[str]]:
 
     Also returns the links of such a page to XML files that are not in its folder.
     """
-    if index := parse_index(html, unquote(parsed(url).path)):
+    if index := parse_index(html, _unquote(parsed(url).path), _KEEP_BYTES):
         return index.entries, []
     folder, anchors = resolved(".", url), LexborHTMLParser(html).css("a[href]")
     links = {resolved(anchor.attrs.get("href") or "", url).partition("#")[0] for anchor in anchors}
@@ -82,7 +85,9 @@ def _entries(html: str, url: str) -> tuple[list[Entry] | None, list[str]]:
     if 2 * sum(map(_is_xml, children)) <= len(links) or not _PAGE_END.search(html[-1000:]):
         return None, []
     deeper = (name for name in inside.values() if promises_records(name) and name.split("/")[0] + "/" not in children)
-    entries = [Entry(name.removesuffix("/"), name.endswith("/")) for name in sorted(map(unquote, {*children, *deeper}))]
+    entries = [
+        Entry(name.removesuffix("/"), name.endswith("/")) for name in sorted(map(_unquote, {*children, *deeper}))
+    ]
     return entries, sorted(link for link in links - inside.keys() if _is_xml(without_query(link)))
 
 
@@ -145,7 +150,7 @@ class _Folder:
             yield HarvestWarning(f"{path or index.url}: it is empty")
         folder = resolved(".", index.url)
         for entry in index.entries:
-            child, inner = folder + quote(entry.name), path + entry.name
+            child, inner = folder + quote(entry.name, errors=_KEEP_BYTES), path + shown_name(entry.name)
             if not entry.is_folder:
                 yield child, inner, entry
             elif not is_hidden(entry.name) and self._wanted.enters(inner):

@@ -253,3 +253,10 @@ def test_a_list_that_is_shorter_than_its_listing_says_withdraws_nothing(portal, 
     assert len(portal.export()) == 5
     lines.append(last)
     portal.run("ingest", f"{host}/waf/")
+
+
+def test_names_that_are_not_utf8_are_read(portal, folder):
+    folder.put(os.fsdecode(b"r\xe9gion/c\xf4te.xml"), record("e"))
+    folder.put(os.fsdecode(b"r\xe9gion/c\xf6te.xml"), record("f"))
+    portal.run("ingest", folder.url)
+    assert sorted(portal.column("record")) == list("abcdef")
