@@ -33,7 +33,6 @@ def notify(dry_run: bool, released: Sequence[str], shown: str | None, simulate_d
     now waits for the next run.
     """
     from linkhealth.services.notify import notify
-    from linkhealth.services.outbox import release
 
     if dry_run and released:
         raise click.UsageError("--release sends mail, so it cannot be part of a dry run.")
@@ -41,6 +40,8 @@ def notify(dry_run: bool, released: Sequence[str], shown: str | None, simulate_d
         raise click.UsageError("--shown goes with --release.")
     context = connect(load(), writes=not dry_run, simulate_day=simulate_day)
     if released:
+        from linkhealth.services.outbox import release
+
         release(context, released, "command line", shown)
     summary = notify(context, dry_run=dry_run)
     if dry_run:

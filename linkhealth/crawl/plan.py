@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from linkhealth.domain.cadence import nightly_samples, nights_of_service
-from linkhealth.domain.enums import Protocol
+from linkhealth.domain.enums import HAS_DATA_SAMPLED, Protocol
 from linkhealth.domain.urls import host_of
 from linkhealth.net.robots import Robots
-from linkhealth.probes.ogc_samples import HAS_DATA_SAMPLED
 from linkhealth.settings import Settings
 from linkhealth.store import origins, queue
 from linkhealth.store.database import Database

@@ -66,3 +66,4 @@ DOWN = (Health.SUSPECT, *IN_TROUBLE)  # from the first failure on
 OGC_PROTOCOLS = frozenset(
     {Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WMTS, Protocol.CSW, Protocol.SOS, Protocol.WPS}
 )
+HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS, Protocol.WCS)  # a check asks for a tiny piece of a layer

@@ -5,6 +5,7 @@ from urllib.parse import unquote, unquote_plus
 
 MASK = "***"
 
+_MARKS = re.compile(r"""[@=%&"'\\]""")  # text with none of these holds no secret, and most text has none
 # As in a browser, the last @ ends the user information. A password that was not escaped may hold anything; but what
 # follows a colon and is a number is a port. Only what stops at a slash is unbounded, so the time stays linear.
 _PASSWORD = re.compile(
@@ -49,6 +50,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 def mask(text: str) -> str:
     """Hide the passwords, keys, tokens and signatures of every URL and JSON object in the text."""
+    if not _MARKS.search(text):
+        return text
     if "@" in text:
         text = _PASSWORD.sub(lambda found: (found[1] or "") + MASK, text)
     if "%40" in text or "%2540" in text:

@@ -3,8 +3,6 @@
 import ssl
 from typing import Any
 
-import httpx
-
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import host_of, is_loopback
 from linkhealth.settings.mail import Mail
@@ -15,6 +13,7 @@ class TokenError(Exception):
 
 
 def access_token(mail: Mail, tls: ssl.SSLContext) -> str:
+    import httpx
     from authlib.oauth2 import OAuth2Client, OAuth2Error  # slow to import, and seldom needed
 
     url, secret, refresh_token = mail.oauth_token_url or "", mail.oauth_client_secret, mail.oauth_refresh_token

@@ -8,8 +8,6 @@ from contextlib import suppress
 from email.message import EmailMessage
 from typing import Self
 
-import httpx
-
 from linkhealth.domain.text import printable
 from linkhealth.domain.urls import host_of, is_loopback
 from linkhealth.errors import UsageError
@@ -36,6 +34,8 @@ class ServerUnusable(NotSent):
 
 
 def trusted_authorities(settings: Settings, mail: Mail) -> ssl.SSLContext:
+    import httpx  # slow to import, and a dry run needs none
+
     context = httpx.create_ssl_context()
     context.load_default_certs()
     if bundle := mail.ca_bundle or settings.crawl.ca_bundle:
@@ -176,6 +176,8 @@ def _bytes(said: str | bytes) -> bytes:
 
 def post(mail: Mail, tls: ssl.SSLContext, payload: object, message_id: str) -> None:
     """Post the payload to the webhook. No error names the webhook's URL, which for many services is a secret."""
+    import httpx
+
     assert mail.webhook_url
     url = mail.webhook_url.get_secret_value()
     headers = {"Idempotency-Key": re.sub(r"[<>]|@.*", "", message_id)}

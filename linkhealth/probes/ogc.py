@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from linkhealth.domain import ogc
-from linkhealth.domain.enums import OGC_PROTOCOLS, Expectation, Outcome, Protocol
+from linkhealth.domain.enums import HAS_DATA_SAMPLED, OGC_PROTOCOLS, Expectation, Outcome, Protocol
 from linkhealth.domain.listed import LAYER_ONLY_LISTED
 from linkhealth.domain.messages import Text, message
 from linkhealth.domain.notices import Notice
@@ -20,7 +20,7 @@ from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PROTOCOL, Job, Probe, Results
 from linkhealth.probes.ogc_capabilities import advertising_notes, fetch_capabilities
 from linkhealth.probes.ogc_document import Layer, ServiceDocument, short_name
-from linkhealth.probes.ogc_samples import CAN_BE_SAMPLED, HAS_DATA_SAMPLED, sample
+from linkhealth.probes.ogc_samples import CAN_BE_SAMPLED, sample
 from linkhealth.probes.results import ProbeInput, ProbeResult, error_result, ok_result
 from linkhealth.probes.sampling import SampleBudget, least_recently_sampled
 

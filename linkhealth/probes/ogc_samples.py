@@ -17,7 +17,6 @@ from linkhealth.probes.ogc_document import METRES_PER_PIXEL, Box, Layer, Scales,
 from linkhealth.probes.results import error_from_text, require_success
 
 CAN_BE_SAMPLED = (Protocol.WMS, Protocol.WFS, Protocol.WCS, Protocol.WPS)  # for the others, the list is final
-HAS_DATA_SAMPLED = (Protocol.WMS, Protocol.WFS, Protocol.WCS)
 
 _SAMPLE = RequestOptions(limit=16_384, robots_policy=RobotsPolicy.NAMING_US)
 _BLAMING_THE_SERVER = {"noapplicablecode", "operationprocessingfailed", "internalerror", "internalservererror"}
