@@ -176,14 +176,14 @@ class Load:
 def loads(connection: Connection, day: int, now: datetime) -> Iterable[Load]:
     rests = and_(targets.c.health == Health.BROKEN, targets.c.watched | (targets.c.health_since <= now - LONG_BROKEN))
     kinds = rests.label("rests"), _IS_LISTED.label("listed"), _IS_DISTRIBUTION.label("distribution")
-    groups = (*targets.c["job", "host", "cadence_days", "outcome"], *kinds)
+    groups = (*targets.c["host", "job", "cadence_days", "outcome"], *kinds)  # as the index has them, so it sorts faster
     is_due = targets.c.due_day <= day
     counts = func.count(), func.count().filter(is_due), func.count().filter(is_due, targets.c.fetch_due_day <= day)
     rows: Any = connection.execute(
         select(*groups, func.min(targets.c.protocol), *counts).where(IS_ACTIVE).group_by(*groups)
     )
     found: dict[object, Load] = {}
-    for job, host, cadence_days, outcome, resting, listed, is_distribution, protocol, count, due, to_fetch in rows:
+    for host, job, cadence_days, outcome, resting, listed, is_distribution, protocol, count, due, to_fetch in rows:
         load = found.get((job, host)) or found.setdefault((job, host), Load(host, job and Protocol(protocol)))
         per_night = count / days_between_checks(cadence_days, outcome, resting)
         load.targets += count
