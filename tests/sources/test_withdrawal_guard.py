@@ -44,7 +44,7 @@ def test_a_small_source_does_not_lose_every_link(ingest):
 
 def test_moving_every_link_to_another_host_needs_no_force(ingest):
     ingest({"a.csv": table(40)})
-    assert "40 links withdrawn" in ingest({"a.csv": table(40).replace("files.", "data.")})
+    assert "40 links corrected" in ingest({"a.csv": table(40).replace("files.", "data.")})
 
 
 @pytest.mark.parametrize(
