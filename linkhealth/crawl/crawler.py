@@ -30,6 +30,7 @@ from linkhealth.probes.results import ProbeResult
 from linkhealth.progress import Progress
 from linkhealth.settings import Settings
 from linkhealth.store import origins
+from linkhealth.store.hosts import troubled_hosts
 from linkhealth.store.queue import Selection
 from linkhealth.store.results import Result
 
@@ -65,8 +66,8 @@ class Crawler(Observer):
         self._network.resolver.is_trusted = options.network_is_fine
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
         self._outage_guard = OutageGuard(self._keep, self._is_own)
-        worked, answered = set() if options.network_is_fine else options.worked, partial(self._canaries, None)
-        self._mass_failures = MassFailureGuard(self._network, worked, options.counts, answered, self._found)
+        worked, due = ((), ()) if options.network_is_fine else (options.worked, options.counts)
+        self._mass_failures = MassFailureGuard(self._network, worked, due, partial(self._canaries, None), self._found)
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
@@ -163,7 +164,11 @@ class Crawler(Observer):
         if self._options.selection.troubled_since:
             await self._checker.confirm_host(host, self._queues[host])
             return
-        await self._checker.check_host(host, self._queues[host], self._options.troubles.get(host))
+        trouble = self._options.troubles.get(host)
+        stored = await self._writer.read(troubled_hosts, host) if self._options.workers > 1 else {}
+        if stored.get(host, trouble) != trouble:  # another worker has had tonight's turn, and has backed off
+            return
+        await self._checker.check_host(host, self._queues[host], trouble)
         if host in self._mass_failures.hosts_held or host in self._outage_guard.hosts_held:
             self._unsearched.add(host)
         else:

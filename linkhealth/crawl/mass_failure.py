@@ -8,14 +8,12 @@ import asyncio
 import math
 import random
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import islice
-from typing import NamedTuple
 
 from linkhealth.crawl.domains import registered_domain
+from linkhealth.crawl.signs import FEWEST_DOMAINS, MOST_DOMAINS, Sign, Signs
 from linkhealth.crawl.symptoms import SILENCE, STATUSES_OF_LIFE, Symptom, is_evidence, symptom_of, symptom_of_robots
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.urls import host_of
@@ -30,22 +28,12 @@ from linkhealth.probes.served import probe_url
 from linkhealth.store.results import Result
 
 FAILING_DOMAINS_FOR_OUTAGE = 5
-FEWEST_DOMAINS = 2  # to clear a result; or for an outage, if no other domain is heard
-_WORKING_DOMAINS_FOR_ALL_CLEAR = 50
 _MOST_HELD = 10_000
 _MOST_WITNESSES = 12
 _HOLD_SECONDS = 90  # for slow hosts to show how they fare
 _DOUBT_SECONDS = 10  # the same, while a host's work waits for the decision
 _WITNESS_SECONDS = 15
 _WITNESS = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
-
-
-class _Sign(NamedTuple):
-    """The latest that was heard of a domain. Even a page that is ok has a symptom, as it may be a filter's notice."""
-
-    symptom: Symptom | None
-    is_ok: bool
-    at: float  # time.monotonic()
 
 
 @dataclass
@@ -62,18 +50,20 @@ class MassFailureGuard:
         self,
         network: Network,
         worked: Collection[str],
-        due: Iterable[str],
+        due: Collection[str],
         origins: Callable[[], Awaitable[list[str]]],
         keep: Callable[[Result, ProbeResult], None],
     ) -> None:
         """`worked` are the hosts that worked at their last visit, and `origins` gives some that have answered."""
         self.problem: str | None = None
-        self._network, self._origins, self._keep, self._worked = network, origins, keep, worked
+        self._network, self._origins, self._keep = network, origins, keep
         self._is_own = lru_cache(10_000)(network.settings.is_own_host)
-        self._is_on = len(worked) >= FEWEST_DOMAINS
-        self._unheard = {domain for host in due if host in worked and (domain := self._domain(host))}
-        self._signs: dict[str, _Sign] = {}  # by domain, the oldest first
-        self._alike: Counter[Symptom | None] = Counter()  # of the signs
+        # While no hosts are known to work, as on a first crawl, those that are due stand in until one shows life.
+        self._is_new = len(worked) < FEWEST_DOMAINS
+        self._worked = {*worked, *due} if self._is_new else worked
+        self._unheard = {domain for host in due if host in self._worked and (domain := self._domain(host))}
+        self._is_on = not self._is_new or len(self._unheard) >= FAILING_DOMAINS_FOR_OUTAGE
+        self._signs = Signs()
         self._first_asked: dict[str, float] = {}  # by host, until it shows life
         self._alive: set[str] = set()  # hosts that our network is known to have reached
         self._their_own: set[tuple[str, Symptom]] = set()  # by host, symptoms that have been cleared
@@ -101,7 +91,7 @@ class MassFailureGuard:
         others = [origin for origin in await self._origins() if self._domain(host_of(origin)) not in (None, its)]
         others.sort(key=lambda origin: (host_of(origin) not in self._worked, random.random()))
         await asyncio.gather(*map(self._ask, others[:FEWEST_DOMAINS]))
-        heard = [sign.symptom for domain, sign in self._signs.items() if sign.at > since and domain != its]
+        heard = [sign.symptom for domain, sign in self._signs.latest.items() if sign.at > since and domain != its]
         return heard.count(symptom) * 2 < len(heard) if heard else bool(symptom[1])  # silence needs a witness
 
     def exchanged(self, host: str, exchange: Exchange) -> None:
@@ -117,14 +107,14 @@ class MassFailureGuard:
     def add(self, result: Result, probe_result: ProbeResult, was_ok: bool) -> None:
         """`was_ok` says that no fault is known of the target, so that an ok would be no news."""
         host, verdict = result.target.host, probe_result.verdict
-        if not (self._is_on and is_evidence(probe_result)):
+        if not (self._is_on and is_evidence(probe_result)) or (self._is_new and probe_result.no_response):
             self._keep(result, probe_result)
             return
         symptom, is_ok = symptom_of(probe_result, result.target.expectation), verdict.outcome is Outcome.OK
         if not (is_their_own := (host, symptom) in self._their_own):
             self._hear(host, symptom, is_ok)
-        is_routine = was_ok and is_ok and host in self._alive and self._alike[symptom] <= 1
-        if not symptom or is_routine or is_their_own:
+        is_routine = was_ok and is_ok and host in self._alive and self._signs.alike[symptom] <= 1
+        if not symptom or is_routine or (is_their_own and not self.problem):
             self._keep(result, probe_result)
         elif not self.problem:
             now = time.monotonic()
@@ -161,38 +151,22 @@ class MassFailureGuard:
         return None if self._is_own(host) else registered_domain(host)
 
     def _hear(self, host: str, symptom: Symptom | None, is_ok: bool) -> None:
-        sign = _Sign(symptom, is_ok, time.monotonic())
+        sign = Sign(symptom, is_ok, time.monotonic())
         if (host in self._worked or is_ok or not symptom) and (domain := self._domain(host)):
             self._unheard.discard(domain)
-            self._forget(domain)
-            self._signs[domain] = sign
-            self._alike[symptom] += 1
+            self._signs.note(domain, sign)
+            if self._is_new and not symptom:
+                self._is_on = False
         if not symptom:
             self._alive.add(host)
             self._first_asked.pop(host, None)
-        if host in self._held and self._works(sign):
+        if host in self._held and self._signs.works(sign):
             for other in self._held[host].keys() - {symptom}:
                 self._release(host, other)
 
-    def _forget(self, domain: str) -> None:
-        if sign := self._signs.pop(domain, None):
-            self._alike[sign.symptom] -= 1
-            if not self._alike[sign.symptom]:
-                del self._alike[sign.symptom]
-
-    def _works(self, sign: _Sign) -> bool:
-        """A page counts only if no other domain sends it too."""
-        return not sign.symptom or (sign.is_ok and self._alike[sign.symptom] <= 1)
-
     def _release_cleared(self, unheard: int = 0) -> None:
         """Release the results after which more domains have worked than have, or may yet have, their symptom."""
-
-        @cache
-        def cleared_until(symptom: Symptom) -> float:
-            needed = min(max(self._alike[symptom] + unheard, FEWEST_DOMAINS), _WORKING_DOMAINS_FOR_ALL_CLEAR)
-            times = (s.at for s in reversed(self._signs.values()) if s.symptom != symptom and self._works(s))
-            return next(islice(times, needed - 1, None), -math.inf)
-
+        cleared_until = cache(lambda symptom: self._signs.cleared_until(symptom, unheard) if self._is_on else math.inf)
         for host, of_host in list(self._held.items()):
             for symptom in [symptom for symptom, held in of_host.items() if held.since < cleared_until(symptom)]:
                 self._release(host, symptom)
@@ -204,40 +178,41 @@ class MassFailureGuard:
             self._their_own.add((host, symptom))
             self._first_asked.pop(host, None)
             self._alive.add(host)
-            sign = self._signs.get(domain := registered_domain(host))
-            if sign and sign.symptom == symptom and not sign.is_ok:  # or a night's deaths would add up to an outage
-                self._forget(domain)
+            self._signs.forget_failure(registered_domain(host), symptom)  # or a night's deaths would add up
             self._held_count -= len(held.results)
             for result in held.results:
                 self._keep(*result)
 
     def _failing(self) -> tuple[int, Symptom]:
         """The commonest symptom of those that are held, and how many domains have it."""
-        return max((self._alike[symptom], symptom) for of_host in self._held.values() for symptom in of_host)
+        return max((self._signs.alike[symptom], symptom) for of_host in self._held.values() for symptom in of_host)
 
     def _outage(self, since: float) -> str | None:
         failing, symptom = self._failing()
-        others = [s for s in self._signs.values() if s.symptom != symptom and (s.at > since or not self._works(s))]
-        working = sum(map(self._works, others))
-        if failing <= working or failing < (FAILING_DOMAINS_FOR_OUTAGE if others else FEWEST_DOMAINS):
+        unlike = (sign for sign in self._signs.latest.values() if sign.symptom != symptom)
+        others = [works for sign in unlike if not (works := self._signs.works(sign)) or sign.at > since]
+        if failing <= sum(others) or failing < (
+            FAILING_DOMAINS_FOR_OUTAGE if others or self._is_new else FEWEST_DOMAINS
+        ):
             return None
         return (
-            f"our own network seems to be at fault, as {failing:,} of {failing + len(others):,} unrelated hosts that "
-            f"worked now {symptom[0]} (if it is not, use: linkhealth crawl --network-is-fine)"
+            f"our own network seems to be at fault, as {failing:,} of {failing + len(others):,} unrelated hosts "
+            f"{'' if self._is_new else 'that worked now '}{symptom[0]} "
+            "(if it is not, use: linkhealth crawl --network-is-fine)"
         )
 
     async def _witnesses(self, since: float) -> list[list[str]]:
         """Origins to ask in turn: held ones that showed life earlier, two others, and then as many as may be needed."""
         origins = await self._origins()
         random.shuffle(origins)
-        held, others, fresh = {}, {}, {domain for domain, sign in self._signs.items() if sign.at > since}
+        held, others, fresh = {}, {}, {domain for domain, sign in self._signs.latest.items() if sign.at > since}
         for origin in origins:
             if (host := host_of(origin)) in self._held:
                 held[host] = origin
             elif host in self._worked and (domain := self._domain(host)) and domain not in fresh:
                 others[domain] = origin
         again, rest = [held[host] for host in held.keys() & self._alive], list(others.values())
-        most = max(_MOST_WITNESSES, min(2 * len(self._held), _WORKING_DOMAINS_FOR_ALL_CLEAR))
+        most = max(_MOST_WITNESSES, min(2 * len(self._held), MOST_DOMAINS))
         return [again[:most], rest[:FEWEST_DOMAINS], rest[FEWEST_DOMAINS:most]]
 
     async def _ask(self, origin: str) -> None:

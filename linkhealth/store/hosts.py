@@ -64,6 +64,7 @@ def worked_at_last_visit(connection: Connection) -> set[str]:
     return set(connection.scalars(select(hosts.c.name).where(hosts.c.ok_day >= hosts.c.checked_day)))
 
 
-def troubled_hosts(connection: Connection) -> dict[str, HostTrouble]:
-    rows = connection.execute(select(*hosts.c["name", "trouble"]).where(hosts.c.trouble.is_not(None)))
+def troubled_hosts(connection: Connection, only: str | None = None) -> dict[str, HostTrouble]:
+    query = select(*hosts.c["name", "trouble"]).where(hosts.c.trouble.is_not(None))
+    rows = connection.execute(query if only is None else query.where(hosts.c.name == only))
     return {name: HostTrouble(**trouble) for name, trouble in rows}

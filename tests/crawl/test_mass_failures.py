@@ -1,13 +1,10 @@
 import socket
 import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 
-from linkhealth.crawl.scope import CrawlScope
-from linkhealth.services.crawl import crawl
 from linkhealth.services.repairs import recheck_repairs
 from tests.support.web import MISSING, RESET, Reply, redirect, static
 
@@ -262,13 +259,7 @@ def test_workers_that_each_hear_few_hosts_agree_on_who_is_at_fault(agencies, pos
     portal.load([agencies.url(name) for name in names])
     portal.crawl(0)
     agencies.faults = dict.fromkeys(names[:failing], notice)
-
-    def work(_):
-        with portal.context(8) as context:
-            return crawl(context, CrawlScope(nightly=True))
-
-    with ThreadPoolExecutor(3) as workers:
-        summaries = list(workers.map(work, range(3)))
+    summaries = portal.crawl_in_shards(8)
     assert portal.column("health") == [health] * failing + ["healthy"] * (9 - failing)
     assert any(summary.problem for summary in summaries) == (health == "healthy")
 
@@ -289,3 +280,13 @@ def test_hosts_whose_last_visit_was_for_a_missing_file_still_show_our_outage(age
     agencies.faults = dict.fromkeys(OUTSIDE, notice)
     portal.crawl(1, exit_code=3)
     assert set(portal.column("health")) == {"suspect"}
+
+
+def test_a_first_crawl_behind_a_web_filter_blames_nothing(agencies, portal):
+    portal.load([agencies.url(name) for name in OUTSIDE])
+    agencies.faults = dict.fromkeys(OUTSIDE, notice)
+    portal.crawl(0, exit_code=3)
+    assert set(portal.column("health")) == {"unchecked"}
+    del agencies.faults[OUTSIDE[0]]
+    portal.crawl(0)
+    assert portal.column("health") == ["healthy"] + ["suspect"] * 5

@@ -70,3 +70,11 @@ def test_a_crawl_of_one_source_does_not_start_a_hosts_nights_again(web, portal):
     portal.crawl(1, "--source", "catalogue")
     portal.crawl(2)
     assert "unchecked" not in portal.column("health")
+
+
+def test_a_server_that_one_worker_has_left_alone_is_left_alone_by_the_others(web, postgres_portal):
+    portal, origin = postgres_portal, web.host(otherwise=Reply(status=500, wait=0.02))
+    portal.configure(schedule={"shards": 3})
+    portal.load([f"{origin}/{n}.zip" for n in range(100)])
+    portal.crawl_in_shards(0)
+    assert 40 <= len(web.log) <= 60

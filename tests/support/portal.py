@@ -2,16 +2,19 @@
 
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from click.testing import CliRunner
 from sqlalchemy import select
 
 from linkhealth.cli import main
+from linkhealth.crawl.scope import CrawlScope
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.services.context import Context
+from linkhealth.services.crawl import crawl
 from linkhealth.settings import load_settings
 from linkhealth.store.checks import Check, target_from
 from linkhealth.store.links import has_url
@@ -71,6 +74,16 @@ class Portal:
 
     def crawl(self, day, *words, exit_code=0):
         return self.run("crawl", "--all", "--simulate-day", day, *words, exit_code=exit_code)
+
+    def crawl_in_shards(self, day):
+        """Run the night's workers side by side, and return their summaries."""
+
+        def work(_):
+            with self.context(day) as context:
+                return crawl(context, CrawlScope(nightly=True))
+
+        with ThreadPoolExecutor(shards := self.settings.schedule.shards) as workers:
+            return list(workers.map(work, range(shards)))
 
     def export(self):
         return [json.loads(line) for line in self.run("export").stdout.splitlines()]
