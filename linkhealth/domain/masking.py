@@ -3,6 +3,8 @@
 import re
 from urllib.parse import unquote, unquote_plus
 
+from linkhealth.domain.urls import pair_value, pairs_of
+
 MASK = "***"
 
 _MARKS = re.compile(r"""[@=%&"'\\]""")  # text with none of these holds no secret, and most text has none
@@ -64,8 +66,7 @@ def mask(text: str) -> str:
 
 def mask_echoes(text: str, url: str) -> str:
     """Hide the URL's secrets wherever a server's answer repeats them, as in "Invalid key abc123"."""
-    pairs = url.partition("#")[0].partition("?")[2].split("&")
-    values = [pair.partition("=")[2] for pair in pairs if has_secret(f"?{pair}")]
+    values = [pair_value(pair) for pair in pairs_of(url) if has_secret(f"?{pair}")]
     values += [found[0].removeprefix(found[1] or "") for found in _PASSWORD.finditer(url)]
     spellings = {spelling for value in values for spelling in (value, unquote(value), unquote_plus(value))}
     for spelling in sorted(spellings, key=len, reverse=True):

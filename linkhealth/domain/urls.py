@@ -9,9 +9,6 @@ from urllib.parse import quote, unquote_plus, urlencode
 
 from ada_url import URL
 
-from linkhealth.domain.masking import has_secret as has_secret
-from linkhealth.domain.masking import mask as mask
-
 _PLAIN_ORIGIN = re.compile(r"\w+://[\w.:-]+/")
 _WEB = re.compile(r"(?:https?|ftp)://", re.I)
 _ZOOM_PLACEHOLDER = re.compile(r"(?:\{|%7B)(?:z|zoom|level|tilematrix|q|quadkey)(?:\}|%7D)", re.I)

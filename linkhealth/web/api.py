@@ -151,12 +151,11 @@ def put_records(context: ContextDep, given: NewRecords) -> IngestCounts:
 def check(context: ContextDep, chosen: actions.LinkSelection) -> actions.RequestedChecks:
     """Check links now, at their host's pace. Those past its daily cap wait for room; if all do, the status is 429."""
     asked = actions.request_checks(context, chosen)
-    if asked.accepted:
-        context.crawls.check_requested()
     if not asked.accepted:
         raise HTTPException(
             429, f"A host gets at most {MOST_PER_HOST_AND_DAY} checks on demand in 24 hours. These wait."
         )
+    context.crawls.check_requested()
     return asked
 
 

@@ -12,7 +12,7 @@ from linkhealth.store.filters import QueryText, View
 from linkhealth.store.link_lists import Sort
 from linkhealth.store.record_lists import RecordState
 from linkhealth.store.runs import RunKind
-from linkhealth.web import charts
+from linkhealth.web import api, charts
 from linkhealth.web.dependencies import After, ContextDep, RowId
 from linkhealth.web.rendering import page
 
@@ -30,20 +30,15 @@ def overview(request: Request, context: ContextDep) -> Response:
 
 @router.get("/publishers")
 def publishers(request: Request, context: ContextDep, after: After = 0) -> Response:
-    found = queries.publishers(context, PAGE_SIZE + 1, after)
-    return page(request, "publishers.html", publishers=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and after + PAGE_SIZE)
+    found = api.publishers(context, after)
+    return page(request, "publishers.html", publishers=found.items, next=found.next)
 
 
 @router.get("/incidents")
 def incidents(request: Request, context: ContextDep, after: After = 0) -> Response:
-    found, waiting = queries.incidents(context, PAGE_SIZE + 1, after), queries.work_waiting(context)
-    return page(
-        request,
-        "incidents.html",
-        incidents=found[:PAGE_SIZE],
-        next=found[PAGE_SIZE:] and after + PAGE_SIZE,
-        waiting=waiting,
-    )
+    found = api.one_page(queries.incidents(context, PAGE_SIZE + 1, after), PAGE_SIZE, lambda _: after + PAGE_SIZE)
+    waiting = queries.work_waiting(context)
+    return page(request, "incidents.html", incidents=found.items, next=found.next, waiting=waiting)
 
 
 @router.get("/incident")
@@ -113,14 +108,8 @@ def records(
 
 @router.get("/records/{record_id}")
 def record(request: Request, context: ContextDep, record_id: RowId, after: After = 0) -> Response:
-    found, links = queries.record(context, record_id, PAGE_SIZE + 1, after)
-    return page(
-        request,
-        "record.html",
-        record=found,
-        links=links[:PAGE_SIZE],
-        next=links[PAGE_SIZE:] and links[PAGE_SIZE - 1].id,
-    )
+    found = api.one_record(context, record_id, after)
+    return page(request, "record.html", record=found.record, links=found.links.items, next=found.links.next)
 
 
 @router.get("/decisions")
@@ -131,16 +120,9 @@ def decisions(request: Request, context: ContextDep, after: LinkCursor = None) -
 
 @router.get("/activity")
 def activity(request: Request, context: ContextDep, after: After = 0) -> Response:
-    found = queries.recent_actions(context, PAGE_SIZE + 1, after)
-    applied = corrections.applied_by_action(context, [action.id for action in found])
-    return page(
-        request,
-        "activity.html",
-        applied=applied,
-        moves=[] if after else repairs.recent_moves(context, 10),
-        actions=found[:PAGE_SIZE],
-        next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id,
-    )
+    found, moves = api.list_actions(context, after), [] if after else repairs.recent_moves(context, 10)
+    applied = corrections.applied_by_action(context, [action.id for action in found.items])
+    return page(request, "activity.html", applied=applied, moves=moves, actions=found.items, next=found.next)
 
 
 @router.get("/activity/{action_id}")
@@ -157,10 +139,8 @@ def sources(request: Request, context: ContextDep) -> Response:
 
 @router.get("/runs")
 def runs(request: Request, context: ContextDep, kind: RunKind | None = None, after: After = 0) -> Response:
-    found = operations.runs(context, kind, PAGE_SIZE + 1, after)
-    return page(
-        request, "runs.html", kind=kind, runs=found[:PAGE_SIZE], next=found[PAGE_SIZE:] and found[PAGE_SIZE - 1].id
-    )
+    found = api.runs(context, kind, after)
+    return page(request, "runs.html", kind=kind, runs=found.items, next=found.next)
 
 
 @router.get("/api")

@@ -158,3 +158,13 @@ def test_the_picture_says_its_state_once(portal):
         picture = client.get("/badge.svg", params={"url": url, "lang": "de"}).text
     label, message = (text.text for text in ElementTree.fromstring(picture).iterfind(".//{*}text"))
     assert label == "Link" and message.startswith("nicht prüfbar; ")
+
+
+def test_private_links_neither_hide_a_public_one_nor_show_through_it(each_portal):
+    shared = "https://files.example/shared.zip"
+    each_portal.load([shared] * 120 + [f"{shared}#internal"], "staff", badges=False)
+    each_portal.load([shared], "open")
+    each_portal.observe(0, {shared: "ok"})
+    with visiting(each_portal) as client:
+        assert [shown(client, url=shared + fragment)[0] for fragment in ("", "#internal", "#other")] == ["healthy"] * 3
+        assert shown(client, url=shared, source="staff")[0] == "unchecked"
