@@ -77,7 +77,8 @@ class Composer:
         reminded = viewer.listing(digest.reminded, max(room - len(digest.new), 1 + room // 3))
         recovered = [viewer.link(link) for link in digest.recovered[:room]]
         lists = {"new": digest.new, "reminder": digest.reminded, "recovered": digest.recovered}
-        to_change, lists["change"] = [viewer.link(link) for link in digest.to_change[:room]], digest.to_change
+        news, of_changes = ("retraction", "retraction") if digest.is_retraction else ("change", "changes")
+        to_change, lists[news] = [viewer.link(link) for link in digest.to_change[:room]], digest.to_change
         attachment = None
         if new.left_out or reminded.left_out or max(len(digest.recovered), len(digest.to_change)) > room:
             rows = ((news, *self._cells(link)) for news, links in lists.items() for link in _in_order(viewer, links))
@@ -85,7 +86,7 @@ class Composer:
         expires = self._now + timedelta(self._mail.page_days)
         unsubscribe_url = self._signed(UNSUBSCRIBE_PATH, self._tokens.for_unsubscribing(digest.address))
         parts = self._render(
-            "changes" if to_change else "incident" if digest.message else "custodian",
+            of_changes if to_change else "incident" if digest.message else "custodian",
             message=digest.message and digest.message._replace(text=mask(digest.message.text)),
             address=digest.address,
             new=new,
