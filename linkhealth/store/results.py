@@ -29,7 +29,7 @@ _CARRIED = (
     "health_since", "sampled_at", "layer_was_found", "layer_in_error", "layer_gave_data",
     "evidence", "last_fetched_at", "fetch_due_day", "watched", "restricted",
 )  # fmt: skip
-_IN_READ_MODEL = ("health", "reason", "cause")
+_BEFORE = select(*targets.c[*_STATE_FIELDS, *_CARRIED, "id", "cadence_days", "job", "listed_stamp", "reason", "cause"])
 
 
 class Result(NamedTuple):
@@ -41,29 +41,24 @@ class Result(NamedTuple):
 def store_results(connection: Connection, results: Sequence[Result], rule: HealthRule) -> None:
     """Each target may be named once. Storing a result again changes nothing, so a doubtful commit can be retried."""
     prefer_indexes(connection)
-    before = select(
-        *targets.c[*_STATE_FIELDS, *_CARRIED, "id", "cadence_days", "job", "listed_stamp", "reason", "cause"]
-    )
-    before = before.where(among(targets.c.id, [result.target_id for result in results])).order_by(targets.c.id)
+    before = _BEFORE.where(among(targets.c.id, [result.target_id for result in results])).order_by(targets.c.id)
     rows = {row.id: row for row in connection.execute(before.with_for_update(key_share=True))}
     layers = _layers_by_job(connection, {row.job for row in rows.values() if row.job})
-    updates, new_checks, changes, shown_differently = [], [], [], []
-    for result in results:
+    fresh = [result for result in results if rows[result.target_id].last_checked_at != result.check.checked_at]
+    updates, changes, shown_differently = [], [], []
+    for result in fresh:
         row, (now, verdict) = rows[result.target_id], result.check
-        if row.last_checked_at == now:
-            continue
         update = _update(row, result, rule, layers.get(row.job, 1))
         updates.append(update)
-        new_checks.append(check_row(result.target_id, result.check))
         if update["health"] != row.health:
             update["health_since"] = now
             change = {"old_health": row.health, "new_health": update["health"], "reason": verdict.reason}
             changes.append({"target_id": result.target_id, "changed_at": now, **change})
-        if any(update[name] != getattr(row, name) for name in _IN_READ_MODEL):
+        if (update["health"], update["reason"], update["cause"]) != (row.health, row.reason, row.cause):
             shown_differently.append(result.target_id)
     if updates:
         connection.execute(targets.update().where(targets.c.id == bindparam("target")), updates)
-    insert_many(connection, checks, new_checks)
+    insert_many(connection, checks, [check_row(result.target_id, result.check) for result in fresh])
     insert_many(connection, transitions, changes)
     # An unverifiable period does not reset the day on which a link became broken.
     if broken := [change["target_id"] for change in changes if change["new_health"] is Health.BROKEN]:
@@ -73,10 +68,9 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
             .where(targets.c.id.in_(broken))
             .values(health_since=func.coalesce(since, targets.c.health_since))
         )
-    fresh = [result[:3] for result in results if rows[result.target_id].last_checked_at != result.check.checked_at]
     if shown_differently := shown_differently + store_observations(connection, fresh):
         refresh_targets(connection, shown_differently)
-    record_availability(connection, ((result.target, result.check) for result in results), rule.calendar.zone)
+    record_availability(connection, ((result.target, result.check) for result in fresh), rule.calendar.zone)
 
 
 def _layers_by_job(connection: Connection, jobs: set[bytes]) -> dict[bytes, int]:
