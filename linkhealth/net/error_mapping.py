@@ -10,13 +10,7 @@ from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, LocalNetworkError, ProxyForbids
 
-NETWORK_ERRORS = (
-    OSError,
-    httpcore2.NetworkError,
-    httpcore2.ProtocolError,
-    httpcore2.TimeoutException,
-    httpcore2.ProxyError,
-)
+NETWORK_ERRORS = (OSError, httpcore2.ProtocolError, httpcore2.ProxyError)  # our own sockets raise plain OSErrors
 
 _OUR_ERRNOS = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
 # OpenSSL's X509_V_ERR codes: not yet valid, expired, self-signed, revoked, and for another name or address.
@@ -27,7 +21,7 @@ _HUNG_UP = ("disconnected", "closed connection")
 
 
 def translate(error: Exception) -> CheckError | LocalNetworkError:
-    if isinstance(error, TimeoutError | httpcore2.TimeoutException):
+    if isinstance(error, TimeoutError):
         return CheckError(Reason.TIMEOUT)
     if isinstance(error, httpcore2.ProxyError):
         return proxy_refusal(str(error))
