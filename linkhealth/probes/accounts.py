@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.masking import MASK
-from linkhealth.domain.messages import map_strings, message
+from linkhealth.domain.messages import Message, Text, map_strings, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.rewrites import origin_of
 from linkhealth.errors import InputError
@@ -65,7 +65,13 @@ def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
         exchanges.append(replace(each, url=url))
         was_redirected |= each.status in range(300, 400)
     evidence = replace(verdict.evidence, excerpt="", exchanges=tuple(exchanges))
-    notes = tuple(map_strings(note, account.hidden_in) for note in verdict.notes)
+    detail, *notes = (map_strings(_unquoted(text), account.hidden_in) for text in (verdict.detail, *verdict.notes))
     wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="", etag="")
-    detail = map_strings(verdict.detail, account.hidden_in)
-    return result.amended(evidence=evidence, detail=detail, notes=notes, repair=None, fingerprint=wordless)
+    return result.amended(evidence=evidence, detail=detail, notes=tuple(notes), repair=None, fingerprint=wordless)
+
+
+def _unquoted(text: Text) -> Text:
+    """Our own sentence without the server's words and URLs. Plain text is all the server's."""
+    if isinstance(text, str):
+        return ""
+    return Message(text.code, tuple((name, MASK if name in ("url", "error") else value) for name, value in text.params))

@@ -83,3 +83,16 @@ def test_the_address_to_which_only_the_account_is_led_is_not_kept(web, path):
     verdict = signed_in(web.url("/a.zip", guarded(redirect(store + path))))
     assert verdict.restricted and store in repr(verdict)
     assert "4fjord" not in repr(verdict)
+
+
+@pytest.mark.parametrize(
+    ("role", "protocol", "answer"),
+    [
+        ("service", "ogcapi", Reply('[{"name": "4fjord", "salary": 1}]', type="application/json")),
+        ("documentation", "http", redirect("/404?session=4fjord")),
+    ],
+)
+def test_a_failure_behind_the_sign_in_quotes_nothing(web, role, protocol, answer):
+    url = web.host({"/pay": guarded(answer), "/404": Reply("<title>Intranet</title><p>Hello.")}) + "/pay"
+    verdict = verdict_on(url, role, protocol, hosts=[{"pattern": host_of(url), "token": TOKEN}])
+    assert verdict.outcome == "failed" and "4fjord" not in repr(verdict)
