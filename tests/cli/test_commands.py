@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from linkhealth.cli import main
 from tests.support.checking import service
@@ -159,3 +160,8 @@ def test_a_database_that_cannot_hold_every_language_is_refused(portal, postgres)
 
 def test_a_gate_does_not_pass_on_a_database_with_no_links(portal):
     assert "no links to judge" in portal.run("report", "--fail-on", "broken", exit_code=2).stderr
+
+
+def test_letters_that_the_output_cannot_show_do_not_stop_a_command():
+    result = CliRunner(charset="latin-1").invoke(main, ["check", "Ποτάμια.zip"], catch_exceptions=False)
+    assert "???????.zip" in result.stdout
