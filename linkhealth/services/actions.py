@@ -1,7 +1,7 @@
 """What curators can do, whether by a form or by the API."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import Connection
@@ -38,16 +38,22 @@ class LinkSelection(StrictModel):
         return self
 
 
-class NewAction(LinkSelection):
-    kind: ActionKind
-    note: QueryText = Field("", description="Needed for `remove`.")
-    days: int = Field(30, ge=1, le=3650, description="For `snooze`.")
-    new_url: QueryText = Field("", description="For `relocate`.")
+class Acceptance(StrictModel):
     seen: str | None = Field(
         None,
         pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){3}$",
         description="From `/api/seen`. Links that have changed since then are passed over.",
     )
+
+    def action(self, kind: ActionKind, **details: Any) -> actions.ActionRequest:
+        return actions.ActionRequest(kind, seen=Seen.parse(self.seen) if self.seen else None, **details)
+
+
+class NewAction(Acceptance, LinkSelection):
+    kind: ActionKind
+    note: QueryText = Field("", description="Needed for `remove`.")
+    days: int = Field(30, ge=1, le=3650, description="For `snooze`.")
+    new_url: QueryText = Field("", description="For `relocate`.")
     shown: int | None = Field(
         None, ge=1, description="With `cause`: the action is refused if it would cover more links."
     )
@@ -84,9 +90,8 @@ def request_checks(context: Context, selection: LinkSelection) -> RequestedCheck
 
 def take(context: Context, request: NewAction, who: str) -> actions.Action:
     days = context.settings.server.hand_check_days if request.kind is ActionKind.HAND_CHECK else request.days
-    seen = Seen.parse(request.seen) if request.seen else None
-    action = actions.ActionRequest(
-        request.kind, request.note, days, request.new_url, seen, request.cause, request.shown
+    action = request.action(
+        request.kind, days=days, **request.model_dump(include={"note", "new_url", "cause", "shown"})
     )
     with context.database.write() as connection:
         actions.lock_actions(connection)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from linkhealth.errors import LinkhealthError
@@ -35,13 +36,15 @@ def applied_by_action(context: Context, action_ids: Collection[int]) -> dict[int
         return writes.applied_by_action(connection, action_ids)
 
 
-def start_applying(context: Context, who: str, sources: list[str], last_action: int) -> ApplySummary | None:
+def start_applying(
+    context: Context, who: str, sources: list[str], decided_until: datetime | None = None
+) -> ApplySummary | None:
     """Returns None if the run takes longer than a request may. It then goes on, and the change list shows how far."""
     outcome: Future[ApplySummary] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(apply(context, who, sources, last_action=last_action))
+            outcome.set_result(apply(context, who, sources, decided_until=decided_until))
         except Exception as error:
             logger.error("Changes were not applied: %s", error, exc_info=not isinstance(error, LinkhealthError))
             outcome.set_exception(error)

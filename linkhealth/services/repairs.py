@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-
-from pydantic import Field
+from dataclasses import dataclass
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.archive import archive_url
@@ -14,27 +12,15 @@ from linkhealth.domain.notices import Notice
 from linkhealth.domain.text import translated
 from linkhealth.errors import NotFoundError, UsageError
 from linkhealth.locale import gettext
-from linkhealth.services.actions import StrictModel
+from linkhealth.services.actions import Acceptance
 from linkhealth.services.context import Context
 from linkhealth.store import actions, moves, notices, repair_lists
-from linkhealth.store.conflicts import Seen
 from linkhealth.store.database import chunked
 from linkhealth.store.fingerprints import FileVersion, file_versions
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.store.repair_search import LostTarget, repaired_targets
 from linkhealth.store.repairs import Finding, end_lapsed_acceptances, save_findings
-
-
-class Acceptance(StrictModel):
-    seen: str | None = Field(
-        None,
-        pattern=r"^\d{1,18}(-\d{1,18}){3}$",
-        description="From `/api/seen`. Links that have changed are passed over.",
-    )
-
-    def request(self, kind: ActionKind) -> actions.ActionRequest:
-        return actions.ActionRequest(kind, seen=Seen.parse(self.seen) if self.seen else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +53,7 @@ def offers(context: Context, limit: int, after: int = 0, *, group: int | None = 
 
 def accept_group(context: Context, group: int, asked: Acceptance, who: str) -> actions.Action:
     """Accept every verified repair that one rewrite explains."""
-    request = asked.request(ActionKind.REPAIR)
+    request = asked.action(ActionKind.REPAIR)
     with context.database.write() as connection:
         actions.lock_actions(connection)
         ids = repair_lists.waiting_links(connection, group, None, 0)
@@ -83,7 +69,7 @@ def accept_suggestion(context: Context, link_id: int, asked: Acceptance, who: st
     with context.database.write() as connection:
         if not (found := repair_lists.offers(connection, context.clock(), [link_id])):
             raise UsageError(gettext("That link has no suggestion now."))
-        request = replace(asked.request(ActionKind.RELOCATE), new_url=found[0].url, new_layer=found[0].layer)
+        request = asked.action(ActionKind.RELOCATE, new_url=found[0].url, new_layer=found[0].layer)
         return actions.take(connection, request, [link_id], who, context.clock())
 
 
@@ -132,9 +118,9 @@ def noticed_links(context: Context, kind: Notice, limit: int, after: int = 0) ->
 def recheck_repairs(
     context: Context, link_ids: Collection[int], *, dry_run: bool = False, seconds: float | None = None
 ) -> set[int]:
-    """Try these links' verified repairs again. Returns the links whose repair works, or was not reached in time.
+    """Try these links' verified repairs again, and withdraw any that has died.
 
-    No outage guard watches this, so it withdraws only a repair that is plainly gone. A crawl judges the others.
+    Returns the links whose repair works, or was not reached within the `seconds`.
     """
     from linkhealth.net import event_loop  # the pages need no network stack
 
@@ -144,7 +130,7 @@ def recheck_repairs(
     tried, found = event_loop.run(_recheck(context, targets, seconds))
     working = {target_id for target_id, finding in found.items() if finding and finding.assessment.is_verified}
     if not dry_run:
-        for ids in chunked(sorted(key for key, finding in found.items() if key in working or not finding)):
+        for ids in chunked(sorted(found)):
             with context.database.write() as connection:
                 save_findings(connection, {target_id: found[target_id] for target_id in ids}, context.clock())
         for ids in chunked([link_id for link_id in link_ids if link_id not in by_link]):  # they have no repair now

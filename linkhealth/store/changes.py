@@ -19,7 +19,7 @@ from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
 from linkhealth.store.successors import link_successors
 from linkhealth.store.undos import IS_BEING_RESTORED, is_undo_open
-from linkhealth.store.writes import catalogue_writes, is_write_of
+from linkhealth.store.writes import bar_to_undoing, catalogue_writes, is_write_of
 
 _LATEST = (
     select(links.c.id, LATEST_DECISION.scalar_subquery()).join_from(links, targets).where(among(links.c.id, "ids"))
@@ -89,13 +89,6 @@ def still_wanted(connection: Connection, chosen: Collection[CatalogueChange]) ->
     return [change for change in chosen if change.is_undo or latest[change.link_id] == change.action_id]
 
 
-def undecided_repairs(connection: Connection, source: str) -> list[int]:
-    """The ids of a source's links that have a verified repair, and no decision."""
-    found = select(links.c.id).join(sources).where(sources.c.name == source, links.c.repairable, IS_CURRENT)
-    ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
-    return sorted(ids - awaiting_harvest(connection, ids))
-
-
 def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[int]:
     """Those of the links that a decision, or an undo, has replaced in the catalogue since its last complete harvest."""
     write, successors = catalogue_writes.c, link_successors.c
@@ -134,7 +127,7 @@ def _changes() -> Select[*tuple[Any, ...]]:
         .add_columns(*action_links.c["new_url", "new_layer", "action_id", "link_id"])
         .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
         .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
-        .add_columns(applied.c.cause.label("applied_cause"), case((is_undo, applied.c.written_at)).label("applied_at"))
+        .add_columns(bar_to_undoing(applied).label("bar"), case((is_undo, applied.c.written_at)).label("applied_at"))
         .select_from(action_links.join(actions).join(links).join(records))
         .join(targets, targets.c.id == links.c.target_id)
         .join(sources, sources.c.id == links.c.source_id)
@@ -167,8 +160,8 @@ def _change(row: AnyRow) -> CatalogueChange:
     state, cause = ChangeState(row.state or ChangeState.PENDING), row.cause
     if not row.new_url:
         state = ChangeState.MANUAL
-    elif row.undone_at and row.applied_cause:  # such as that it made a duplicate, and the two cannot be told apart
-        state, cause = ChangeState.MANUAL, row.applied_cause
+    elif row.undone_at and row.bar:
+        state, cause = ChangeState.MANUAL, row.bar
     elif state is ChangeState.APPLIED and row.is_harvested:  # the old value is back, as after a restore
         state, cause = ChangeState.PENDING, None
     (url, layer), (new_url, new_layer) = (new, old) if row.undone_at else (old, new)

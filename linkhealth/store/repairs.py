@@ -1,22 +1,35 @@
 """Each target's verified repair or suggestion, with its evidence. `targets` has a copy of the verified ones."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Boolean, Column, Connection, ForeignKey, Index, Table, Text, bindparam, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.messages import from_json, to_json
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.verification import Assessment, Candidate
+from linkhealth.store.changes import awaiting_harvest
 from linkhealth.store.checks import repair_from
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows, prefer_indexes
 from linkhealth.store.read_model import refresh_targets
-from linkhealth.store.schema import IS_CURRENT, links, metadata, targets
+from linkhealth.store.schema import IS_CURRENT, links, metadata, source_id_of, targets
 from linkhealth.store.writes import IS_APPLIED
 
 repairs = Table(
@@ -68,25 +81,36 @@ def end_lapsed_acceptances(connection: Connection, target_ids: Collection[int], 
     Its link then leaves the change list, and is reported again. This ends the transaction.
     """
     lock_rows(connection, targets, target_ids)
-    query = select(*action_links.c["action_id", "link_id", "new_url", "new_layer"], *links.c["url", "layer"])
-    query = query.add_columns(*targets.c["repair_kind", "repair_old", "repair_new"])
-    query = query.select_from(
-        action_links.join(actions, DECIDES).join(links).join(targets, targets.c.id == links.c.target_id)
-    )
-    query = query.where(
-        among(links.c.target_id, target_ids), actions.c.kind == ActionKind.REPAIR, IS_CURRENT, ~IS_APPLIED
-    )
-    prefer_indexes(connection)
-    lapsed = [
-        {"action": row.action_id, "link": row.link_id}
-        for row in connection.execute(query)
-        if not (repair := repair_from(row))
-        or (repair.url(row.url), repair.layer(row.layer)) != (row.new_url, row.new_layer)
-    ]
+    is_accepted = DECIDES, actions.c.kind == ActionKind.REPAIR, IS_CURRENT, ~IS_APPLIED
+    accepted = _decisions(connection, among(links.c.target_id, target_ids), *is_accepted)
+    lapsed = [{"action": row.action_id, "link": row.link_id} for row in accepted if not _is_verified(row)]
     if lapsed:
         this = action_links.c.action_id == bindparam("action"), action_links.c.link_id == bindparam("link")
         connection.execute(action_links.update().where(*this).values(ended_at=now), lapsed)
     refresh_targets(connection, target_ids)
+
+
+def undecided_repairs(connection: Connection, source: str) -> list[int]:
+    """The ids of a source's links that have no decision, and a verified repair that nobody has undone."""
+    found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
+    ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
+    undone = _decisions(connection, among(links.c.id, ids), actions.c.undone_at.is_not(None))
+    return sorted(ids - awaiting_harvest(connection, ids) - {row.link_id for row in undone if _is_verified(row)})
+
+
+def _decisions(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[AnyRow]:
+    query = select(*action_links.c["action_id", "link_id", "new_url", "new_layer"], *links.c["url", "layer"])
+    query = query.add_columns(*targets.c["repair_kind", "repair_old", "repair_new"])
+    query = query.select_from(action_links.join(actions).join(links).join(targets, targets.c.id == links.c.target_id))
+    prefer_indexes(connection)
+    return connection.execute(query.where(*conditions)).all()
+
+
+def _is_verified(decision: AnyRow) -> bool:
+    """Whether a decision's new address is its link's verified repair."""
+    repair = repair_from(decision)
+    new = repair and (repair.url(decision.url), repair.layer(decision.layer))
+    return new == (decision.new_url, decision.new_layer)
 
 
 def write_findings(connection: Connection, findings: Mapping[int, Finding | None]) -> None:

@@ -25,7 +25,8 @@ link_successors = Table(
     Index("link_successors_by_time", "corrected_at"),
 )
 _LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "place", "locator", "raw_url"])
-IS_NAMED_BY_URL = records.c.key == func.coalesce(links.c.raw_url, links.c.url)  # as in a bare list of URLs
+_SPELLING = func.coalesce(links.c.raw_url, links.c.url)
+IS_NAMED_BY_URL = records.c.key.in_((_SPELLING, "<" + _SPELLING + ">"))  # as in a bare list of URLs
 
 
 def record_successors(connection: Connection, withdrawn_ids: Collection[int], last_old_id: int, now: datetime) -> int:

@@ -7,13 +7,15 @@ from linkhealth.domain.changes import ChangeState
 from linkhealth.store.decisions import action_links, actions
 from linkhealth.store.schema import links, sources
 from linkhealth.store.successors import link_successors
-from linkhealth.store.writes import MAY_BE_MADE, catalogue_writes, is_write_of
+from linkhealth.store.writes import MAY_BE_MADE, bar_to_undoing, catalogue_writes, is_write_of
 
 
 def is_undo_open(action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
     """Whether an undone action's write is still being taken back. `undo` is the last attempt at that, if any."""
     is_over = or_(
-        and_(applied.c.cause.is_not(None), sources.c.completed_at > action.c.undone_at),  # it was left to a person
+        and_(
+            bar_to_undoing(applied).is_not(None), sources.c.completed_at > action.c.undone_at
+        ),  # it was left to a person
         and_(undo.c.state != ChangeState.FAILED, sources.c.completed_at > undo.c.written_at),
     )
     was_made = action.c.undone_at.is_not(None), applied.c.state.in_(MAY_BE_MADE)
@@ -42,7 +44,11 @@ def _is_being_restored() -> ColumnElement[bool]:
     applied, undo = catalogue_writes.alias(), catalogue_writes.alias()
     tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
     tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
-    found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id, applied.c.cause.is_(None))
+    found = (
+        select(step.c.link_id)
+        .select_from(tables)
+        .where(step.c.link_id == links.c.id, bar_to_undoing(applied).is_(None))
+    )
     found = found.where(is_undo_open(action, applied, undo))
     return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
 

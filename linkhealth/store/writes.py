@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     and_,
+    case,
     func,
     select,
 )
@@ -46,8 +48,8 @@ resource_marks = Table(
     Column("last_ok", Text, nullable=False),  # as written: a date, or "" if the link never worked
 )
 
-# A write that is still pending was begun, and may have been made.
-MAY_BE_MADE = (ChangeState.APPLIED, ChangeState.PENDING)
+# A run may crash after a write that is still pending, and the answer to one that failed may have been lost.
+MAY_BE_MADE = (ChangeState.APPLIED, ChangeState.PENDING, ChangeState.FAILED)
 
 WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
 Marks = dict[str, str | None]  # by resource id: the last good date to mark it with, or None to remove the mark
@@ -74,6 +76,11 @@ IS_APPLIED = (  # for a row of action_links
     .correlate(action_links)
     .exists()
 )
+
+
+def bar_to_undoing(write: FromClause) -> ColumnElement[Any]:
+    """Why only a person can undo a write, such as that it made a duplicate. Otherwise NULL."""
+    return case((write.c.state == ChangeState.APPLIED, write.c.cause))
 
 
 def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult], who: str, now: datetime) -> None:

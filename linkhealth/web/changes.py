@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from linkhealth.domain.masking import mask
 from linkhealth.locale import N_, gettext
 from linkhealth.services import apply, corrections, queries
-from linkhealth.services.actions import LARGEST_ID, StrictModel
+from linkhealth.services.actions import StrictModel
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.filters import QueryText
@@ -47,9 +47,9 @@ def preview(request: Request, context: ContextDep) -> Response:
 
 @router.post("/changes/apply", include_in_schema=False)
 def apply_by_form(
-    request: Request, context: ContextDep, who: CurrentCurator, last_action: Annotated[int, Form(ge=1, le=LARGEST_ID)]
+    request: Request, context: ContextDep, who: CurrentCurator, decided_until: Annotated[AwareDatetime, Form()]
 ) -> Response:
-    summary = corrections.start_applying(context, who.name, [], last_action)
+    summary = corrections.start_applying(context, who.name, [], decided_until)
     return redirect(request, "/changes", str(summary or gettext(_STILL_RUNNING))[:1000])
 
 
@@ -59,7 +59,7 @@ def apply_changes(context: ContextDep, who: CurrentCurator, asked: ApplyRequest)
     if asked.dry_run:
         summary: apply.ApplySummary | None = apply.preview(context, asked.sources, limit=PAGE_SIZE)
     else:
-        summary = corrections.start_applying(context, who.name, asked.sources, LARGEST_ID)
+        summary = corrections.start_applying(context, who.name, asked.sources)
     if summary is None:
         return ApplyResponse(finished=False, summary=_STILL_RUNNING)
     return ApplyResponse(finished=True, summary=str(summary), changes=summary.changes, patch=_text(summary))

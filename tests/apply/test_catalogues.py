@@ -64,8 +64,8 @@ def correct_on_the_desk(portal, site):
         send("/actions", kind="repair", cause=incident["cause"])
         preview = desk.get("/changes/preview").text
         assert preview.count(">Ready<") == 2
-        last_action = re.search(r'name="last_action" value="(\d+)"', preview)[1]
-        assert "Applied 2 changes." in send("/changes/apply", last_action=last_action)
+        decided_until = re.search(r'name="decided_until" value="(.+?)"', preview)[1]
+        assert "Applied 2 changes." in send("/changes/apply", decided_until=decided_until)
         assert re.search(r"Applied to the catalogue on .* by the night shift: 2 links", desk.get("/activity").text)
 
         old_id = change_list(portal)[0].link_id

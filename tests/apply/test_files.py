@@ -264,3 +264,23 @@ def test_one_patch_serves_two_sources_that_read_the_same_file(portal):
     patch = portal.run("apply", "--dry-run").stdout_bytes
     subprocess.run([need("git", "install git"), "-C", folder, "apply"], input=patch, check=True)
     assert (folder / "a.json").read_text() == package("a", NEW)
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "ISO-8859-2", "UTF-16LE"])
+def test_xml_is_corrected_in_the_encoding_that_it_declares(portal, encoding):
+    def record(url):
+        text = f'<?xml version="1.0" encoding="{encoding}"?>' + iso_record("a", links=[url])
+        return text.encode(encoding, "xmlcharrefreplace")
+
+    folder = keep(portal, {"a.xml": record(OLD + "?š")})
+    relocate(portal, {OLD + "?š": NEW + "?žя"})
+    portal.run("apply")
+    assert (folder / "a.xml").read_bytes() == record(NEW + "?žя")
+
+
+@pytest.mark.parametrize(("line", "tail"), [("<{}>\n", ""), ("{}\n", "?fore\u0302t")])
+def test_a_listed_url_is_corrected_however_it_is_typed(portal, line, tail):
+    folder = keep(portal, {"list.txt": line.format(OLD + tail)})
+    relocate(portal, {OLD + tail: NEW})
+    portal.run("apply")
+    assert (folder / "list.txt").read_text() == line.format(NEW)

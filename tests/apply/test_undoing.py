@@ -1,11 +1,13 @@
 """Undoing a correction, in any order with decisions, harvests and crashes."""
 
+import json
+
 import pytest
 
 from linkhealth.services import apply
 from linkhealth.store.conflicts import ConflictError
 from tests.support.correcting import change_list, decide, keep, package, relocate, undo
-from tests.support.web import redirect, static
+from tests.support.web import Reply, redirect, static
 
 A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
 FORMATS = {"a.json": lambda url: package("a", url), "list.txt": lambda url: f"{url}\n"}
@@ -118,3 +120,52 @@ def test_a_change_that_a_crash_left_unrecorded_can_be_undone(each_portal):
         apply.apply(context, "a curator", progress=crash)
     play(each_portal, ["ingest", 1, "apply"])
     assert {file.name: file.read_text() for file in folder.iterdir()} == files
+
+
+def test_a_change_whose_answer_was_lost_can_be_undone(portal, web):
+    record = json.loads(package("a", A))
+
+    def answer(result):
+        return Reply(json.dumps({"success": True, "result": result}), type="application/json")
+
+    def revise(request):
+        record["resources"][0]["url"] = url = A if record["resources"][0]["url"] == B else B
+        return Reply(status=504) if url == B else answer(record)
+
+    routes = {
+        "package_search": lambda _: answer({"count": 1, "results": [record]}),
+        "package_show": lambda _: answer(record),
+        "package_revise": revise,
+    }
+    api = web.host({f"/api/3/action/{name}": route for name, route in routes.items()}) + "/api/3/action"
+    portal.configure(sources=[{"name": "ckan", "location": f"{api}/package_search", "write": True}])
+    play(portal, ["ingest", {A: B}])
+    portal.run("apply", exit_code=3)
+    play(portal, ["ingest", 1, "apply"])
+    assert record["resources"][0]["url"] == A
+
+
+def test_all_verified_does_not_accept_again_what_a_curator_has_undone(portal, web):
+    routes = {"/a.zip": redirect((new := web.host({"/a.zip": static(), "/b/a.zip": static()})) + "/a.zip", 301)}
+    old = web.host(routes) + "/a.zip"
+    file = keep(portal, {"a.json": package("a", old)}) / "a.json"
+    portal.crawl(0)
+    portal.run("apply", "--all-verified")
+    undo(portal, 1)
+    portal.run("apply", "--all-verified")
+    assert file.read_text() == package("a", old)
+    routes["/a.zip"] = redirect(new + "/b/a.zip", 301)
+    portal.crawl(1)
+    assert portal.column("repair_url") == [new + "/b/a.zip"]
+    portal.run("apply", "--all-verified")
+    assert file.read_text() == package("a", new + "/b/a.zip")
+
+
+def test_the_desk_applies_only_what_its_preview_has_shown(each_portal):
+    file = keep(each_portal, {"a.json": package("a", A, B, C)}) / "a.json"
+    play(each_portal, [{A: A + "2"}, "apply", {B: B + "2"}])
+    with each_portal.context() as context:
+        shown = apply.preview(context)
+        play(each_portal, [1, {C: C + "2"}])
+        apply.apply(context, "a curator", decided_until=shown.decided_until)
+    assert file.read_text() == package("a", A + "2", B + "2", C)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -24,6 +25,7 @@ from linkhealth.store import actions, changes, link_view
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.database import CHUNK
 from linkhealth.store.overtaken import end_overtaken
+from linkhealth.store.repairs import undecided_repairs
 
 _SECONDS_FOR_A_PAGE = 10  # that a preview on the desk spends on trying repairs again
 
@@ -39,7 +41,7 @@ def preview(
         wanted = _to_write(connection, sources)
         connection.rollback()
     summary.unwritable, summary.total = _unwritable(sources, wanted), sum(map(len, wanted.values()))
-    summary.last_action = max((some[-1].action_id for some in wanted.values() if some), default=0)
+    summary.decided_until = max((change.decided_at for some in wanted.values() for change in some), default=None)
     drafts, seconds = Drafts(), None if limit == LARGEST_ID else _SECONDS_FOR_A_PAGE
     for source in sorted(sources, key=lambda source: not source.write):
         chosen = wanted[source.name][: limit - len(summary.changes)]
@@ -56,10 +58,10 @@ def apply(
     names: Sequence[str] = (),
     *,
     all_verified: bool = False,
-    last_action: int = LARGEST_ID,
+    decided_until: datetime | None = None,
     progress: Progress = no_progress,
 ) -> ApplySummary:
-    """Decisions after `last_action` are left for a later run. One run writes at a time, and another waits for it."""
+    """Steps taken or undone after `decided_until` are left for a later run. Runs take turns."""
     sources, summary = _sources(context, names), ApplySummary()
     if not (writable := [source for source in sources if source.write]):
         if len(sources) == 1:
@@ -77,7 +79,9 @@ def apply(
         summary.unwritable = _unwritable(sources, wanted)
         journal = Journal(context, run, who)
         for source in writable:
-            chosen = [change for change in wanted[source.name] if change.action_id <= last_action]
+            chosen = [
+                change for change in wanted[source.name] if not decided_until or change.decided_at <= decided_until
+            ]
             summary.add(failing := _failing_repairs(context, chosen))
             journal.add(failing)
             journal.begin(chosen := [change for change in chosen if change not in failing])
@@ -116,7 +120,7 @@ def _hosts(sources: Iterable[Source]) -> dict[str, str]:
 
 def _accept_verified(context: Context, connection: Connection, sources: Sequence[Source], who: str) -> None:
     actions.lock_actions(connection)
-    if link_ids := [link for source in sources for link in changes.undecided_repairs(connection, source.name)]:
+    if link_ids := [link for source in sources for link in undecided_repairs(connection, source.name)]:
         request = actions.ActionRequest(ActionKind.REPAIR)
         actions.take(connection, request, link_ids, who, context.clock())
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.domain.text import counted, translated
@@ -19,7 +20,7 @@ class ApplySummary:
     problems: list[str] = field(default_factory=list)  # with marks
     dry_run: bool = False
     total: int = 0  # of a dry run: all the changes that wait, tried or not
-    last_action: int = 0  # likewise: the latest decision among them
+    decided_until: datetime | None = None  # likewise: the latest decision or undo among them
 
     def add(self, results: Mapping[CatalogueChange, EditResult]) -> None:
         for change, result in results.items():

@@ -27,10 +27,8 @@ class CkanWriter(RemoteWriter):
             raise InputError("its answer is not a dataset")
         return json.dumps(package, ensure_ascii=False).encode(errors="backslashreplace")
 
-    def records(self, name: str, data: bytes) -> Iterable[RawRecord]:
-        for record in records_in_json(parse_json(data), self.url):
-            self.client.credentials.take_from_record(record)
-            yield record
+    def read(self, data: bytes) -> Iterable[RawRecord]:
+        return records_in_json(parse_json(data), self.url)
 
     def barred(self, data: bytes, edits: Collection[Edit]) -> dict[Edit, EditResult]:
         package = parse_json(data)

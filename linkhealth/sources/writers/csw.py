@@ -24,10 +24,8 @@ _TRANSACTION = (
 
 
 class XmlWriter(RemoteWriter):
-    def records(self, name: str, data: bytes) -> Iterable[RawRecord]:
-        for record in records_in_xml(parse_xml(data)):
-            self.client.credentials.take_from_record(record)
-            yield record
+    def read(self, data: bytes) -> Iterable[RawRecord]:
+        return records_in_xml(parse_xml(data))
 
 
 class CswWriter(XmlWriter):

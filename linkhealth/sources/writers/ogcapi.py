@@ -45,10 +45,8 @@ class OgcApiWriter(RemoteWriter):
             ]
         return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace")
 
-    def records(self, name: str, data: bytes) -> Iterable[RawRecord]:
-        for record in records_in_json(parse_json(data), self._item.url):
-            self.client.credentials.take_from_record(record)
-            yield record
+    def read(self, data: bytes) -> Iterable[RawRecord]:
+        return records_in_json(parse_json(data), self._item.url)
 
     def save(self, name: str, before: bytes, after: bytes) -> None:
         headers = {"Content-Type": _GEOJSON}

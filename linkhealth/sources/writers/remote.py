@@ -1,6 +1,7 @@
 """What the writers to catalogues' APIs share."""
 
-from collections.abc import Callable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from io import BytesIO
 
 from linkhealth.domain.changes import conflict
@@ -10,6 +11,7 @@ from linkhealth.net.errors import CheckError, Deferred
 from linkhealth.net.request import RequestOptions, Sink
 from linkhealth.net.robots import RobotsPolicy
 from linkhealth.net.visit import Visit
+from linkhealth.records.raw import RawRecord
 from linkhealth.sources.client import LARGEST_PAGE, Client, Fetched, FetchError, Request, parsed
 from linkhealth.sources.writers.base import NotWrittenError, Writer
 
@@ -62,6 +64,15 @@ class RemoteWriter(Writer):
     def __init__(self, client: WritingClient, url: str) -> None:
         super().__init__(client.source)
         self.client, self.url = client, url
+
+    @abstractmethod
+    def read(self, data: bytes) -> Iterable[RawRecord]:
+        """The records in one of the API's documents."""
+
+    def records(self, name: str, data: bytes) -> Iterable[RawRecord]:
+        for record in self.read(data):
+            self.client.credentials.take_from_record(record)
+            yield record
 
     def get_record(self, url: str, accept: str, headers: Mapping[str, str] | None = None) -> Fetched:
         try:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
 from linkhealth.domain.enums import Role
@@ -42,12 +43,12 @@ class EditedDocument:
         self.made: list[Edit] = []  # as opposed to those that were found to be made already
         self._read, self._text = read, DocumentText(data)
         self._typed = partial(typed_record, strip_params=source.strip_params, roles=role_rules(source.roles))
-        self._stripped = partial(without_parameters, patterns=source.strip_params)
+        self._strip_params = source.strip_params
         self._readings_left = _MOST_READINGS + _MOST_BYTES_REREAD // (len(data) + 1000)
         # In a bare list, a record is named by its URL, and so is renamed with it.
-        named = [edit for edit in edits if self._stripped(edit.record) in (edit.url, edit.new_url)]
+        named = [edit for edit in edits if self._url_in(edit.record) in map(self._url_in, (edit.url, edit.new_url))]
         is_text = self._text.syntax is Syntax.TEXT
-        self._renamed = {url for edit in named for url in (edit.url, edit.new_url)} if is_text else set()
+        self._renamed = {self._url_in(url) for edit in named for url in (edit.url, edit.new_url)} if is_text else set()
         self._records, self._links = self._contents(data)
         self._edit_of: dict[tuple[str, Link], Edit] = {}
         self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
@@ -180,7 +181,10 @@ class EditedDocument:
 
     def _name(self, key: str) -> str:
         """The records that are renamed have no key to go by, and so count as one."""
-        return "" if self._renamed and self._stripped(key) in self._renamed else key
+        return "" if self._renamed and self._url_in(key) in self._renamed else key
+
+    def _url_in(self, key: str) -> str:
+        return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
 
 
 def _unmarked(link: RawLink) -> RawLink:

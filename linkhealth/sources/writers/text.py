@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from html import escape, unescape
 from os.path import commonprefix
 from typing import NamedTuple
@@ -17,6 +18,8 @@ _ESCAPE = re.compile(
     r"(?:&|\\++u0026)(?:amp;)*+(?P<entity>(?:\#\d{1,7}|\#x[\da-fA-F]{1,6}|quot|apos|lt|gt);)?"
     r"|\\++(?:u(?P<code>[\da-fA-F]{4})|(?P<itself>.?))|(?P<newline>\r\n)"
 )
+_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", b"<\0": "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"\0<": "utf-16-be"}
 _KEY_LENGTH = 4
 _DELIMITERS = (",", ";", "\t", "|")
 
@@ -34,11 +37,7 @@ class DocumentText:
 
     def __init__(self, data: bytes) -> None:
         self.syntax = syntax_of(data)
-        self._encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
-        try:
-            self._text = data.decode(self._encoding)
-        except UnicodeDecodeError:
-            self._encoding, self._text = "latin-1", data.decode("latin-1")  # which gives back any byte as it was
+        self._text, self._encoding = _decoded(data)
         self._plain = _unescaped(self._text)
         self._plain_ends, self._shifts = [0], [0]  # after each escape: where that is, and how far the text is ahead
         for found in _ESCAPE.finditer(self._text):
@@ -107,6 +106,16 @@ class DocumentText:
 
     def _in_text(self, plain_at: int) -> int:
         return plain_at + self._shifts[bisect_right(self._plain_ends, plain_at) - 1]
+
+
+def _decoded(data: bytes) -> tuple[str, str]:
+    """The text, and an encoding that gives back every byte as it was."""
+    declared = _DECLARATION.match(data)
+    with suppress(UnicodeError, LookupError):
+        encoding = _UTF_16.get(data[:2]) or (declared[1].decode() if declared else "utf-8")
+        if (text := data.decode(encoding)).encode(encoding) == data:
+            return text, encoding
+    return data.decode("latin-1"), "latin-1"
 
 
 def _shared(one: str, other: str) -> int:
