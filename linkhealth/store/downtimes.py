@@ -112,15 +112,20 @@ def downtimes_between(connection: Connection, scope: Scope, start: datetime, end
     return list(map(LinkDowntime._make, connection.execute(query.order_by(_c.began_at, _c.id))))
 
 
-def told_by_target(connection: Connection, target_ids: Sequence[int] | None = None) -> dict[int, set[str]]:
-    """For each target, the custodians who have been told of its failure and not yet of its recovery."""
-    found, query = defaultdict(set), select(*custodian_notices.c["target_id", "address"])
-    query = query.where(~custodian_notices.c.recovered)
-    if target_ids is not None:
-        query = query.where(among(custodian_notices.c.target_id, target_ids))
-    for target_id, address in connection.execute(query):
-        found[target_id].add(address)
-    return found
+class Told:
+    """The custodians who have been told of each target's failure, and not yet of its recovery."""
+
+    def __init__(self, connection: Connection, target_ids: Sequence[int] | None = None) -> None:
+        query = select(*custodian_notices.c["target_id", "address", "told_at"]).where(~custodian_notices.c.recovered)
+        if target_ids is not None:
+            query = query.where(among(custodian_notices.c.target_id, target_ids))
+        self._times: dict[int, dict[str, datetime]] = defaultdict(dict)
+        for target_id, address, told_at in connection.execute(query):
+            self._times[target_id][address] = told_at
+
+    def since(self, target_id: int, began_at: datetime) -> list[str]:
+        """Mail from before a downtime began was about an earlier one."""
+        return sorted(address for address, at in self._times.get(target_id, {}).items() if at >= began_at)
 
 
 class _Batch:
@@ -147,7 +152,7 @@ class _Batch:
             or_(targets.c.last_ok_at.is_(None), targets.c.last_ok_at < _c.ended_at),
         )
         self.inherited = {row.successor_id: row for row in connection.execute(in_vain.order_by(_c.id))}
-        self._told = told_by_target(connection, target_ids)
+        self._told = Told(connection, target_ids)
         self._transitions: dict[int, list[Any]] = defaultdict(list)
         changes = select(*transitions.c["target_id", "changed_at", "new_health", "reason"]).order_by(transitions.c.id)
         for target_id, *change in connection.execute(changes.where(among(transitions.c.target_id, target_ids))):
@@ -178,7 +183,7 @@ class _Batch:
             "broken_at": broken_at,
             "ended_at": ended_at,
             "ending": ending and ending.value,
-            "told": ending and " ".join(sorted(self._told[link.target_id])),
+            "told": ending and " ".join(self._told.since(link.target_id, began_at)),
             "health_since": link.health_since,
         } | ({"downtime": continues.id} if continues else {})
 

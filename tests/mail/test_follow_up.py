@@ -3,6 +3,7 @@
 import pytest
 
 from linkhealth.services.outbox import NewIncidentMessage, write_to_custodians
+from linkhealth.services.reports import period_report
 from linkhealth.store.actions import settle_proposal
 from tests.apply.test_interplay import leave_to_custodian
 from tests.mail.office import RIVERS, ROADS, A, B, C, row, signed_link, to
@@ -110,3 +111,16 @@ def test_a_thumbnail_that_shares_a_services_target_is_not_said_to_have_been_told
         assert "1 link that we wrote" in client.get(signed_link(office.notify(3)[0], "/custodian")).text
     office.fail(18, service)
     assert office.notify(18)[0]["Subject"].startswith("Reminder: 1 link")
+
+
+def test_a_report_does_not_take_mail_about_an_earlier_failure_for_mail_about_this_one(office):
+    def told():
+        with office.portal.context(8) as context:
+            return [incident.told for incident in period_report(context, None, None).longest_incidents]
+
+    tell(office)
+    office.mend(4, A, B)
+    office.break_by(7, A)
+    assert told() == [[RIVERS], []]
+    office.mend(8, A)
+    assert told() == [[RIVERS], []]
