@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 from linkhealth.domain.notices import Notice
 from linkhealth.locale import gettext
 from linkhealth.services import queries, repairs
+from linkhealth.services.actions import Acceptance
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.actions import Action
 from linkhealth.store.moves import Move
@@ -25,7 +26,7 @@ GroupKey = Annotated[int, Path(ge=-(2**63), lt=2**63)]
 _GROUPS_PER_PAGE = 20
 
 
-class AcceptanceForm(repairs.Acceptance):
+class AcceptanceForm(Acceptance):
     model_config = ConfigDict(extra="ignore")
 
 
@@ -89,7 +90,7 @@ def list_group(context: ContextDep, key: GroupKey, after: After = 0, limit: Limi
 
 
 @api.post("/repairs/groups/{key}/accept", status_code=201)
-def accept_group(context: ContextDep, who: CurrentCurator, key: GroupKey, asked: repairs.Acceptance) -> Action:
+def accept_group(context: ContextDep, who: CurrentCurator, key: GroupKey, asked: Acceptance) -> Action:
     """Put all the repairs of a group on the change list, as one action."""
     return repairs.accept_group(context, key, asked, who.name)
 
@@ -101,7 +102,7 @@ def list_suggestions(context: ContextDep, after: After = 0, limit: Limit = PAGE_
 
 
 @api.post("/repairs/suggestions/{link_id}/accept", status_code=201)
-def accept_suggestion(context: ContextDep, who: CurrentCurator, link_id: RowId, asked: repairs.Acceptance) -> Action:
+def accept_suggestion(context: ContextDep, who: CurrentCurator, link_id: RowId, asked: Acceptance) -> Action:
     """Put one link's suggestion on the change list, as a new location."""
     return repairs.accept_suggestion(context, link_id, asked, who.name)
 
