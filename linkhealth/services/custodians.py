@@ -121,8 +121,9 @@ def _own_links(context: Context, address: str) -> list[LinkView]:
     directory, now = CustodianDirectory(context.settings), context.clock()
     with context.database.read() as connection:
         links = links_told_to(connection, now, directory.roles, address)
-        # The curators have decided on these, but it is still for the custodian to act.
-        theirs = {link.id: replace(link, decided=False) for link, _ in custodian_changes(connection, now)}
+        changes = custodian_changes(connection, now)
+    # The curators have decided on these, but it is still for the custodian to act.
+    theirs = {each.link.id: replace(each.link, decided=False) for each in changes if not each.retracted_at}
     return [theirs.get(link.id, link) for link in links if directory.custodian_of(link) == address]
 
 

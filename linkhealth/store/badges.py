@@ -50,7 +50,7 @@ class BadgeFinder:
     def badge(self, url: str) -> Badge:
         """The badge of the record, of a URL, or of a URL within the record."""
         # A page has a URL as its record gives it, but it was stored without its source's `strip_params`.
-        spellings = defaultdict(list)
+        spellings: dict[str, list[int]] = defaultdict(list)
         for patterns, source_ids in self._sources.items():
             for spelling in dict.fromkeys([url, without_parameters(url, patterns)]):
                 spellings[spelling] += source_ids
