@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import text
 
+from tests.support.checking import page
 from tests.support.programs import free_port
 from tests.support.web import MISSING, Reply, static
 
@@ -102,3 +103,21 @@ def test_outside_its_window_a_scheduled_crawl_sends_nothing(web, portal):
     portal.load([web.url("/a.zip", static())])
     assert "is closed: it is" in portal.run("crawl", "--in-window", exit_code=2).stderr
     assert not web.log
+
+
+def test_a_page_that_is_word_for_word_what_passed_before_needs_no_made_up_address(web, portal):
+    rivers, others = page("Rivers"), [Reply(status=500)]
+    routes = {"/robots.txt": MISSING, "/about/rivers": rivers}
+    portal.load([{"url": web.host(routes, lambda _: others[0]) + "/about/rivers", "role": "documentation"}])
+
+    def made_up_on(day):
+        web.log.clear()
+        portal.crawl(day)
+        return sum("linkhealth-check" in seen.path for seen in web.log)
+
+    assert made_up_on(0) == 1  # which gives no clear answer
+    others[0] = MISSING
+    assert [made_up_on(1), made_up_on(2)] == [1, 0]
+    others[0] = routes["/about/rivers"] = page("Welcome")
+    assert [made_up_on(3), made_up_on(4)] == [1, 1]
+    assert portal.column("reason") == ["soft_404"]
