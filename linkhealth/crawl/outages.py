@@ -24,9 +24,8 @@ _HOLD_SECONDS = 5  # before canaries are pinged in the middle of a crawl
 _CANARY_INTERVAL_SECONDS = 60
 _MOST_HELD = 10_000
 
-Canaries = Callable[
-    [str | None], Awaitable[list[str]]
-]  # origins that have answered before, on one scheme and port or on any
+# Gives origins that have answered before, on one scheme and port or on any.
+Canaries = Callable[[str | None], Awaitable[list[str]]]
 
 
 class OutageGuard:
