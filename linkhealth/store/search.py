@@ -38,6 +38,7 @@ BATCH = 1000  # records
 _MAX_QUERY_WORDS = 12
 _MAX_INDEXED_WORDS = 1000
 _SHORTEST_PREFIX = 3
+_SAMPLE = 300  # links
 
 link_words = Table(  # each database has its own kind of full-text index on it
     "link_words",
@@ -110,16 +111,24 @@ def _has_words(connection: Connection, text: str) -> tuple[ColumnElement[bool], 
     if not whole:
         return false(), True
     prefix = whole.pop() if len(whole[-1]) >= _SHORTEST_PREFIX else None
-    # A whole word is much quicker to count than a prefix, and often settles that there are too many.
-    tries = [_full_text(connection, [*whole, prefix], None)] if prefix else []
-    tries.append(matches := _full_text(connection, whole, prefix))
-    if all(connection.scalar(query.offset(FEW).limit(1)) is None for query in tries):
-        return among(links.c.id, connection.scalars(matches)), True
     spaced = literal(" ") + link_words.c.words + " "
     has_all = [spaced.contains(f" {word} ") for word in whole] + ([spaced.contains(f" {prefix}")] if prefix else [])
+    if not _are_common(connection, has_all):
+        matches = connection.scalars(_full_text(connection, whole, prefix).limit(FEW + 1)).all()
+        if len(matches) <= FEW:
+            return among(links.c.id, matches), True
     # Not EXISTS, for which PostgreSQL would read the words of every link rather than stop when the page is full.
     its_words = select(and_(*has_all)).where(link_words.c.link_id == links.c.id).correlate(links)
     return func.coalesce(its_words.scalar_subquery(), False), False
+
+
+def _are_common(connection: Connection, has_all: Sequence[ColumnElement[bool]]) -> bool:
+    """Whether a sample shows far more than FEW matches. PostgreSQL's index finds them all before it returns one."""
+    last = connection.scalar(select(func.max(link_words.c.link_id))) or 0
+    step = last // _SAMPLE | 1  # odd, as a record's links often repeat a pattern
+    in_sample = among(link_words.c.link_id, range(step, last, step))
+    hits = connection.execute(select(func.count()).where(in_sample, *has_all)).scalar_one()
+    return (hits - 3) * step > FEW  # the first few hits may be chance
 
 
 def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:
