@@ -30,7 +30,7 @@ from sqlalchemy import (
 
 from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health, Protocol
 from linkhealth.domain.reasons import Reason
-from linkhealth.store.dialect import Id, among, upsert
+from linkhealth.store.dialect import Id, UtcDate, among, upsert
 from linkhealth.store.schema import MARKS_RECORD, links, metadata, records
 from linkhealth.store.schema.link_table import IS_UNTYPED
 
@@ -104,6 +104,14 @@ distribution_counts = _aggregate(
     and_(links.c.role.in_(DISTRIBUTION_ROLES), (links.c.health + "").not_in([Health.UNCHECKED, Health.UNVERIFIABLE])),
     working=_count(links.c.health == Health.HEALTHY),
     judged=func.count(),
+)
+
+undecided_counts = _aggregate(
+    "undecided_counts",
+    [UtcDate(links.c.health_since).label("day"), links.c.snoozed_until],
+    _OF_RECORDS,
+    and_(links.c.health + "" == Health.BROKEN, ~links.c.decided),
+    links=func.count(),
 )
 
 record_counts = _aggregate(

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from hashlib import blake2b
 from itertools import chain
 from typing import Any
@@ -15,6 +15,7 @@ from sqlalchemy import (
     Boolean,
     ColumnElement,
     Connection,
+    Date,
     DateTime,
     Dialect,
     Double,
@@ -156,6 +157,19 @@ def among(column: ColumnElement[int], ids: Iterable[int] | str) -> ColumnElement
         bindparam(ids, type_=_IdList) if isinstance(ids, str) else bindparam(None, list(ids), type_=_IdList)
     )
     return column.in_(select(literal_column("value")).select_from(_Elements(given)))
+
+
+class UtcDate(FunctionElement[date]):
+    """The date of an instant in UTC, whatever the time zone of the connection."""
+
+    inherit_cache = True
+    type = Date()
+
+
+@compiles(UtcDate)
+def _utc_date(element: UtcDate, compiler: SQLCompiler, **options: Any) -> str:
+    instant = compiler.process(element.clauses, **options)
+    return f"substr({instant}, 1, 10)" if compiler.dialect.name == "sqlite" else f"date({instant} AT TIME ZONE 'UTC')"
 
 
 def reserve_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:

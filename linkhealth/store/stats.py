@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, time
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from linkhealth.domain.enums import ROLES, Health
 from linkhealth.settings import Settings
-from linkhealth.store.counts import is_awake, link_counts, publisher_counts, record_counts
-from linkhealth.store.filters import LinkFilter, View, other_conditions, view_condition
-from linkhealth.store.schema import LONGEST_INDEXED, links, sources
+from linkhealth.store.counts import is_awake, link_counts, publisher_counts, record_counts, undecided_counts
+from linkhealth.store.filters import View, decision_due_since, view_condition
+from linkhealth.store.schema import IS_UNDECIDED_BROKEN, LONGEST_INDEXED, links, sources
 from linkhealth.store.scope import source_names
 
 
@@ -96,8 +96,16 @@ def view_totals(connection: Connection, settings: Settings, now: datetime) -> di
     """How many links each view has."""
     sums = [func.sum(link_counts.c.links).filter(view_condition(link_counts, view, now)) for view in View]
     totals = {view.value: n or 0 for view, n in zip(View, connection.execute(select(*sums)).one(), strict=True)}
-    due = other_conditions(LinkFilter(view=View.DECISIONS), settings, now)  # the clock moves links into this view
-    totals[View.DECISIONS] = connection.execute(select(func.count()).where(*due, is_awake(links, now))).scalar_one()
+    # The clock moves links into this view. The totals have whole days, so the last day's links are counted here.
+    since = decision_due_since(settings, now).astimezone(UTC)
+    days = select(_sum(undecided_counts.c.links)).where(undecided_counts.c.day < since.date())
+    last_day = links.c.health_since.between(datetime.combine(since, time.min, UTC), since)
+    totals[View.DECISIONS] = connection.execute(
+        select(
+            days.where(is_awake(undecided_counts, now)).scalar_subquery()
+            + select(func.count()).where(IS_UNDECIDED_BROKEN, last_day, is_awake(links, now)).scalar_subquery()
+        )
+    ).scalar_one()
     return totals
 
 

@@ -1,6 +1,6 @@
 """Lists must be the same however they are read, so each is compared with a plain filter over all the links."""
 
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import pytest
 
@@ -13,6 +13,7 @@ from linkhealth.store.cursors import Cursor
 from linkhealth.store.filters import LinkFilter
 from linkhealth.store.link_lists import Sort, list_links
 from linkhealth.store.link_view import read_links
+from linkhealth.store.stats import view_totals
 from tests.benchmarks.filling import LICENCE, fill
 
 
@@ -77,6 +78,19 @@ def test_a_list_has_each_matching_link_once_worst_first(each_portal, any_size):
                 assert sorted(link.id for link in found) == expected, (given, sort)
                 healths = [WORST_FIRST.index(link.health) for link in found]
                 assert healths == sorted(healths)
+
+
+def test_links_come_due_for_a_decision_at_the_very_moment(each_portal):
+    settings = each_portal.settings
+    with each_portal.database() as database:
+        fill(database, settings, 1200)
+        with database.read() as connection:
+            broken = [link for link in read_links(connection, settings.clock()()) if link.health == "broken"]
+            moments = sorted(link.health_since + timedelta(90) for link in broken)
+            assert len(set(moments)) > 3
+            for now in (moment + timedelta(seconds=shift) for moment in set(moments) for shift in (-1, 0, 86400)):
+                due = view_totals(connection, settings, now.astimezone(timezone(timedelta(hours=13))))["decisions"]
+                assert due == sum(moment <= now for moment in moments)
 
 
 def test_each_sort_orders_the_links_of_one_health(each_portal):

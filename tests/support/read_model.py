@@ -11,7 +11,7 @@ from linkhealth.store.dialect import begin_writing
 from linkhealth.store.read_model import rebuild
 from linkhealth.store.schema import links
 
-TOTALS = (counts.link_counts, counts.publisher_counts, counts.record_counts, counts.incident_counts)
+TOTALS = [table for name, table in vars(counts).items() if name.endswith("_counts")]
 
 
 def check_read_model(portal):
