@@ -26,7 +26,7 @@ def demo(serve: bool, port: int | None) -> None:
 
             server.serve(context, port=port)
             return
-        click.echo("\n" + reports.report(context).text)
+        click.echo("\n" + reports.report(context))
         messages = notify(context, dry_run=True).messages
         click.echo(f"\n{len(messages)} custodians would get a digest. This is the first:\n\n{messages[0]}")
         warn("For the curator's pages, run: linkhealth demo --serve")

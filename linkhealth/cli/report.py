@@ -45,7 +45,7 @@ def report(
     if fail_on and not scope and not any(health.values()):  # as in the wrong folder, where the gate would always pass
         raise UsageError("There are no links to judge. Is this the right folder or configuration?")
     if form == "text" and not (first or last):
-        click.echo(reports.report(context, limit or 10, scope).text)
+        click.echo(reports.report(context, limit or 10, scope))
     else:
         from linkhealth.report.rendering import as_html, as_json, as_text
 

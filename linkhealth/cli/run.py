@@ -26,6 +26,6 @@ def run(locations: Sequence[str], force: bool, simulate_day: int | None) -> None
     context = connect(load(), writes=True, simulate_day=simulate_day)
     harvests = ingest_and_print(context, locations, force)
     crawled = crawl_and_print(context, CrawlScope())
-    click.echo(reports.report(context).text)
+    click.echo(reports.report(context))
     if not crawled or any(harvest.problems for harvest in harvests):
         raise click.exceptions.Exit(PARTLY_DONE)

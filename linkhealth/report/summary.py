@@ -1,7 +1,6 @@
 """The report for curators: what is broken, why, and what could not be checked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from sqlalchemy import Connection
@@ -25,12 +24,7 @@ _HEADINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Report:
-    text: str
-
-
-def build_report(database: Database, settings: Settings, now: datetime, limit: int, scope: Scope) -> Report:
+def build_report(database: Database, settings: Settings, now: datetime, limit: int, scope: Scope) -> str:
     """Build the report, with at most `limit` entries in each list."""
     with database.read() as connection:
         totals = overview.totals(connection, scope)
@@ -44,18 +38,14 @@ def build_report(database: Database, settings: Settings, now: datetime, limit: i
             for role in (role for role in ROLES if (role, health) in totals.targets):
                 some = overview.some_targets(connection, health, role, limit, scope)
                 sections.append(_targets(health, role, some, totals.targets[role, health], settings.calendar.zone))
-        if _count(totals, Health.UNVERIFIABLE):
+        if unverifiable := overview.unverifiable_by_reason(connection, scope):
             lines = ["Unverifiable (neither healthy nor broken)"]
-            for reason, count, example in overview.unverifiable_by_reason(connection, scope):
+            for reason, count, example in unverifiable:
                 lines += [f"  {count:>6,}  {reason}: {reason.explanation}", f"          such as {printable(example)}"]
             sections.append(iter(lines))
         if not scope.publisher:  # quality is counted by source
             sections.append(quality_lines(connection, scope.source))
-        return Report("\n\n".join(filter(None, map("\n".join, sections))))
-
-
-def _count(totals: overview.Totals, health: Health) -> int:
-    return sum(totals.targets.get((role, health), 0) for role in ROLES)
+        return "\n\n".join(filter(None, map("\n".join, sections)))
 
 
 def _headline(totals: overview.Totals) -> Iterator[str]:

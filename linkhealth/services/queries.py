@@ -139,9 +139,9 @@ def source_names(context: Context) -> list[str]:
         return list(scope.source_names(connection).values())
 
 
-def incidents(context: Context, limit: int, offset: int = 0, cause: str | None = None) -> list[Incident]:
+def incidents(context: Context, limit: int, offset: int = 0) -> list[Incident]:
     with context.database.read() as connection:
-        return stored_incidents.incidents(connection, context.clock(), limit, offset, cause)
+        return stored_incidents.incidents(connection, context.clock(), limit, offset)
 
 
 def incident_details(context: Context, cause: str) -> IncidentDetails | None:

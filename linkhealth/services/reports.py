@@ -7,7 +7,7 @@ from typing import Any
 from linkhealth.domain.enums import Health
 from linkhealth.domain.period import Period
 from linkhealth.report.period import DEFAULT_LIMIT, PeriodReport, build_period_report
-from linkhealth.report.summary import Report, build_report
+from linkhealth.report.summary import build_report
 from linkhealth.services.context import Context
 from linkhealth.store.dialect import begin_snapshot
 from linkhealth.store.export import EXPORT_COLUMNS, export_rows
@@ -16,7 +16,7 @@ from linkhealth.store.scope import Scope as Scope
 from linkhealth.store.stats import health_totals
 
 
-def report(context: Context, limit: int = 10, scope: Scope = EVERYTHING) -> Report:
+def report(context: Context, limit: int = 10, scope: Scope = EVERYTHING) -> str:
     """What is broken now. `limit` is the length of each list."""
     _check(context, scope)
     return build_report(context.database, context.settings, context.clock(), limit, scope)

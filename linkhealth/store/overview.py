@@ -10,7 +10,7 @@ from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
 from linkhealth.store.repairs import repairs
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, records, targets
-from linkhealth.store.scope import EVERYTHING, Scope
+from linkhealth.store.scope import Scope
 from linkhealth.store.stats import health_totals, record_totals
 
 
@@ -32,7 +32,7 @@ class TargetSummary(NamedTuple):
     records: int
 
 
-def totals(connection: Connection, scope: Scope = EVERYTHING) -> Totals:
+def totals(connection: Connection, scope: Scope) -> Totals:
     by_health = select(targets.c.health, targets.c.rank, func.count()).where(IS_ACTIVE, *scope.of_targets())
     counted = connection.execute(by_health.group_by(targets.c.health, targets.c.active, targets.c.rank))
     return Totals(
@@ -41,7 +41,7 @@ def totals(connection: Connection, scope: Scope = EVERYTHING) -> Totals:
     )
 
 
-def waiting_repairs(connection: Connection, scope: Scope = EVERYTHING) -> tuple[int, int]:
+def waiting_repairs(connection: Connection, scope: Scope) -> tuple[int, int]:
     """How many undecided links have a verified repair, and how many only a suggestion."""
     counted = select(repairs.c.verified, func.count()).join_from(
         repairs, links, links.c.target_id == repairs.c.target_id
@@ -51,9 +51,7 @@ def waiting_repairs(connection: Connection, scope: Scope = EVERYTHING) -> tuple[
     return found.get(True, 0), found.get(False, 0)
 
 
-def some_targets(
-    connection: Connection, health: Health, role: Role, limit: int, scope: Scope = EVERYTHING
-) -> list[TargetSummary]:
+def some_targets(connection: Connection, health: Health, role: Role, limit: int, scope: Scope) -> list[TargetSummary]:
     chosen = (
         select(*targets.c["id", "protocol", "layer", "reason", "last_ok_at"])
         .where(targets.c.health == health, IS_ACTIVE, targets.c.rank == ROLES.index(role), *scope.of_targets())
@@ -71,7 +69,7 @@ def some_targets(
     return [TargetSummary(url, protocol, layer, Reason(reason), *rest) for url, protocol, layer, reason, *rest in rows]
 
 
-def unverifiable_by_reason(connection: Connection, scope: Scope = EVERYTHING) -> list[tuple[Reason, int, str]]:
+def unverifiable_by_reason(connection: Connection, scope: Scope) -> list[tuple[Reason, int, str]]:
     """Each reason, with its count of targets and one of their URLs."""
     rows = connection.execute(
         select(targets.c.reason, func.count(), func.min(targets.c.url))
