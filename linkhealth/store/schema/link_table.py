@@ -41,10 +41,12 @@ links = Table(
     Column("layer_may_be_title", Boolean, nullable=False, server_default=false()),
     Column("raw_url", Text),
     Column("locator", Text),
+    Column("file", Text),
     Column("url_digest", BigInteger, nullable=False),  # indexed in place of the URL, which may be too long for that
     # From the settings: store.policy.
     Column("excluded", Boolean, nullable=False),
     Column("cadence_days", Integer, nullable=False),
+    Column("since_version", Id),  # its source's, when it came or came back
     Column("withdrawn_at", UtcDateTime),  # also set when its record is withdrawn
     # The read model, which only store.read_model writes: what lists filter, sort and count by.
     Column("health", Text),  # null unless the link is current

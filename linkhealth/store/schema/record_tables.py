@@ -29,6 +29,7 @@ sources = Table(
     Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
     Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise
     Column("version", Id, nullable=False, server_default="0"),  # counts the writes to its records
+    Column("held_at_version", Id),  # while withdrawals wait for --force, its version before the first such harvest
     Column("harvested_at", UtcDateTime),
     Column("completed_at", UtcDateTime),  # the last harvest known to be complete
     Column("problem", Text),  # why the last harvest was not
@@ -54,6 +55,7 @@ records = Table(
     Column("update_days", Integer),  # how often it says that its data is updated
     Column("file", Text),  # within its source
     Column("digest", LargeBinary),  # of what it was read from; null if it must be compared link by link
+    Column("since_version", Id),  # its source's, when it came or came back
     Column("withdrawn_at", UtcDateTime),
     Index("records_by_key", "key"),
     Index("records_by_source", "source_id", "id"),
