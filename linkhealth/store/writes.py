@@ -13,6 +13,7 @@ from sqlalchemy import (
     Connection,
     ForeignKey,
     FromClause,
+    Integer,
     Table,
     Text,
     and_,
@@ -38,6 +39,7 @@ catalogue_writes = Table(
     Column("cause", JSON(none_as_null=True)),  # a message
     Column("written_by", Text, nullable=False),
     Column("written_at", UtcDateTime, nullable=False),
+    Column("occurrences", Integer, nullable=False, server_default="0"),  # as in domain.changes.EditResult
 )
 
 resource_marks = Table(
