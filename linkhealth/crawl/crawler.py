@@ -65,7 +65,7 @@ class Crawler(Observer):
         self._network = Network(settings, self)
         self._network.resolver.is_trusted = options.network_is_fine
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
-        self._outage_guard = OutageGuard(self._keep, self._is_own)
+        self._outage_guard = OutageGuard(self._keep, self._is_own, options.worked)
         worked, due = ((), ()) if options.network_is_fine else (options.worked, options.counts)
         self._mass_failures = MassFailureGuard(self._network, worked, due, partial(self._canaries, None), self._found)
         self._checker = Checker(

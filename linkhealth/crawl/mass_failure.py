@@ -14,7 +14,15 @@ from functools import cache, lru_cache
 
 from linkhealth.crawl.domains import registered_domain
 from linkhealth.crawl.signs import FEWEST_DOMAINS, MOST_DOMAINS, Sign, Signs
-from linkhealth.crawl.symptoms import SILENCE, STATUSES_OF_LIFE, Symptom, is_evidence, symptom_of, symptom_of_robots
+from linkhealth.crawl.symptoms import (
+    SILENCE,
+    STATUSES_OF_LIFE,
+    Symptom,
+    is_evidence,
+    names_web_filter,
+    symptom_of,
+    symptom_of_robots,
+)
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.urls import host_of
 from linkhealth.domain.verdicts import Exchange
@@ -191,9 +199,9 @@ class MassFailureGuard:
         failing, symptom = self._failing()
         unlike = (sign for sign in self._signs.latest.values() if sign.symptom != symptom)
         others = [works for sign in unlike if not (works := self._signs.works(sign)) or sign.at > since]
-        if failing <= sum(others) or failing < (
-            FAILING_DOMAINS_FOR_OUTAGE if others or self._is_new else FEWEST_DOMAINS
-        ):
+        # A few domains often share one server and die with it, so they are enough only if their page says what it is.
+        needed = FEWEST_DOMAINS if names_web_filter(symptom) and not others else FAILING_DOMAINS_FOR_OUTAGE
+        if failing <= sum(others) or failing < needed:
             return None
         return (
             f"our own network seems to be at fault, as {failing:,} of {failing + len(others):,} unrelated hosts "

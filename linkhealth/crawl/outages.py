@@ -1,14 +1,14 @@
 """Keeps our own outages from counting against links.
 
 A failure without a response is held until there is evidence that our network worked when it happened. Own hosts
-are no evidence either way, and hosts of one registered domain count as one.
+never give that evidence, and hosts of one registered domain count as one.
 """
 
 import asyncio
 import random
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 from linkhealth.crawl.domains import registered_domain
 from linkhealth.net.errors import CheckError, Deferred, NoResponse
@@ -29,10 +29,12 @@ Canaries = Callable[[str | None], Awaitable[list[str]]]
 
 
 class OutageGuard:
-    def __init__(self, keep: Callable[[Result], None], is_own: Callable[[str], bool]) -> None:
+    def __init__(self, keep: Callable[[Result], None], is_own: Callable[[str], bool], worked: Collection[str]) -> None:
+        """`worked` are the hosts that worked at their last visit."""
         self.problem: str | None = None
         self.network_is_down = False
-        self._keep, self._is_own = keep, is_own
+        self._keep, self._is_own, self._worked = keep, is_own, worked
+        self._own_host_answered = False
         self._held: list[tuple[NoResponse, Result]] = []
         self._latest: dict[str, float] = {}  # the two hosts whose answered requests began last, and when
         self._working_ports: set[str | None] = {None}  # None stands for failures that no port had a part in
@@ -49,6 +51,7 @@ class OutageGuard:
 
     def answered(self, url: ParsedUrl, begun: float) -> None:
         if self._is_own(url.host):
+            self._own_host_answered = True
             return
         self._working_ports.add(url.scheme_port)
         self._latest[url.host] = max(begun, self._latest.get(url.host, 0))
@@ -121,14 +124,17 @@ class OutageGuard:
         urls = [url for url in map(ParsedUrl.parse, origins) if not self._is_own(url.host)]
         random.shuffle(urls)  # spreads the pings over the hosts
         by_domain: dict[str, ParsedUrl] = {}
-        for url in sorted(urls, key=lambda url: url.host in silent):
+        for url in sorted(urls, key=lambda url: (url.host in silent, url.host not in self._worked)):
             by_domain.setdefault(registered_domain(url.host), url)
         chosen = list(by_domain.values())[:CANARIES]
         answers: list[bool | None] = []
         for some in (chosen[:1], chosen[1:]):
             if not any(answers):
                 answers += await asyncio.gather(*(_answers(network, url) for url in some))
-        return sum(answer is not None for answer in answers), any(answers)
+        pinged = [url.host for url, answer in zip(chosen, answers, strict=False) if answer is not None]
+        if self._own_host_answered:  # or three outside hosts that died long ago would stop a portal's every crawl
+            pinged = [host for host in pinged if host in self._worked]
+        return len(pinged), any(answers)
 
     def _is_cleared(self, no_response: NoResponse) -> bool:
         if no_response.by_proxy:  # the answers so far may all have bypassed the proxy

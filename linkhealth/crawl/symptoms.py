@@ -13,6 +13,7 @@ STATUSES_OF_LIFE = (206, 404, 410)  # no web filter sends them
 _UNTRUSTED = (Reason.TLS, Reason.TLS_CHAIN)
 _WORD = re.compile(r"(?<!\S)[^\W\d]+(?=[.,:;!]?(?:\s|$))")  # not the URL or the number that a notice may quote
 _WORDS_COMPARED = 10
+_WEB_FILTER = re.compile(r"\b(web|content|url|internet) ?filter", re.IGNORECASE)
 
 
 def is_evidence(result: ProbeResult) -> bool:
@@ -32,6 +33,10 @@ def symptom_of(result: ProbeResult, expectation: Expectation) -> Symptom | None:
         return None
     words = _WORD.findall(verdict.evidence.excerpt)[:_WORDS_COMPARED]
     return "answer with one same page", " ".join([str(verdict.evidence.status), *words])
+
+
+def names_web_filter(symptom: Symptom) -> bool:
+    return bool(_WEB_FILTER.search(symptom[1]))
 
 
 def symptom_of_robots(result: ProbeResult) -> Symptom | None:

@@ -9,8 +9,8 @@ from linkhealth.services.repairs import recheck_repairs
 from tests.support.web import MISSING, RESET, Reply, redirect, static
 
 
-def notice(seen):
-    return Reply(f"<title>Web filter</title><p>Access to http://{seen.address}{seen.path} is not allowed by policy.")
+def notice(seen, title="Stop"):
+    return Reply(f"<title>{title}</title><p>Access to http://{seen.address}{seen.path} is not allowed by policy.")
 
 
 class Agencies:
@@ -162,6 +162,7 @@ def test_our_outage_withdraws_no_repair(agencies, web, portal, fault):
             assert recheck_repairs(context, [1]) == set()
         assert portal.column("repair_url")[0] == urls[0]
     agencies.faults = {OUTSIDE[0]: fault}
+    routes.clear()  # or this host, picked as a witness at random, would still show the outage
     portal.crawl(11)
     assert portal.column("repair_url")[0] is None
 
@@ -203,11 +204,34 @@ def test_a_lone_failure_on_a_quiet_night_costs_two_other_hosts_one_request_each(
     assert [seen.path for seen in web.log if "town" in seen.headers["host"]] == ["/robots.txt"] * 2
 
 
-@pytest.mark.parametrize("fault", [RESET, notice])
-def test_a_catalogue_of_two_hosts_that_both_fail_alike_is_behind_our_fault(agencies, portal, fault):
+NEW_SITE = Reply("<title>Open data</title><p>Welcome to the town's new portal. Search for datasets here.")
+
+
+@pytest.mark.parametrize(
+    ("count", "fault", "health"),
+    [(2, RESET, "broken"), (4, NEW_SITE, "broken"), (2, Reply("<h1>Forbidden</h1>", 403), "unverifiable")],
+)
+def test_the_few_domains_of_a_small_catalogue_can_fail_together(agencies, portal, count, fault, health):
+    portal.load([agencies.url(name) for name in OUTSIDE[:count]])
+    for day in range(4):
+        portal.crawl(day)
+        agencies.faults = dict.fromkeys(OUTSIDE, fault)
+    assert portal.column("health") == [health] * count
+
+
+def test_a_portals_few_outside_hosts_that_die_one_by_one_are_no_outage(agencies, portal):
+    portal.configure(own_hosts=["portal.example"])
+    portal.load([agencies.url(name) for name in ["portal.example", *OUTSIDE[:3]]])
+    for day in range(6):
+        agencies.faults = dict.fromkeys(OUTSIDE[:day], RESET)
+        portal.crawl(day)
+    assert portal.column("health") == ["healthy"] + ["broken"] * 3
+
+
+def test_two_domains_show_a_web_filter_that_says_what_it_is(agencies, portal):
     portal.load([agencies.url(name) for name in OUTSIDE[:2]])
     portal.crawl(0)
-    agencies.faults = dict.fromkeys(OUTSIDE, fault)
+    agencies.faults = dict.fromkeys(OUTSIDE, lambda seen: notice(seen, "Web filter"))
     portal.crawl(1, exit_code=3)
     assert set(portal.column("health")) == {"healthy"}
     del agencies.faults[OUTSIDE[1]]
