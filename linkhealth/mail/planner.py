@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 
 from sqlalchemy import Connection
 
-from linkhealth.domain.enums import DISTRIBUTION_ROLES, Health
+from linkhealth.domain.enums import DISTRIBUTION_ROLES, IN_TROUBLE, Health
 from linkhealth.mail.digests import Digest, DigestRule, RecipientState
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import responsible_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
 from linkhealth.store.custodian_changes import CustodianChange, custodian_changes
+from linkhealth.store.decisions import BRIEF_ABSENCE
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.mail_links import custodians_links
 from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
@@ -91,13 +92,19 @@ class MailPlanner:
         due = {message.recipient: Contents() for message in unneeded if not self._keeps(message)}
         return due | {address: digest.contents for address, digest in self.digests.items()}
 
-    def obsolete_messages(self) -> list[int]:
-        """The ids of curators' messages whose links have all recovered, or whose recipients have unsubscribed."""
+    def obsolete_messages(self, connection: Connection) -> list[int]:
+        """The ids of curators' messages whose links have all recovered or gone, or whose recipients want no mail."""
+
+        def may_be_sent(link: LinkView, address: str) -> bool:
+            may_return = not link.withdrawn_at or self.now - link.withdrawn_at < BRIEF_ABSENCE
+            return may_return and link.health in IN_TROUBLE and self.directory.custodian_of(link) == address
+
         return [
             message.id
             for address, messages in self._messages.items()
             for message in messages
-            if address in self.unsubscribed or not self.recipient_state(address).links_of(message)
+            if address in self.unsubscribed
+            or not any(may_be_sent(link, address) for link in links_by_id(connection, self.now, message.link_ids))
         ]
 
     def is_cleared(self, address: str) -> bool:

@@ -156,7 +156,7 @@ class _Delivery(_MailRun):
         planner = self.planner
         self._queue(planner.contents_due())
         with self.database.write() as connection:
-            delete_incident_messages(connection, planner.obsolete_messages())
+            delete_incident_messages(connection, planner.obsolete_messages(connection))
         addresses = [to for to in planner.in_turn() if planner.is_cleared(to) or not only_released]
         with self._smtp:
             for address in addresses[: self.mail.max_messages]:

@@ -95,6 +95,20 @@ def test_a_late_message_goes_to_nobody_who_no_longer_answers_for_its_links(offic
     assert to(office.notify(3)) == [ROADS]
 
 
+@pytest.mark.parametrize(("day", "is_kept"), [(4, True), (8, False)])
+def test_a_curators_message_waits_a_week_for_links_that_a_cut_list_has_withdrawn(office, day, is_kept):
+    office.load("https://other.example/", A)
+    office.break_by(3, A)
+    with office.portal.context(3) as context:
+        message = NewIncidentMessage(cause="folder https://files.example/data/", message="Is the disk full?")
+        write_to_custodians(context, message, "a curator")
+    office.load("https://other.example/")
+    assert office.notify(day) == []
+    office.load("https://other.example/", A)
+    office.fail(day, A)
+    assert ("Is the disk full?" in office.one(day)) is is_kept
+
+
 def test_the_default_sender_is_named_in_the_mails_language(office):
     office.load(A, language="de")
     office.break_by(3, A)
