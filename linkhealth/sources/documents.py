@@ -22,6 +22,7 @@ _BATCH = 50  # documents
 _WORTH_A_WORKER = 500  # documents, which take about as long to read as a process does to start
 _WORKER_BATCHES = 4  # when the worker has this many, the main process reads the next itself
 _MOST_QUEUED = 20  # batches
+_SAFE_PATH = "PYTHONSAFEPATH"  # without it, a new process takes scripts in the working folder for modules
 
 
 def read_documents(events: Iterable[HarvestEvent]) -> Iterator[HarvestEvent]:
@@ -67,7 +68,14 @@ def _worker() -> Executor:
     """Unlike the standard library's executor, loky's neither forks our threads nor runs the caller's script again."""
     from loky import ProcessPoolExecutor
 
-    worker: Executor = ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),))
+    was_set = _SAFE_PATH in os.environ
+    os.environ.setdefault(_SAFE_PATH, "1")
+    try:
+        worker: Executor = ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),))
+        worker.submit(int)  # starts it
+    finally:
+        if not was_set:
+            os.environ.pop(_SAFE_PATH, None)
     return worker
 
 

@@ -46,3 +46,10 @@ def test_no_process_outlives_an_ingest_that_is_killed(portal, folder):
         ingest.kill()
         os.set_blocking(ingest.stdout.fileno(), False)
         eventually(lambda: ingest.stdout.read() == b"")  # they all held this pipe
+
+
+def test_a_script_in_the_working_folder_is_not_taken_for_a_module(portal, folder, tmp_path):
+    (tmp_path / "queue.py").write_text("raise SystemExit('the script ran')")
+    command = [Path(sys.executable).with_name("linkhealth"), "--config", portal.config, "ingest"]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert output.stderr == "many: 800 records (800 new, 0 changed, 0 withdrawn).\n"
