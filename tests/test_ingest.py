@@ -173,3 +173,9 @@ def test_a_wrong_location_is_refused_before_any_is_read(portal, wrong):
     portal.catalogue(["https://files.example/a.zip"])
     assert "opensesame" not in portal.run("ingest", "catalogue", wrong, exit_code=2).output
     assert portal.export() == []
+
+
+def test_a_password_that_would_be_read_as_a_port_is_neither_sent_nor_shown(portal, web):
+    host = web.host({})
+    said = portal.run("ingest", f"{host}#Hunter2@{host.removeprefix('http://')}/", exit_code=3).output
+    assert "percent-encode" in said and "Hunter2" not in said and host.rpartition(":")[2] not in said

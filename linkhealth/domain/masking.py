@@ -8,11 +8,11 @@ from linkhealth.domain.urls import pair_value, pairs_of
 MASK = "***"
 
 _MARKS = re.compile(r"""[@=%&"'\\]""")  # text with none of these holds no secret, and most text has none
-# As in a browser, the last @ ends the user information. A password that was not escaped may hold anything; but what
-# follows a colon and is a number is a port. Only what stops at a slash is unbounded, so the time stays linear.
+# As in a browser, the last @ ends the user information. A password that was not escaped may hold anything; but a number
+# before a path, a query or a page's route is a port. Only what stops at a slash is unbounded, so the time stays linear.
 _PASSWORD = re.compile(
     r"(?:(?<=://)|(?<=:\\/\\/))"  # JSON may escape slashes
-    r"(?:([^/\s:?#\[]*+:)(?!\d*[/?#])(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)"
+    r"(?:([^/\s:?#\[]*+:)(?!\d{1,5}(?:/|#[/!]|[?#][\w.-]{1,40}=))(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)"
 )
 _ESCAPE = r"%(?:25)?"  # twice where one of our own URLs holds a URL that holds another
 _NESTED_PASSWORD = re.compile(  # of a URL inside another's query

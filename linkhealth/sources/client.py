@@ -1,6 +1,7 @@
 """A harvest's way to the network: blocking calls, with the source's credentials and patience."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from httpx import Headers
 
 from linkhealth.domain.cached_file import Cache
 from linkhealth.domain.enums import Outcome
+from linkhealth.domain.masking import mask
 from linkhealth.domain.reasons import Reason
 from linkhealth.errors import InputError
 from linkhealth.net.errors import CheckError, Deferred
@@ -30,6 +32,7 @@ LARGEST_PAGE = 100_000_000
 LARGEST_DOWNLOAD = 4_000_000_000
 ANY_RECORDS = "application/json, application/ld+json;q=0.9, application/rdf+xml;q=0.9, text/turtle;q=0.9, */*;q=0.8"
 
+_LOGIN = re.compile(r"\w+://[^/?#]*@")
 _PATIENCE = 20  # how many times its `timeout` an answer may take while bytes keep coming
 _BARRIERS = frozenset(
     {
@@ -105,6 +108,8 @@ class Client:
     def __init__(
         self, source: Source, settings: Settings, cache: Cache | None = None, observer: Observer | None = None
     ) -> None:
+        if _LOGIN.match(mask(source.location)) and not _LOGIN.match(source.location):
+            raise InputError("its password has a /, ? or #; percent-encode that, or give username and password")
         home = parsed(source.location)
         if home.scheme == "ftp":
             raise InputError("records are not read over FTP; download them, and give the file")

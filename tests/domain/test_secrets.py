@@ -13,6 +13,7 @@ UUID = "3f2b8c1e-7a4d-4e9b-b6f0-5c1d2e8a9f47"
         ("http://bob@agency.example:{}@a.example/x", "Hunter2"),
         ("ftp://bob@agency.example:{}@a.example:21/x", "Hun@ter:2"),
         ("http://bob:{}@a.example/x", "long" * 500),
+        *(("https://bob:{}@a.example/", secret) for secret in ("12#x", "12?x", "#x", "/x", "123456/x")),
         ("http://a.example/x?user=bob&pw={}&b=2", "Hunter2"),
         ("http://a.example/x?api%5Fkey={}", "Hunter2"),
         ("http://a.example/x?__token__={}", f"exp=1799000000~acl=/*~hmac={RANDOM}"),
@@ -34,6 +35,8 @@ def test_the_secret_alone_is_masked(template, secret):
     "url",
     [
         "http://bob@a.example:8080/by/@office",
+        "http://a.example:8080?to=bob@agency.example",
+        "http://a.example:8080#/map/@52,4",
         "http://a.example/x?code=FR",
         f"http://a.example/x?orgKey=rivers&dataset_key={UUID}&sortKey=title",
         "http://a.example/x?code=urn:ogc:def:crs:EPSG::4326",
