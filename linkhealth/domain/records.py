@@ -23,6 +23,7 @@ class Link:
     raw_url: str | None = None  # as the record spells it, if that differs from `url`
     # Its resource's id, its path from the record's root, or its line. A link that moves is still the same link.
     locator: str | None = field(default=None, compare=False)
+    file: str | None = field(default=None, compare=False)  # a record may be spread over several
 
     @property
     def target(self) -> Target:

@@ -50,6 +50,7 @@ def typed_record(raw: RawRecord, strip_params: Sequence[str] = (), roles: RoleRu
                 replace(raw_link, role=role) if role else raw_link,
                 without_parameters(url, strip_params) if strip_params and starts_like_url(url) else url,
                 spelling,
+                raw.file,
             )
             links.setdefault((link.url, link.role, link.protocol, link.layer), link)
     page = storable(raw.landing_page)
@@ -84,7 +85,7 @@ def storable(text: str) -> str:
     )
 
 
-def _typed(raw: RawLink, url: str, spelling: str = "") -> Link:
+def _typed(raw: RawLink, url: str, spelling: str = "", file: str = "") -> Link:
     address = UrlParts.of(url[:LONGEST_URL])
     # A URL that is cut short is another URL, which must not be fetched.
     protocol, protocol_declared = protocol_of(raw, address) if len(url) <= LONGEST_URL else (Protocol.OTHER, False)
@@ -105,6 +106,7 @@ def _typed(raw: RawLink, url: str, spelling: str = "") -> Link:
         may_be_title,
         spelling if spelling != url and 0 < len(spelling) <= LONGEST_URL else None,
         storable(raw.locator or raw.place)[:LONGEST_TEXT] or None,
+        file or None,
     )
 
 

@@ -169,19 +169,16 @@ class _Harvest:
             problems.append(str(error))
         self._add_open_ended(force)
 
-        now, links_withdrawn = self._context.clock(), 0
-        if not problems:
-            losses = writer.losses()
-            if self._matched > writer.counts.records:  # compared with the whole source, which may be a folder of pages
-                warnings.append(f"a document in it says that {self._matched:,} records matched or are listed")
-            if not force:
-                problems += reasons_to_hold(losses, self._doubts)
-                if not problems and not writer.counts.records:
-                    problems.append(warnings[0] if warnings else "no records were found")
-            if not problems:
-                links_withdrawn = writer.withdraw(losses.record_ids, now)
+        now, losses = self._context.clock(), writer.losses()
+        if self._matched > writer.counts.records:  # compared with the whole source, which may be a folder of pages
+            warnings.append(f"a document in it says that {self._matched:,} records matched or are listed")
+        holds = reasons_to_hold(losses, self._doubts) if problems or not force else []
+        problems = problems or holds
+        if not (problems or force or writer.counts.records):
+            problems = [warnings[0] if warnings else "no records were found"]
+        links_withdrawn = 0 if problems else writer.withdraw(losses.record_ids, now)
         problems = [mask(storable(problem)) for problem in problems]
-        writer.close(now, problems[0] if problems else None)
+        writer.close(now, problems[0] if problems else None, is_held=bool(holds))
         skipped = [printable(str(file)) for file in self._doubts.skipped if file.is_notable]
         return HarvestResult(
             self._source.name, writer.counts, problems, links_withdrawn, skipped, writer.links_corrected

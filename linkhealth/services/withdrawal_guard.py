@@ -31,21 +31,25 @@ class Doubts:
 def reasons_to_hold(losses: Losses, doubts: Doubts) -> list[str]:
     if not losses:
         return []
-    records, links = losses.records_by_file(), losses.links_by_file()
-    all_records, all_links = _total(records.values()), _total(links.values())
-    reasons = [*_replaced_files(records, doubts.skipped), *_unread_parts(losses, doubts.skipped)]
+    records, by_files = losses.records_by_file(), losses.links_by_files()
+    all_records, all_links = _total(records.values()), _total(by_files.values())
+    links: _ByFile = defaultdict(Turnover)
+    for files, tally in by_files.items():
+        for file in set(files):
+            links[file] += tally
+    reasons = [*_replaced_files(records, links, doubts.skipped), *_unread_parts(losses, doubts.skipped)]
     shrank = all_records.gone or any(tally.after < tally.before for tally in links.values())
     is_emptied = not all_records.after or (all_links.before and not all_links.after)
     if (doubts.warnings and shrank) or is_emptied or _has_changed_kind(records) or _is_most(all_records, all_links):
         reasons.append(_gone(all_records, all_links) + "".join(f" ({warning})" for warning in doubts.warnings[:1]))
     else:
         reasons += [
-            f"{file}: {_gone(tally, links[file])}"
-            for file, tally in records.items()
+            f"{file}: {_gone(records[file], links[file])}"
+            for file in records | links
             # A catalogue on a server may hold just the last few days, and so turn over whole.
             if file and not is_web_or_ftp(file)
             # To delete a record's file is the usual way to remove that record, however many links it has.
-            if _is_most(tally, links[file] if tally.after else Turnover())
+            if _is_most(records[file], links[file] if records[file].after or links[file].after else Turnover())
         ]
     if doubts.partial_keys and not reasons:
         lost = [link for link in losses.lost_links() if link.key in doubts.partial_keys and not link.new_url]
@@ -59,8 +63,8 @@ def cut_urls(losses: Losses, last_records: Sequence[RawRecord]) -> dict[str, str
     lost: dict[str | None, list[LostLink]] = defaultdict(list)
     files = {None, *(record.file for record in last_records)}  # records of the first release have no file
     for link in losses.lost_links():
-        if link.file in files:
-            lost[link.file].append(link)
+        for file in files & {link.file, link.own_file}:
+            lost[file].append(link)
     cut = {}
     for record in last_records:
         end, key = record.open_end or "", record_key(record)
@@ -71,16 +75,17 @@ def cut_urls(losses: Losses, last_records: Sequence[RawRecord]) -> dict[str, str
     return cut
 
 
-def _replaced_files(records: _ByFile, skipped: Sequence[SkippedFile]) -> Iterator[str]:
+def _replaced_files(records: _ByFile, links: _ByFile, skipped: Sequence[SkippedFile]) -> Iterator[str]:
     """Files that held records, and are now something that is not read."""
-    lost = {file: tally.gone for file, tally in records.items() if tally.gone}
+    lost = {file: f"{tally.gone:,} links" for file, tally in links.items() if tally.gone and not tally.after}
+    lost |= {file: f"{tally.gone:,} records" for file, tally in records.items() if tally.gone}
     tables = {splitext(file)[0]: file for file in lost if file and extension_of(file) in TEXT_TABLES}
     for now in (file for file in skipped if not file.parts):
         before = tables.get(splitext(now.file)[0]) if extension_of(now.file) in WORKBOOKS else now.file
         if before and before in lost:
-            yield f"{now}; the {lost[before]:,} records of {before} are gone"
+            yield f"{now}; the {lost[before]} of {before} are gone"
         elif None in lost and now.is_notable:  # records of the first release have no file
-            yield f"{now}; {lost[None]:,} records are gone"
+            yield f"{now}; {lost[None]} are gone"
 
 
 def _unread_parts(losses: Losses, skipped: Sequence[SkippedFile]) -> Iterator[str]:
@@ -89,7 +94,8 @@ def _unread_parts(losses: Losses, skipped: Sequence[SkippedFile]) -> Iterator[st
     lost = Counter(
         now
         for link in (losses.lost_links() if in_part else ())
-        if (now := in_part.get(link.file or "")) and (link.locator or "").startswith(now.parts)
+        if (now := in_part.get(link.own_file or "") or in_part.get(link.file or ""))
+        and (link.locator or "").startswith(now.parts)
     )
     return (f"{now}; {counted(count, 'link')} would be lost with it" for now, count in lost.items())
 
@@ -115,7 +121,4 @@ def _gone(records: Turnover, links: Turnover) -> str:
 
 
 def _total(tallies: Iterable[Turnover]) -> Turnover:
-    total = Turnover()
-    for tally in tallies:
-        total = Turnover(total.before + tally.before, total.added + tally.added, total.gone + tally.gone)
-    return total
+    return sum(tallies, Turnover())

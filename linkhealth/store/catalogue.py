@@ -7,14 +7,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Connection, case, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from linkhealth.settings import Settings
 from linkhealth.settings.sources import Source
 from linkhealth.store.database import CHUNK, Database, chunked
 from linkhealth.store.decisions import end_retirements
 from linkhealth.store.dialect import among, lock_rows, prefer_indexes
-from linkhealth.store.losses import Losses, last_ids
+from linkhealth.store.losses import Losses
 from linkhealth.store.read_model import updating
 from linkhealth.store.record_changes import Batch, Changes, Comparison, IngestCounts, PendingRecord, write_changes
 from linkhealth.store.schema import links, records, sources, targets
@@ -64,7 +64,10 @@ class CatalogueWriter:
         self._comparison = Comparison(
             self.source_id, self._policy, identifier_prefix(source.name), self._seen, self._gone_links
         )
-        self._last_ids = last_ids(database)
+        with database.read() as connection:
+            self._last_old_link = connection.scalar(select(func.max(links.c.id))) or 0
+            baseline = select(func.coalesce(sources.c.held_at_version, sources.c.version)).filter_by(id=self.source_id)
+            self._baseline: int = connection.execute(baseline).scalar_one()
         self._worker = ThreadPoolExecutor(1, "ingest")
         self._writing: _Writing | None = None
         self._unsettled: set[int] = set()  # the stored records of the batch that is being written
@@ -107,7 +110,7 @@ class CatalogueWriter:
         with self._database.read() as connection:
             current = connection.scalars(self._current(records.c.id).execution_options(yield_per=CHUNK))
             missing = [record_id for record_id in current if record_id not in self._seen]
-        return Losses(self._database, self.source_id, self._last_ids, missing, self._left_links())
+        return Losses(self._database, self.source_id, self._baseline, missing, self._left_links())
 
     def withdraw(self, missing_records: Sequence[int], now: datetime) -> int:
         """End a complete harvest: withdraw these records, and the links that left the others. Counts the links."""
@@ -116,9 +119,13 @@ class CatalogueWriter:
         self.counts.withdrawn = len(missing_records)
         return withdrawn + sum(self._withdraw(among(links.c.id, ids), (), now) for ids in chunked(self._left_links()))
 
-    def close(self, now: datetime, problem: str | None) -> None:
+    def close(self, now: datetime, problem: str | None, is_held: bool = False) -> None:
+        """After a harvest that is held, the next is measured against the same baseline, and not against its result."""
         self.flush()
-        values = {"harvested_at": now, "problem": problem} | ({} if problem else {"completed_at": now})
+        values: dict[str, object] = {"harvested_at": now, "problem": problem} | (
+            {} if problem else {"completed_at": now}
+        )
+        values["held_at_version"] = self._baseline if is_held else None
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.id == self.source_id).values(values))
 
@@ -184,7 +191,7 @@ class CatalogueWriter:
             with self._database.write() as connection:
                 if not self._advance_version(connection, version):
                     return False
-                write_changes(connection, changes)
+                write_changes(connection, changes, version)
             self._database.yield_to_writers()
         return True
 
@@ -214,7 +221,7 @@ class CatalogueWriter:
                 connection.execute(links.update().where(*current).values(withdrawn_at=now))
                 derive_targets(connection, target_ids)
                 end_retirements(connection, record_ids, now)
-                corrected = record_successors(connection, [row.id for row in rows], self._last_ids.link, now)
+                corrected = record_successors(connection, [row.id for row in rows], self._last_old_link, now)
         self._database.yield_to_writers()
         self.links_corrected += corrected
         return len(rows) - corrected

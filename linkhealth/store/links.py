@@ -5,7 +5,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam
+from sqlalchemy import ColumnElement, Connection, Table, Update, and_, bindparam, case
 
 from linkhealth.domain.enums import ROLES
 from linkhealth.domain.records import Link
@@ -50,18 +50,24 @@ class LinkBatch:
     def records_of(self, target_ids: set[int]) -> set[int]:
         return {record["id"] for _, record, row, _ in self._links if row["id"] in target_ids} if target_ids else set()
 
-    def write(self, connection: Connection) -> None:
+    def write(self, connection: Connection, version: int) -> None:
         """Add the new links, and rewrite changed or returning ones. Their records and targets must have ids."""
         new, changed = [], []
         for link_id, record, row, values in self._links:
             values.update(record_id=record["id"], target_id=row["id"], own=row["own"])
             if link_id is None:
-                new.append(values)
+                new.append(values | {"since_version": version})
             else:
-                changed.append({**values, "link": link_id, "withdrawn_at": None})
+                changed.append(values | {"link": link_id})
         insert_many(connection, links, new)
         if changed:
-            connection.execute(links.update().where(links.c.id == bindparam("link")), changed)
+            connection.execute(rewriting(links, version).where(links.c.id == bindparam("link")), changed)
+
+
+def rewriting(table: Table, version: int) -> Update:
+    """An update of records or links that makes them current, and notes the source's version in those that return."""
+    since = case((table.c.withdrawn_at.is_(None), table.c.since_version), else_=version)
+    return table.update().values(withdrawn_at=None, since_version=since)
 
 
 def has_url(url: str) -> ColumnElement[bool]:

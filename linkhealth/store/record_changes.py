@@ -11,7 +11,7 @@ from linkhealth.domain.records import Record
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import inheriting_decisions
 from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
-from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values
+from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values, rewriting
 from linkhealth.store.policy import Policy
 from linkhealth.store.read_model import updating
 from linkhealth.store.schema import links, records, targets
@@ -110,7 +110,7 @@ class Comparison:
             # A link never changes its target. It is withdrawn instead, and a new link takes over its decisions.
             if stored and target_key != link.target.key:
                 link_id, is_current = 0, False
-            if not is_current or (stored != values and not again):
+            if not is_current or (stored != values and link_id in gone):
                 changes.links.add(link, {"id": row.id, "publisher": record.publisher}, link_id or None)
                 changes.stale.add(row.id)
                 is_changed |= not is_current or stored[_CONTENT] != values[_CONTENT]
@@ -121,25 +121,27 @@ class Comparison:
         if row.withdrawn_at or (row.title, row.publisher) != (record.title, record.publisher):
             changes.stale.add(row.id)
         # Until its gone links are withdrawn, the record must not pass for unchanged.
-        changes.rewritten.append({"record": row.id, "withdrawn_at": None, **_values(record, None if gone else digest)})
+        changes.rewritten.append({"record": row.id, **_values(record, None if gone else digest)})
         changes.counts.changed += is_changed or bool(gone)
         changes.counts.unchanged += not (is_changed or gone)
 
 
-def write_changes(connection: Connection, changes: Changes) -> None:
+def write_changes(connection: Connection, changes: Changes, version: int) -> None:
     for record_id, row in zip(reserve_ids(connection, records, len(changes.new)), changes.new, strict=True):
-        row["id"] = record_id
+        row.update(id=record_id, since_version=version)
     stale = changes.stale | changes.links.records_of(write_targets(connection, changes.links.targets))
     new_ids = [row["id"] for row in changes.new if row["id"] not in stale]
     lock_rows(connection, records, [*changes.stale, *changes.extended, *(row["record"] for row in changes.rewritten)])
     with updating(connection, stale, new_ids=new_ids):
         insert_many(connection, records, changes.new)
         if changes.rewritten:
-            connection.execute(records.update().where(records.c.id == bindparam("record")), changes.rewritten)
+            connection.execute(
+                rewriting(records, version).where(records.c.id == bindparam("record")), changes.rewritten
+            )
         if changes.extended:
             connection.execute(records.update().where(among(records.c.id, changes.extended)).values(digest=None))
         with inheriting_decisions(connection, changes.stale):
-            changes.links.write(connection)
+            changes.links.write(connection, version)
         queue_for_search(connection, [*stale, *new_ids])
 
 

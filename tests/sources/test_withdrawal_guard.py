@@ -168,3 +168,44 @@ def test_a_web_page_in_place_of_a_small_api_withdraws_nothing(portal, web):
     portal.run("ingest", address)
     answers.append(Reply(f"<html><title>Survey office</title>{links}</html>"))
     assert "1 of its 1 records are gone" in portal.run("ingest", address, exit_code=3).output
+
+
+def test_what_a_held_harvest_brought_does_not_make_up_for_the_loss_at_the_next(each_portal, tmp_path):
+    portal, file = each_portal, tmp_path / "links.csv"
+    for _ in range(2):  # the second time, the wrong records are withdrawn ones that come back
+        file.write_text(table(30))
+        portal.run("ingest", file, "--force")
+        for last_row in ("", "", 'b99,A bad row,x,y,z,"', ""):
+            file.write_text(table(30, "b") + last_row)
+            said = portal.run("ingest", file, exit_code=3).stderr
+        assert "30 of its 30 records are gone, and 30 of its 30 links" in said
+    assert "30 withdrawn" in portal.run("ingest", file, "--force").stderr
+    file.write_text(table(29, "b"))
+    assert "1 withdrawn" in portal.run("ingest", file).stderr
+
+
+def test_what_came_while_withdrawals_were_held_is_guarded_too(ingest):
+    ingest({"a.csv": table(3)})
+    ingest({"a.csv": "other,table\n", "b.csv": table(40, "b")}, exit_code=3)
+    assert "38 of its 41 records" in ingest({"a.csv": table(3), "b.csv": table(2, "b")}, exit_code=3)
+
+
+MIRRORS = table(25).replace("files.", "mirror.")
+
+
+@pytest.mark.parametrize("name", ["0.csv", "b.csv"])
+@pytest.mark.parametrize(
+    "damaged",
+    [MIRRORS.replace(",url", ",Adresse"), table(3).replace("files.", "mirror."), MIRRORS[:-4]],
+    ids=["no url column", "most rows gone", "cut in a URL"],
+)
+def test_each_file_of_records_that_are_spread_over_two_is_guarded(ingest, portal, name, damaged):
+    ingest({"a.csv": table(30), name: MIRRORS})
+    assert f"  {name}: " in ingest({name: damaged}, exit_code=3)
+    assert len(portal.export()) == 55
+
+
+def test_a_file_that_is_renamed_as_all_its_links_move_needs_no_force(ingest, tmp_path):
+    ingest({"2025.csv": table(25)})
+    (tmp_path / "records/2025.csv").unlink()
+    assert "25 links corrected" in ingest({"2026.csv": MIRRORS})
