@@ -21,7 +21,16 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import host_of, pair_name, pairs_of, path_of, with_pairs, without_query
-from linkhealth.domain.verification import ANSWERS_ANY_NAME, UNTESTED, Assessment, Candidate, Voucher, assess, vouched
+from linkhealth.domain.verification import (
+    ANSWERS_ANY_NAME,
+    UNTESTED,
+    Assessment,
+    Candidate,
+    Voucher,
+    assess,
+    replaced,
+    vouched,
+)
 from linkhealth.net.errors import CheckError, Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
@@ -121,11 +130,12 @@ class Verifier:
 
     async def _reassess(self, lost: LostTarget, finding: Finding, after: Fingerprint | None) -> Assessment:
         before = lost.fingerprint
-        if not (finding.assessment.is_verified and before and before.identifies and after):
+        if not (finding.assessment.is_verified and before and after):
             return finding.assessment
-        if lost.health is Health.HEALTHY:  # the link redirects there, so it has changed along with its repair
-            if is_unrecognisable(before, after):
-                return Assessment(False, message("other_title", old=before.title, new=after.title))
+        if is_unrecognisable(before, after):
+            return replaced(before, after)
+        # A healthy link redirects there, so it has changed along with its repair.
+        if lost.health is Health.HEALTHY or not before.identifies:
             return finding.assessment
         assessment = await self._assess(lost, finding.candidate, after)
         return finding.assessment if assessment.evidence.code in _SETTLED else assessment

@@ -37,6 +37,7 @@ class Fingerprint:
     digest: str = ""  # of the bytes read, of a page's own text, or of an ArcGIS layer's definition
     is_shared: bool = False  # whether another page or layer has its title too
     telling_steps: int = 0  # if others have its digest too, how many closing steps of its path tell it from them
+    was_replaced: bool = False  # whether its link has since given something that is nothing like it
     # A file's.
     size: int | None = None
     from_end: bool = False  # whether the bytes read were the last rather than the first
@@ -97,10 +98,13 @@ def is_unrecognisable(old: Fingerprint, new: Fingerprint) -> bool:
     """Whether something that is nothing like `old` stands in its place, as on a parked domain."""
     if old.kind is new.kind is Kind.LAYER:  # only a number is given to another layer, when a service is published anew
         return old.name.isdecimal() and old.name == new.name and old.identifies and new.title not in ("", old.title)
-    if not old.identifies or new.kind is not Kind.PAGE:
+    if new.kind is not Kind.PAGE:
         return False
-    is_other_text = not new.identifies or _distance(old, new) >= _FAR
-    return old.kind is not Kind.PAGE or (old.title != new.title and is_other_text)
+    if old.kind is not Kind.PAGE:
+        return bool(old.digest or old.size or old.title)
+    if not old.identifies:  # of a short page, only the title is known
+        return new.identifies and old.title not in ("", new.title) and not shares_title_word(old, new)
+    return old.title != new.title and (not new.identifies or _distance(old, new) >= _FAR)
 
 
 def shares_title_word(old: Fingerprint, new: Fingerprint) -> bool:

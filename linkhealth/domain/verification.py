@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import unquote
 
-from linkhealth.domain.fingerprints import Fingerprint, difference, is_identical, is_unrecognisable
+from linkhealth.domain.fingerprints import Fingerprint, Kind, difference, is_identical, is_unrecognisable
 from linkhealth.domain.look_alikes import may_be_another
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
@@ -31,6 +31,7 @@ declare_messages(
     other_edition="Its year or version differs, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
     same_start="It looks the same, but so may others, and its name differs.",
+    was_replaced="It is what the link gave at first, but the link has given something else since.",
     any_name_untested="It is not yet known whether the new place answers any name.",
     answers_any_name="The new place answers a made-up name too.",
 )
@@ -86,6 +87,10 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
             differs = message("same_start")
         if not (differs or is_certain) and is_edition:
             differs = message("other_edition")
+        # A reused layer number, or the address of the latest issue: the record may mean what came after.
+        is_renamed = repair.is_of_layer or not keeps_name(old, new)
+        if before.was_replaced and before.kind is not Kind.FILE and is_renamed and voucher is not Voucher.CURATOR:
+            differs = differs or message("was_replaced")
         # A file that only a listing has shown may have no checksum in common with its candidate.
         if before.digest or differs != message("bytes_not_compared"):
             return Assessment(not differs, differs or message(f"same_{before.kind}"))
@@ -93,8 +98,12 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
         return Assessment(False, message("other_edition"))
     if before and after and None not in (before.size, after.size) and before.size != after.size:
         return Assessment(False, message("other_size", old=before.size or 0, new=after.size or 0))
+    if before and after and is_replaced:
+        return replaced(before, after)
     if voucher is Voucher.CURATOR:
         return UNTESTED
+    if before and after and before.checksum and after.checksum not in ("", before.checksum):
+        return Assessment(False, message("bytes_not_compared"))  # an encrypted store's ETag only looks like an MD5
     if before and before.size and may_be_another(old, new, before):
         return Assessment(False, message("same_start"))
     is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))
@@ -103,6 +112,12 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
     if is_name_kept and (is_size_kept if voucher is Voucher.REPAIR else voucher is not Voucher.NOBODY):
         return UNTESTED
     return Assessment(False, message("nothing_to_compare"))
+
+
+def replaced(before: Fingerprint, after: Fingerprint) -> Assessment:
+    """For a candidate that is nothing like what the link gave."""
+    other_title = message("other_title", old=before.title, new=after.title)
+    return Assessment(False, other_title if before.kind is after.kind else message("other_kind"))
 
 
 def vouched(voucher: Voucher) -> Assessment:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 from linkhealth.detect import formats, phrases
 from linkhealth.domain.arcgis import split_query
@@ -33,7 +34,10 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
     """The service's description lists its layers. A listed layer may still fail, so some are sampled too."""
     url = job[0].target.url
     if len(job) == 1 and (only := job[0].target.layer) and only.isdecimal():
-        yield 0, await _sample(visit, url, only, None, None)
+        result = await _sample(visit, url, only, None, None)
+        if (alone := result.verdict.fingerprint) and alone != await job[0].lookups.fingerprint():
+            result = result.amended(fingerprint=await _with_namesakes(visit.branch(), url, alone))
+        yield 0, result
         return
     described: dict[str, object] = {}
 
@@ -65,6 +69,15 @@ async def probe_arcgis(visit: Visit, job: Job) -> Results:
 
 async def numbered_layers(visit: Visit, url: str) -> dict[str, Fingerprint]:
     return _fingerprints(await _get_json(visit, url))
+
+
+async def _with_namesakes(visit: Visit, url: str, layer: Fingerprint) -> Fingerprint | None:
+    """Only the service's description shows whether a layer has a namesake. It is read when the layer is new to us."""
+    try:
+        listed = (await numbered_layers(visit, url)).get(layer.name)
+    except CheckError:
+        return None
+    return replace(layer, is_shared=not listed or listed.is_shared)
 
 
 async def _sample(
@@ -150,7 +163,7 @@ def _fingerprints(service: dict[str, object]) -> dict[str, Fingerprint]:
 
 
 def _fingerprint_alone(number: str, layer: dict[str, object]) -> Fingerprint:
-    """Only the service's description shows whether a layer has a namesake. Without it, the definition must tell."""
+    """The definition tells the layer from a namesake that the service has gained since its description was read."""
     definition = [*map(layer.get, _DEFINITION), *(field.get("name") for field in _objects(layer, "fields"))]
     title = _title(layer, layer.get("parentLayer"))
     return Fingerprint(Kind.LAYER, digest_of(json.dumps(definition).encode()), title=title, name=number)

@@ -1,12 +1,12 @@
 """Each target's fingerprint, and how its file's size and date have changed."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
 from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Table, Text, select
 
-from linkhealth.domain.fingerprints import Fingerprint, Kind
+from linkhealth.domain.fingerprints import Fingerprint, Kind, is_unrecognisable
 from linkhealth.store.dialect import Id
 from linkhealth.store.schema import metadata
 
@@ -46,8 +46,10 @@ def decode(text: str | None) -> Fingerprint | None:
 
 def original_of(before_redirect: str | None, latest: str | None) -> Fingerprint | None:
     """What the link gave before anything doubtful took its place."""
-    original = decode(before_redirect)
-    return original if original and original.identifies else decode(latest)
+    original, last = decode(before_redirect), decode(latest)
+    if original and last and is_unrecognisable(original, last):
+        return replace(original, was_replaced=True)
+    return original if original and original.identifies else last
 
 
 def with_version(versions: str | None, fingerprint: Fingerprint, now: datetime) -> str:

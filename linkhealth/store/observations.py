@@ -92,7 +92,7 @@ def _finding(row: AnyRow, known: Finding | None, target: Target, verdict: Verdic
     if known and known.candidate.repair == repair and known.assessment != _UNCOMPARED:
         # What is behind a verified redirect may be updated, as it might have been at the old address.
         is_replaced = before and verdict.fingerprint and is_unrecognisable(before, verdict.fingerprint)
-        if (known.assessment.is_verified and not is_replaced) or not (before and before.identifies):
+        if not is_replaced and (known.assessment.is_verified or not (before and before.identifies)):
             return replace(known, worked_at=now)
     elif known and known.assessment.is_verified and not (is_redirect or assessment.is_verified):
         return known

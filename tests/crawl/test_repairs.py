@@ -425,7 +425,7 @@ def test_an_arcgis_number_that_passes_to_another_layer_is_noticed_and_does_not_f
     routes.update(map_service({1: ("Roads", "lanes"), 2: ("Trees", "oak")}))
     portal.crawl(3)
     portal.crawl(4)
-    assert portal.column("repair_url") == [f"{url}/1"]
+    assert [found for found, _ in suggestions(portal)] == [f"{url}/1"]
 
 
 def index_of(contents):
@@ -445,7 +445,7 @@ def served(folder, contents):
     return {folder + name: static(body) for name, body in contents.items()}
 
 
-def move_listed_files(web, portal, listing, before, after):
+def move_listed_files(web, portal, listing, before, after, **replies):
     """Returns the names of the files that were only listed before their folder went, and yet have no repair."""
     routes = served("/old/", before) | listing
     origin = web.host(routes)
@@ -454,7 +454,7 @@ def move_listed_files(web, portal, listing, before, after):
     assert portal.column("evidence").count("listed") == len(before) - 1
     routes.clear()
     routes.update(served("/new/", after) | {"/": Reply('<title>Index of /</title><pre><a href="new/">new/</a></pre>')})
-    routes["/new/"] = index_of(after)
+    routes.update({"/new/": index_of(after)} | replies)
     portal.crawl(1)
     portal.crawl(2)
     return [name for name, repair in zip(before, portal.column("repair_url"), strict=True) if not repair]
@@ -522,3 +522,111 @@ def test_a_web_filter_that_begins_after_the_checks_withdraws_no_repair(web, port
     web.log.clear()
     portal.crawl(11)
     assert sum(map(bool, portal.column("repair_url"))) == (4 if is_ours else 0)
+
+
+def test_a_link_that_was_corrected_to_a_reused_number_does_not_follow_the_layer_that_had_it_before(web, portal):
+    roads, trees = ("Roads", "lanes"), ("Trees", "oak")
+    routes = map_service({1: roads, 2: trees})
+    url = web.host(routes) + SERVICE
+    reorganise(portal, routes, [f"{url}/1", f"{url}/2"], map_service({0: roads, 1: trees}))
+    assert portal.column("repair_url") == [None, f"{url}/1"]
+    portal.load([f"{url}/0", f"{url}/1"])
+    portal.crawl(3)
+    routes.clear()
+    routes.update(map_service({10: roads, 11: trees}))
+    portal.crawl(4)
+    portal.crawl(5)
+    assert {row["url"]: row["repair_url"] for row in portal.export()} == {f"{url}/0": f"{url}/10", f"{url}/1": None}
+
+
+@pytest.mark.parametrize("name", ["bulletin-for-march", "latest"])
+def test_a_page_that_has_shown_other_things_is_not_repaired_with_the_first_under_another_name(web, portal, name):
+    routes = {"/latest": article("Bulletin for March")}
+    origin = web.host(routes)
+    rows = [{"url": f"{origin}/latest", "role": "documentation"}]
+    reorganise(portal, routes, rows, {"/latest": article("Bulletin for April")})
+    routes.clear()
+    routes["/sitemap.xml"] = Reply(f"<urlset><url><loc>{origin}/new/{name}</loc></url></urlset>", type="text/xml")
+    routes[f"/new/{name}"] = article("Bulletin for March")
+    portal.crawl(3)
+    portal.crawl(4)
+    assert portal.column("repair_url") == [f"{origin}/new/latest" if name == "latest" else None]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        Reply([b"id,name\n", b"1,Oak\n" * 50_000], type="text/csv"),
+        Reply("<title>County maps</title><h1>County maps</h1><p>Choose a map below."),
+    ],
+    ids=["file of unknown size", "short page"],
+)
+def test_a_parking_page_does_not_take_the_place_of_what_was_too_little_known_to_be_found_again(web, portal, before):
+    routes = {"/maps": before}
+    origin, shop = web.host(routes), web.host({"/welcome": article("Casino")})
+    reorganise(portal, routes, [f"{origin}/maps"], {"/maps": article("Casino")})
+    routes["/maps"] = redirect(f"{shop}/welcome", 301)
+    portal.crawl(3)
+    assert [(row["repair_url"], row["notices"]) for row in portal.export()] == [(None, "changed")]
+
+
+def test_a_size_verifies_no_listed_file_where_a_fetched_one_has_its_size_and_other_bytes(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
+    other = {name: body[::-1] for name, body in before.items()} | {"0.bin": before["0.bin"]}
+    stays = served("/female/", other) | {"/female/": index_of(other)}
+    stays["/"] = Reply('<title>Index of /</title><pre><a href="female/">female/</a></pre>')
+    routes = served("/male/", before) | {"/male/": index_of(before)} | stays
+    origin = web.host(routes)
+    portal.load([f"{origin}/male/{name}" for name in before])
+    portal.run("crawl")
+    portal.run("crawl", "--only", f"{origin}/male/0.bin", "--only", f"{origin}/male/1.bin")
+    routes.clear()
+    routes.update(stays)
+    portal.crawl(1)
+    portal.crawl(2)
+    assert not any(portal.column("repair_url")[1:])
+
+
+def test_a_listed_file_too_large_to_read_is_not_verified_by_its_size_against_its_checksum(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)} | {"7.bin": b"\1" * 5_000_001}
+    other = b"\2" * 5_000_001
+    reply = Reply(other, type="application/octet-stream", headers={"ETag": md5(other).hexdigest()})
+    listing = {"/": bucket_of(before), "/old/": Reply(status=404, headers={"x-amz-request-id": "1"})}
+    assert move_listed_files(web, portal, listing, before, before, **{"/new/7.bin": reply}) == ["7.bin"]
+
+
+@pytest.mark.parametrize("linked", [(2,), (1, 2)])
+def test_a_deleted_arcgis_layer_is_not_repaired_with_a_namesake_that_has_its_fields(web, portal, linked):
+    routes = map_service({1: ("Roads", "lanes"), 2: ("Trees", "kind"), 3: ("Trees", "kind")})
+    url = web.host(routes) + SERVICE
+    portal.load([f"{url}/{n}" for n in linked])
+    for day in range(9):
+        portal.run("crawl", "--simulate-day", day)
+    routes.clear()
+    routes.update(map_service({1: ("Roads", "lanes"), 3: ("Trees", "kind")}))
+    portal.crawl(10)
+    portal.crawl(11)
+    assert not any(portal.column("repair_url"))
+
+
+@pytest.mark.parametrize("was_verified", [False, True])
+def test_a_redirect_that_keeps_the_name_is_no_repair_if_a_page_stands_in_a_files_place(web, portal, was_verified):
+    export = Reply([b"id,name\n", b"1,Oak\n" * 50_000], type="text/csv")
+    routes, moved = {"/trees": export}, {"/trees": export if was_verified else article("Casino")}
+    old, new = web.host(routes), web.host(moved)
+    reorganise(portal, routes, [f"{old}/trees"], {"/trees": redirect(f"{new}/trees", 301)})
+    assert portal.column("repair_url") == [f"{new}/trees" if was_verified else None]
+    moved["/trees"] = article("Casino")
+    portal.crawl(3)
+    assert portal.column("repair_url") == [None]
+
+
+def test_a_repair_of_a_file_of_unknown_size_is_not_applied_once_a_page_stands_in_its_place(web, portal):
+    export = Reply([b"id,name\n", b"1,Oak\n" * 50_000], type="text/csv")
+    routes, moved = {"/trees": export}, {"/trees": export}
+    old, new = web.host(routes), web.host(moved)
+    reorganise(portal, routes, [f"{old}/trees"], {"/trees": redirect(f"{new}/trees", 301)})
+    with portal.context(3) as context:
+        assert recheck_repairs(context, [1]) == {1}
+        moved["/trees"] = article("Casino")
+        assert not recheck_repairs(context, [1])

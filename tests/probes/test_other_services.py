@@ -104,7 +104,7 @@ def test_a_tile_template_is_judged_by_one_tile(web, template, expected):
 def test_an_arcgis_service_behind_its_proxy(web):
     origin = web.host({"/proxy.ashx": as_json(LISTING)})
     assert said(f"{origin}/proxy.ashx?https://inner.example{SERVICE}/1/query?where=1", "service", "arcgis") == "ok"
-    assert web.log[-1].target == f"/proxy.ashx?https://inner.example{SERVICE}/1?f=json"
+    assert web.log[-2].target == f"/proxy.ashx?https://inner.example{SERVICE}/1?f=json"
 
 
 def test_a_tile_servers_subdomains_may_be_numbers(web, names):
