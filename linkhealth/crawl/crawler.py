@@ -67,7 +67,9 @@ class Crawler(Observer):
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
         self._outage_guard = OutageGuard(self._keep, self._is_own, options.worked)
         worked, due = ((), ()) if options.network_is_fine else (options.worked, options.counts)
-        self._mass_failures = MassFailureGuard(self._network, worked, due, partial(self._canaries, None), self._found)
+        self._mass_failures = MassFailureGuard(
+            self._network, worked, due, partial(self._canaries, None), self._found, options.deadline
+        )
         self._checker = Checker(
             self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
         )
@@ -111,7 +113,10 @@ class Crawler(Observer):
             await self._start_hosts(tasks)
             # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
             is_idle = not (self._working or self._waiting)
-            await self._mass_failures.settle(final=is_idle)
+            deciding = tasks.create_task(self._mass_failures.settle(final=is_idle))
+            while not (await asyncio.wait([deciding], timeout=_TICK_SECONDS))[0]:
+                if self._must_stop():  # silent witnesses may take most of a minute
+                    deciding.cancel()
             if (not settling or settling.done()) and (self._outage_guard.wants_canaries() or is_idle):
                 settling = tasks.create_task(self._outage_guard.settle(self._network, self._canaries, final=is_idle))
             with suppress(TimeoutError):

@@ -61,10 +61,11 @@ class MassFailureGuard:
         due: Collection[str],
         origins: Callable[[], Awaitable[list[str]]],
         keep: Callable[[Result, ProbeResult], None],
+        deadline: float,
     ) -> None:
         """`worked` are the hosts that worked at their last visit, and `origins` gives some that have answered."""
         self.problem: str | None = None
-        self._network, self._origins, self._keep = network, origins, keep
+        self._network, self._origins, self._keep, self._deadline = network, origins, keep, deadline
         self._is_own = lru_cache(10_000)(network.settings.is_own_host)
         # While no hosts are known to work, as on a first crawl, those that are due stand in until one shows life.
         self._is_new = len(worked) < FEWEST_DOMAINS
@@ -126,7 +127,8 @@ class MassFailureGuard:
             self._keep(result, probe_result)
         elif not self.problem:
             now = time.monotonic()
-            first = _Held(self._first_asked.get(host, now), now + _HOLD_SECONDS)
+            seconds = min(_HOLD_SECONDS, (self._deadline - now) / 2)  # no witness can be asked after the crawl's end
+            first = _Held(self._first_asked.get(host, now), now + seconds)
             self._held.setdefault(host, {}).setdefault(symptom, first).results.append((result, probe_result))
             self._held_count += 1
 

@@ -1,12 +1,15 @@
 import socket
+import threading
 import time
 from collections import deque
 from urllib.parse import urlsplit
 
 import pytest
 
+from linkhealth.crawl.scope import CrawlScope
+from linkhealth.services.crawl import crawl
 from linkhealth.services.repairs import recheck_repairs
-from tests.support.web import MISSING, RESET, Reply, redirect, static
+from tests.support.web import MISSING, RESET, SILENCE, Reply, redirect, static
 
 
 def notice(seen, title="Stop"):
@@ -314,3 +317,27 @@ def test_a_first_crawl_behind_a_web_filter_blames_nothing(agencies, portal):
     del agencies.faults[OUTSIDE[0]]
     portal.crawl(0)
     assert portal.column("health") == ["healthy"] + ["suspect"] * 5
+
+
+def test_a_failure_is_decided_before_a_short_crawl_runs_out_of_time(agencies, web, portal):
+    slow = busy_host(web, static(), count=100)
+    portal.load([agencies.url(OUTSIDE[0]), slow[0]])
+    portal.crawl(0)
+    portal.load([portal.column("url")[0], *slow])
+    portal.configure(crawl={"host_delay": 0.1, "max_minutes": 0.05})
+    agencies.faults = {OUTSIDE[0]: lambda seen: MISSING if seen.path == "/robots.txt" else Reply("Oops", 500)}
+    portal.crawl(1)
+    assert portal.column("health")[0] == "suspect"
+
+
+def test_a_crawl_that_is_told_to_stop_waits_for_no_silent_witness(agencies, web, portal):
+    portal.load([agencies.url(OUTSIDE[0])], "due")
+    portal.load([agencies.url(name) for name in WITNESSES], "others")
+    portal.crawl(0)
+    stop = threading.Event()
+    agencies.faults = {OUTSIDE[0]: notice} | dict.fromkeys(WITNESSES, lambda seen: stop.set() or SILENCE)
+    web.log.clear()
+    with portal.context(8) as context:
+        assert crawl(context, CrawlScope(source="due"), stop=stop).was_interrupted
+    assert len([seen for seen in web.log if "town" in seen.headers["host"]]) <= 2
+    assert set(portal.column("health")) == {"healthy"}
