@@ -1,6 +1,6 @@
 """A correction to one link of a record, and how an attempt to make it can end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from linkhealth.domain.enums import Role
@@ -26,12 +26,14 @@ class Edit:
     new_url: str
     new_layer: str | None
     new_spelling: str | None = None  # how to spell `new_url`, such as in the way that an undo restores
+    written: int | None = None  # of an undo: the `occurrences` of the write that it takes back
 
 
 @dataclass(frozen=True, slots=True)
 class EditResult:
     state: ChangeState
     cause: Message | None = None
+    occurrences: int = field(default=0, compare=False)  # how many values were seen to be replaced in the document
 
 
 declare_messages(
@@ -47,6 +49,8 @@ declare_messages(
     edit_duplicate="The record already had the new address, and now has it twice.",
     edit_elsewhere="The record stands in more than one file, so only a person can undo this.",
     edit_overtaken="Another link has taken the old address, so only a person can undo this.",
+    edit_ambiguous="Another link of the record has the same address, so only a person can undo this.",
+    edit_unconfirmed="Another link was to take the old address, so only a person can tell whether this was made.",
     edit_outside_folder="A symbolic link leads to this file, which is outside the source's folder.",
     edit_no_writer="This kind of source cannot be written to.",
     edit_error="It could not be written: {error}.",

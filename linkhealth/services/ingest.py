@@ -34,12 +34,14 @@ from linkhealth.sources.events import (
 from linkhealth.store.catalogue import CatalogueWriter
 from linkhealth.store.database import Database
 from linkhealth.store.file_cache import StoredCache
+from linkhealth.store.overtaken import end_overtaken
 from linkhealth.store.policy import apply_policy
 from linkhealth.store.record_changes import IngestCounts, PendingRecord
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources
 from linkhealth.store.stats import Quality, quality
+from linkhealth.store.writes import MAY_BE_MADE
 
 
 @dataclass
@@ -162,6 +164,9 @@ class _Harvest:
 
     def run(self, force: bool) -> HarvestResult:
         writer, problems, warnings = self._writer, self._problems, self._doubts.warnings
+        started = self._context.clock()  # a harvest may miss what is written to the catalogue while it reads
+        with self._context.database.write() as connection:
+            end_overtaken(connection, self._source.name, started, MAY_BE_MADE)
         try:
             with reading_with(self._rules.options):
                 self._read()
@@ -178,7 +183,7 @@ class _Harvest:
             problems = [warnings[0] if warnings else "no records were found"]
         links_withdrawn = 0 if problems else writer.withdraw(losses.record_ids, now)
         problems = [mask(storable(problem)) for problem in problems]
-        writer.close(now, problems[0] if problems else None, is_held=bool(holds))
+        writer.close(started, problems[0] if problems else None, is_held=bool(holds))
         skipped = [printable(str(file)) for file in self._doubts.skipped if file.is_notable]
         return HarvestResult(
             self._source.name, writer.counts, problems, links_withdrawn, skipped, writer.links_corrected

@@ -51,6 +51,7 @@ class CatalogueChange:
     written_by: str | None
     written_at: datetime | None
     applied_at: datetime | None  # of an undo: when the change that it takes back was written
+    occurrences: int | None  # of an undo: how many values that change was seen to replace
     action_id: int
     link_id: int
 
@@ -90,7 +91,7 @@ def still_wanted(connection: Connection, chosen: Collection[CatalogueChange]) ->
 
 
 def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[int]:
-    """Those of the links that a decision, or an undo, has replaced in the catalogue since its last complete harvest."""
+    """Those of the links that a run has replaced, or begun to, since their catalogue's last complete harvest."""
     write, successors = catalogue_writes.c, link_successors.c
     is_harvested = func.coalesce(sources.c.completed_at > write.written_at, False)
     written = catalogue_writes.join(actions).join(links).join(sources)
@@ -102,7 +103,7 @@ def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[i
         corrected.where(actions.c.undone_at.is_(None)),
         restored.where(among(successors.successor_id, link_ids), write.is_undo),
     )
-    is_new = write.state == ChangeState.APPLIED, ~is_harvested
+    is_new = write.state.in_((ChangeState.APPLIED, ChangeState.PENDING)), ~is_harvested
     return {link_id for query in queries for link_id in connection.scalars(query.where(*is_new))}
 
 
@@ -128,6 +129,7 @@ def _changes() -> Select[*tuple[Any, ...]]:
         .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
         .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
         .add_columns(bar_to_undoing(applied).label("bar"), case((is_undo, applied.c.written_at)).label("applied_at"))
+        .add_columns(case((is_undo, applied.c.occurrences)).label("occurrences"))
         .select_from(action_links.join(actions).join(links).join(records))
         .join(targets, targets.c.id == links.c.target_id)
         .join(sources, sources.c.id == links.c.source_id)

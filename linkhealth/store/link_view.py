@@ -15,6 +15,7 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.store.dialect import UtcDateTime, among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, MARKS_RECORD, links, records, sources, targets
+from linkhealth.store.successors import link_successors
 
 
 @dataclass(slots=True)
@@ -63,6 +64,7 @@ class LinkView:
     cadence_days: int
     decided: bool  # a decision quiets its present failure
     evidence: str | None  # whether the last ok was fetched or listed
+    successor_id: int | None  # of a withdrawn link: the link that corrects it
 
     def is_handled(self, now: datetime) -> bool:
         """Whether a curator has snoozed the link or decided on it. That quiets it, but does not make it work."""
@@ -84,6 +86,7 @@ class RecordView:
 
 
 _NOW = bindparam("now", type_=UtcDateTime)
+_SUCCESSOR = select(link_successors.c.successor_id).where(link_successors.c.link_id == links.c.id)
 _TABLES = links.join(targets).join(records).join(sources, sources.c.id == links.c.source_id)
 _ENUMS: dict[str, type[StrEnum]] = {
     "role": Role, "protocol": Protocol, "health": Health, "outcome": Outcome, "reason": Reason, "decision": ActionKind,
@@ -102,6 +105,7 @@ COLUMNS: dict[str, ColumnElement[Any]] = {
     "repair": targets.c.repair_kind,
     "repair_url": targets.c.repair_old,  # `_view` applies the repair
     "repair_layer": targets.c.repair_new,
+    "successor_id": case((links.c.withdrawn_at.is_not(None), _SUCCESSOR.scalar_subquery())),
 }
 
 

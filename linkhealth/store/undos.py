@@ -7,16 +7,15 @@ from linkhealth.domain.changes import ChangeState
 from linkhealth.store.decisions import action_links, actions
 from linkhealth.store.schema import links, sources
 from linkhealth.store.successors import link_successors
-from linkhealth.store.writes import MAY_BE_MADE, bar_to_undoing, catalogue_writes, is_write_of
+from linkhealth.store.writes import MAY_BE_MADE, UNCONFIRMED, bar_to_undoing, catalogue_writes, is_write_of
 
 
 def is_undo_open(action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
     """Whether an undone action's write is still being taken back. `undo` is the last attempt at that, if any."""
+    is_left_to_a_person = bar_to_undoing(applied).is_not(None)
     is_over = or_(
-        and_(
-            bar_to_undoing(applied).is_not(None), sources.c.completed_at > action.c.undone_at
-        ),  # it was left to a person
-        and_(undo.c.state != ChangeState.FAILED, sources.c.completed_at > undo.c.written_at),
+        and_(is_left_to_a_person, sources.c.completed_at > action.c.undone_at),
+        and_(undo.c.state.not_in(UNCONFIRMED), sources.c.completed_at > undo.c.written_at),
     )
     was_made = action.c.undone_at.is_not(None), applied.c.state.in_(MAY_BE_MADE)
     return and_(*was_made, ~func.coalesce(is_over, False), _later_decisions(applied).scalar_subquery().is_(None))

@@ -51,7 +51,8 @@ resource_marks = Table(
 )
 
 # A run may crash after a write that is still pending, and the answer to one that failed may have been lost.
-MAY_BE_MADE = (ChangeState.APPLIED, ChangeState.PENDING, ChangeState.FAILED)
+UNCONFIRMED = (ChangeState.PENDING, ChangeState.FAILED)
+MAY_BE_MADE = (ChangeState.APPLIED, *UNCONFIRMED)
 
 WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
 Marks = dict[str, str | None]  # by resource id: the last good date to mark it with, or None to remove the mark
@@ -89,6 +90,7 @@ def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult]
     rows = [
         {"action_id": action_id, "link_id": link_id, "is_undo": is_undo, "state": result.state}
         | {"cause": result.cause and to_json(result.cause), "written_by": who, "written_at": now}
+        | {"occurrences": result.occurrences}
         for (action_id, link_id, is_undo), result in sorted(results.items())
     ]
     insert_or_update(connection, catalogue_writes, rows)

@@ -45,7 +45,7 @@ def test_a_decision_that_is_undone_or_replaced_during_a_run_is_not_written(each_
     relocate(each_portal, {url: url + "2" for url in (A, B, C)})
 
     def meanwhile(*_):
-        undo(each_portal, 2)
+        undo(each_portal, 2, 3)
         relocate(each_portal, {C: C + "3"})
 
     with each_portal.context() as context:
@@ -140,6 +140,25 @@ def test_a_link_that_is_removed_in_place_of_being_corrected_is_reported_as_remov
     assert (report["corrected"], report["removed"]) == (0, 1)
 
 
+def test_the_desk_tags_a_corrected_link_apart_from_a_withdrawn_one(each_portal):
+    each_portal.load([A, C])
+    each_portal.load([B])
+    with visiting(each_portal, headers=BEARER) as desk:
+        corrected, withdrawn = (desk.get("/links", params={"q": url}).text for url in (A, C))
+    assert '"tag">corrected ' in corrected and '"tag">withdrawn ' not in corrected
+    assert '"tag">corrected ' not in withdrawn
+
+
+def test_a_preview_leaves_the_repairs_that_it_has_no_time_for_to_the_run(portal, web):
+    new = web.host(files := {"/a.zip": static()}) + "/a.zip"
+    keep(portal, {"a.json": package("a", web.host({"/a.zip": redirect(new, 301)}) + "/a.zip")})
+    portal.crawl(0)
+    files["/a.zip"] = MISSING
+    with portal.context() as context:
+        assert repairs.recheck_repairs(context, [1], dry_run=True, seconds=0) == {1}
+        assert repairs.recheck_repairs(context, [1], dry_run=True, seconds=10) == set()
+
+
 def leave_to_custodian(portal, url, new_url, cause, day=0):
     step = decide(portal, url, "relocate", new_url=new_url)
     (change,) = (change for change in change_list(portal) if change.action_id == step.id)
@@ -176,6 +195,22 @@ def test_a_custodian_hears_again_of_a_change_that_stands_again(office):  # noqa:
     undo(office.portal, 2, day=4)
     assert B in text_of(*office.notify(5))
     assert office.notify(7) == []
+
+
+def test_a_custodian_hears_that_a_repair_has_lapsed(office, web):  # noqa: F811
+    portal, new = office.portal, web.host(files := {"/a.zip": static()}) + "/a.zip"
+    office.load(old := web.host({"/a.zip": redirect(new, 301)}) + "/a.zip")
+    portal.crawl(0)
+    step = decide(portal, old, "repair")
+    with portal.context() as context, context.database.write() as connection:
+        record_writes(connection, {(step.id, 1, False): manual("edit_harvested")}, "a curator", context.clock())
+    assert new in text_of(*office.notify(1))
+    files["/a.zip"] = MISSING
+    with portal.context(2) as context:
+        repairs.recheck_repairs(context, [1])
+    (message,) = office.notify(3)
+    assert message["Subject"] == "Please disregard our correction of 1 link"
+    assert office.notify(5) == []
 
 
 def test_a_rehearsal_writes_to_no_catalogue_on_another_machine(portal):

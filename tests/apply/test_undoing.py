@@ -4,13 +4,17 @@ import json
 
 import pytest
 
+from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.services import apply
+from linkhealth.services.apply.edits import correct
+from linkhealth.services.ingest import ingest
 from linkhealth.store.conflicts import ConflictError
+from linkhealth.store.writes import record_writes
 from tests.support.correcting import change_list, decide, keep, package, relocate, undo
 from tests.support.web import Reply, redirect, static
 
 A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
-FORMATS = {"a.json": lambda url: package("a", url), "list.txt": lambda url: f"{url}\n"}
+FORMATS = {"a.json": lambda *urls: package("a", *urls), "list.txt": lambda *urls: "\n".join(urls) + "\n"}
 
 
 def play(portal, steps):
@@ -82,12 +86,10 @@ def test_a_dry_run_shows_an_undo_and_the_next_decision_as_one_change(portal):
     assert portal.run("apply", "--dry-run").stdout.endswith(f"@@\n-{B}\n+{C}\n")
 
 
-@pytest.mark.parametrize("name", ["a.json", "list.txt"])
+@pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize("last", [A, C])
 def test_a_link_that_takes_the_address_that_another_leaves_is_changed_once(each_portal, name, last):
-    def record(*urls):
-        return package("a", *urls) if name == "a.json" else "\n".join(urls) + "\n"
-
+    record = FORMATS[name]
     file = keep(each_portal, {name: record(A, B)}) / name
     play(each_portal, [{A: B, B: last}, "apply", "ingest", "apply"])
     assert file.read_text() == record(B, last)
@@ -169,3 +171,73 @@ def test_the_desk_applies_only_what_its_preview_has_shown(each_portal):
         play(each_portal, [1, {C: C + "2"}])
         apply.apply(context, "a curator", decided_until=shown.decided_until)
     assert file.read_text() == package("a", A + "2", B + "2", C)
+
+
+def crashed_apply(portal):
+    """A run that has written its changes, and stored no result."""
+    chosen = change_list(portal)
+    with portal.context() as context:
+        with context.database.write() as connection:
+            begun = {(each.action_id, each.link_id, each.is_undo): EditResult(ChangeState.PENDING) for each in chosen}
+            record_writes(connection, begun, "a curator", context.clock())
+        list(correct(context, context.settings.sources[0], chosen))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("last", [A, C])
+def test_a_swap_that_a_crash_left_unrecorded_is_not_repeated_after_a_harvest(each_portal, name, last):
+    file = keep(each_portal, {name: FORMATS[name](A, B)}) / name
+    relocate(each_portal, {A: B, B: last})
+    crashed_apply(each_portal)
+    play(each_portal, ["ingest", "apply"])
+    assert file.read_text() == FORMATS[name](B, last)
+    assert {change.state for change in change_list(each_portal)} == {"manual"}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_undo_spares_a_link_that_has_come_to_the_same_address_since(portal, name):
+    file = keep(portal, {name: FORMATS[name](A, B)}) / name
+    play(portal, [{A: C}, "apply", "ingest", {B: C}, "apply", "ingest"])
+    assert "For a person: 1." in portal.run("apply", "--undo", 1).stderr
+    assert file.read_text() == FORMATS[name](C, C)
+    portal.run("ingest")
+    assert change_list(portal) == []
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_link_that_was_written_in_two_places_is_restored_in_both(each_portal, name):
+    file = keep(each_portal, {name: FORMATS[name](A, A)}) / name
+    play(each_portal, [{A: B}, "apply", "ingest", 1, "apply"])
+    assert file.read_text() == FORMATS[name](A, A)
+
+
+def test_a_link_that_a_crashed_run_may_have_changed_takes_no_decision_that_a_harvest_would_drop(portal):
+    file = keep(portal, {"a.json": package("a", A)}) / "a.json"
+    for steps, url in ([{A: B}], A), (["ingest", 1], B):
+        play(portal, steps)
+        crashed_apply(portal)
+        with pytest.raises(ConflictError, match="Undo that step first, or wait"):
+            relocate(portal, {url: C})
+    play(portal, ["ingest", {A: C}, "apply"])
+    assert file.read_text() == package("a", C)
+
+
+def test_the_undo_of_a_failed_change_spares_a_link_that_always_had_the_new_address(portal):
+    file = keep(portal, {"list.txt": f"{A}\n{B}\n"}) / "list.txt"
+    relocate(portal, {A: B})
+    (obstacle := file.with_name(".list.txt.linkhealth")).mkdir()
+    portal.run("apply", exit_code=3)
+    obstacle.rmdir()
+    file.write_text(edited := f"{C}\n{A}\n{B}\n")
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == edited
+
+
+def test_a_harvest_that_read_the_record_before_a_write_does_not_count_as_showing_it(portal):
+    keep(portal, {"a.json": package("a", A)})
+    relocate(portal, {A: B})
+    with portal.context() as context:
+        ingest(context, progress=lambda *_: apply.apply(context, "a curator"))
+    assert [change.state for change in change_list(portal)] == ["applied"]
+    with pytest.raises(ConflictError, match="just been corrected"):
+        relocate(portal, {A: C})

@@ -79,4 +79,4 @@ def _edit(change: CatalogueChange, source: Source) -> Edit:
     given = [change.url, change.new_url or change.url]
     url, new_url = stored = [without_parameters(each, source.strip_params) for each in given]
     spelling = (change.raw_url if change.is_undo else None) or (change.new_url if stored != given else None)
-    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling)
+    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling, change.occurrences)

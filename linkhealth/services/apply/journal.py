@@ -32,7 +32,7 @@ class Journal:
 
     def begin(self, chosen: Iterable[CatalogueChange]) -> None:
         """Note that these changes may be made from now on, so that they can be undone even after a crash."""
-        self.add({change: EditResult(ChangeState.PENDING) for change in chosen if not change.is_undo})
+        self.add({change: EditResult(ChangeState.PENDING) for change in chosen})
         self.save()
 
     def save(self) -> None:

@@ -56,11 +56,16 @@ class EditedDocument:
         self._compare(edits)
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
+            # An undo that finds more than was written would also change a link that has come to the same address.
+            for edit in wanted:
+                if edit.written is not None and len(self._spots[edit]) > max(edit.written, _values_changed(edit)):
+                    self.results[edit], self._spots[edit] = manual("edit_ambiguous"), {}
             self._settle([edit for edit in wanted if self._spots[edit]])
             copies = Counter(self._links_after(set(self.made)))
             for edit in self.made:
                 is_duplicate = copies[self._new_address(edit), edit.role] > 1
-                self.results[edit] = APPLIED_AS_DUPLICATE if is_duplicate else APPLIED
+                result = APPLIED_AS_DUPLICATE if is_duplicate else APPLIED
+                self.results[edit] = replace(result, occurrences=len(self._spots[edit]))
 
     def _compare(self, edits: Iterable[Edit]) -> None:
         """Find each edit's link, or else why there is nothing to write."""
@@ -74,6 +79,8 @@ class EditedDocument:
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
             if new and (is_in_place or not old):
                 self.results[edit] = APPLIED
+            elif new and edit.written == 0:  # what it would undo may never have been written
+                self.results[edit] = manual("edit_ambiguous")
             elif old:
                 self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
@@ -185,6 +192,10 @@ class EditedDocument:
 
     def _url_in(self, key: str) -> str:
         return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
+
+
+def _values_changed(edit: Edit) -> int:
+    return (edit.url != edit.new_url) + (edit.layer != edit.new_layer)
 
 
 def _unmarked(link: RawLink) -> RawLink:
