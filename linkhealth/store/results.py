@@ -78,7 +78,7 @@ def _layers_by_job(connection: Connection, jobs: set[bytes]) -> dict[bytes, int]
     return dict(connection.execute(counts.group_by(targets.c.job)).all()) if jobs else {}
 
 
-def _evidence(row: AnyRow, check: Check, url: str, today: int) -> dict[str, Any]:
+def _evidence(row: AnyRow, check: Check, health: Health, url: str, today: int) -> dict[str, Any]:
     """What the last ok rests on. A listing's word is taken back when the thing that it still lists does not work."""
     now, verdict = check
     evidence = ok_evidence(verdict)
@@ -89,7 +89,8 @@ def _evidence(row: AnyRow, check: Check, url: str, today: int) -> dict[str, Any]
     is_still_listed = (
         row.listed_stamp is not None or (row.job and verdict.layer_found) or verdict.reason is Reason.LAYER_ERROR
     )
-    if row.evidence == OkEvidence.LISTED and is_still_listed and verdict.outcome is not Outcome.UNDETERMINED:
+    counts = verdict.outcome is not Outcome.UNDETERMINED or health in DOWN
+    if row.evidence == OkEvidence.LISTED and is_still_listed and counts:
         return {"last_ok_at": row.last_fetched_at, "evidence": row.last_fetched_at and OkEvidence.FETCHED}
     return {}
 
@@ -122,7 +123,7 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
         due_day=due_day,
         watched=is_watched,
         requested=False,
-        **_evidence(row, result.check, url, today),
+        **_evidence(row, result.check, after.health, url, today),
     )
     if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
         return update

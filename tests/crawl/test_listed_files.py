@@ -64,6 +64,14 @@ def test_a_listed_file_that_is_not_served_loses_its_listed_date_and_is_not_heale
     assert shelf.column(portal, "last_ok_at")[FILES[9]] is None
 
 
+def test_a_listed_file_loses_its_listed_date_once_its_days_of_being_unavailable_count(shelf, portal):
+    shelf.answers[FILES[9]] = Reply(status=503)
+    for day in range(2, 8):
+        shelf.night(portal, day, "--only", shelf.urls[9])
+    assert shelf.column(portal, "health")[FILES[9]] in ("failing", "broken")
+    assert shelf.column(portal, "last_ok_at")[FILES[9]] is None
+
+
 def test_a_listing_that_has_gone_has_lost_its_files(shelf, portal):
     shelf.remove(FILES)
     shelf.night(portal, 2)
