@@ -58,11 +58,13 @@ def test_arcgis_layers_are_sampled_in_turn_and_one_in_error_every_time(web, port
     listing = as_json({"layers": [{"id": n} for n in range(30)]})
     origin = web.host({SERVICE: listing, f"{SERVICE}/25": error(500)}, as_json({"id": 0}))
     portal.load([f"{origin}{SERVICE}/{n}" for n in range(30)])
+    asked = []
     for day, expected in enumerate([None, "layer_error", "layer_error", "layer_error"]):
         web.log.clear()
         portal.crawl(day)
         assert portal.column("reason") == [None] * 25 + [expected] + [None] * 4
-        assert len(web.seen_by(origin)) <= 22
+        asked.append(len(web.seen_by(origin)))
+    assert sorted(asked)[-2] <= 22  # on the service's own night, which its port decides, every layer has its turn
 
 
 @pytest.mark.parametrize(
