@@ -7,20 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    ForeignKey,
-    Index,
-    Integer,
-    Table,
-    Text,
-    and_,
-    func,
-    or_,
-    select,
-)
+from sqlalchemy import Column, Connection, ForeignKey, Index, Integer, Select, Table, Text, and_, func, or_, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import Health
@@ -103,10 +92,8 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
     decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
     before = {link.id for link in _links(connection, decisions)}
     yield
-    inherited = [
-        {
-            "action_id": decision.action_id,
-            "link_id": link.id,
+    inherited = {
+        (decision.action_id, link.id): {
             "target_id": link.target_id,
             "new_url": decision.new_url,
             "new_layer": decision.new_layer if link.layer == decision.layer else link.layer,
@@ -115,41 +102,24 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
         if link.id not in before
         for decision in decisions[link.record_id].values()
         if _bears_on(decision, link)
-    ]
+    }
     returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
-    inherited += [
-        {
-            "action_id": row.action_id,
-            "link_id": row.link_id,
-            "target_id": row.target_id,
-            "new_url": None,
-            "new_layer": None,
-        }
-        for row in interrupted
-        if row.link_id in returned
-    ]
+    for row in interrupted:
+        if row.link_id in returned:
+            inherited[row.action_id, row.link_id] = {"target_id": row.target_id, "new_url": None, "new_layer": None}
     # A link that returns may have them already, ended when it left.
-    if rows := list({(row["action_id"], row["link_id"]): row for row in inherited}.values()):
-        key = ["action_id", "link_id"]
-        connection.execute(
-            upsert(connection, action_links).on_conflict_do_update(index_elements=key, set_={"ended_at": None}), rows
-        )
+    if rows := [{"action_id": action, "link_id": link, **values} for (action, link), values in inherited.items()]:
+        insert = upsert(connection, action_links)
+        connection.execute(insert.on_conflict_do_update(action_links.primary_key, set_={"ended_at": None}), rows)
 
 
 def _lately_ended(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
     """The removals and retirements that seemed done when their links left, which harvests have missed only briefly."""
-    query = select(
-        *action_links.c["action_id", "link_id", "target_id", "ended_at"], links.c.record_id, sources.c.completed_at
-    )
-    query = query.select_from(
-        links.join(action_links).join(actions, STANDS).join(sources, sources.c.id == links.c.source_id)
-    )
-    query = query.where(
-        actions.c.kind.in_((ActionKind.REMOVE, ActionKind.RETIRE)), action_links.c.ended_at == links.c.withdrawn_at
-    )
-    rows = (
-        row for ids in chunked(list(record_ids)) for row in connection.execute(query.where(links.c.record_id.in_(ids)))
-    )
+    step = action_links.c
+    query = select(*step["action_id", "link_id", "target_id", "ended_at"], links.c.record_id, sources.c.completed_at)
+    tables = links.join(action_links).join(actions, STANDS).join(sources, sources.c.id == links.c.source_id)
+    has_ended = actions.c.kind.in_((ActionKind.REMOVE, ActionKind.RETIRE)), step.ended_at == links.c.withdrawn_at
+    rows = _of_records(connection, query.select_from(tables).where(*has_ended), record_ids)
     return [row for row in rows if row.completed_at and row.completed_at - row.ended_at < BRIEF_ABSENCE]
 
 
@@ -175,16 +145,19 @@ def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int,
         actions.c.kind,
     ).select_from(links.join(action_links).join(actions, DECIDES))
     found: dict[int, dict[object, AnyRow]] = defaultdict(dict)
-    for ids in chunked(list(record_ids)):
-        for row in connection.execute(query.where(links.c.record_id.in_(ids))):
-            if row.kind == ActionKind.RETIRE:
-                found[row.record_id][row.action_id] = row
-            elif row.withdrawn_at is None:
-                found[row.record_id][row.action_id, row.link_id] = row
+    for row in _of_records(connection, query, record_ids):
+        if row.kind == ActionKind.RETIRE:
+            found[row.record_id][row.action_id] = row
+        elif row.withdrawn_at is None:
+            found[row.record_id][row.action_id, row.link_id] = row
     return found
 
 
 def _links(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
     query = select(*links.c["id", "record_id", "target_id", "url", "layer"]).where(links.c.withdrawn_at.is_(None))
+    return _of_records(connection, query, record_ids)
+
+
+def _of_records(connection: Connection, query: Select[*tuple[Any, ...]], record_ids: Collection[int]) -> list[AnyRow]:
     chunks = chunked(list(record_ids))
-    return [link for ids in chunks for link in connection.execute(query.where(links.c.record_id.in_(ids)))]
+    return [row for ids in chunks for row in connection.execute(query.where(links.c.record_id.in_(ids)))]

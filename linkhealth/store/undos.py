@@ -43,12 +43,8 @@ def _is_being_restored() -> ColumnElement[bool]:
     applied, undo = catalogue_writes.alias(), catalogue_writes.alias()
     tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
     tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
-    found = (
-        select(step.c.link_id)
-        .select_from(tables)
-        .where(step.c.link_id == links.c.id, bar_to_undoing(applied).is_(None))
-    )
-    found = found.where(is_undo_open(action, applied, undo))
+    found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id)
+    found = found.where(bar_to_undoing(applied).is_(None), is_undo_open(action, applied, undo))
     return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
 
 

@@ -31,7 +31,7 @@ class Journal:
             self.save()
 
     def begin(self, chosen: Iterable[CatalogueChange]) -> None:
-        """Note that these changes may be made from now on, so that they can be undone even after a crash."""
+        """Note that these changes may be made from now on, so that undos and decisions allow for it after a crash."""
         self.add({change: EditResult(ChangeState.PENDING) for change in chosen})
         self.save()
 
