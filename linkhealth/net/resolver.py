@@ -115,14 +115,11 @@ class Resolver:
             async with self._pacing_lock:
                 await asyncio.sleep(self._gap)
         try:
-            answers = await asyncio.get_running_loop().run_in_executor(
-                self._threads, socket.getaddrinfo, hostname, None, socket.AF_UNSPEC, socket.SOCK_STREAM
-            )
+            answers = await asyncio.get_running_loop().run_in_executor(self._threads, _look_up, hostname)
         except (OSError, UnicodeError) as error:
             return error.with_traceback(None)
         self._control_name, self._worked_at, self._gap = hostname, time.monotonic(), self._gap * _RECOVERY
-        found = dict.fromkeys(ip_address(answer[4][0]) for answer in answers)
-        return sorted(found, key=lambda ip: ip.version)  # IPv6 is more often broken
+        return sorted(dict.fromkeys(answers), key=lambda ip: ip.version)  # IPv6 is more often broken
 
     def _cached(self, hostname: str) -> _Answer | None:
         expires, answer = self._cache.get(hostname, (0, None))
@@ -134,6 +131,17 @@ class Resolver:
             del self._cache[next(iter(self._cache))]
         self._cache[hostname] = time.monotonic() + _NAME_LIFETIME_SECONDS, answer
         return answer
+
+
+def _look_up(hostname: str) -> list[IPAddress]:
+    try:
+        answers = socket.getaddrinfo(hostname, None, socket.AF_UNSPEC, socket.SOCK_STREAM)
+    except OSError as error:
+        if _is_temporary(error):
+            raise
+        # glibc also says that there is no address when the query for IPv4 failed and the one for IPv6 found none.
+        answers = socket.getaddrinfo(hostname, None, socket.AF_INET, socket.SOCK_STREAM)
+    return [ip_address(answer[4][0]) for answer in answers]
 
 
 def _is_temporary(answer: _Answer) -> bool:

@@ -341,3 +341,17 @@ def test_a_crawl_that_is_told_to_stop_waits_for_no_silent_witness(agencies, web,
         assert crawl(context, CrawlScope(source="due"), stop=stop).was_interrupted
     assert len([seen for seen in web.log if "town" in seen.headers["host"]]) <= 2
     assert set(portal.column("health")) == {"healthy"}
+
+
+def test_a_name_is_not_dead_when_the_resolver_answers_only_the_query_for_ipv6(agencies, portal, monkeypatch):
+    portal.load([agencies.url(name) for name in OUTSIDE[:3]])
+    stub = socket.getaddrinfo
+
+    def getaddrinfo(host, port, family=0, *rest, **options):
+        if host == OUTSIDE[0] and family == socket.AF_UNSPEC:
+            raise socket.gaierror(socket.EAI_NODATA, "No address associated with hostname")
+        return stub(host, port, family, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    portal.crawl(0)
+    assert set(portal.column("health")) == {"healthy"}
