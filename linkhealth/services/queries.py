@@ -47,6 +47,7 @@ from linkhealth.store.trend import trend_since
 PAGE_SIZE = 50
 TREND_DAYS = 90
 _WORST_PUBLISHERS = 8
+_INDEXED_AT_ONCE = 100  # records; a search leaves more than these to the background
 
 
 class LinkQuery(LinkFilter):
@@ -203,7 +204,7 @@ def action(context: Context, action_id: int, limit: int, after: int) -> tuple[Pa
 
 def links(context: Context, query: LinkQuery) -> LinkPage:
     query = with_whole_publisher(context, query)
-    if query.q and not search_is_behind(context, by=search.BATCH):  # a page can wait for one batch
+    if query.q and not search_is_behind(context, by=_INDEXED_AT_ONCE):
         search.index_some(context.database)
     with context.database.read() as connection:
         paging = query.model_dump(include={"sort", "after", "limit"})

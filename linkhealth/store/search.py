@@ -38,7 +38,7 @@ BATCH = 1000  # records
 _MAX_QUERY_WORDS = 12
 _MAX_INDEXED_WORDS = 1000
 _SHORTEST_PREFIX = 3
-_SAMPLE = 300  # links
+_SAMPLE, _BY_CHANCE = 300, 3  # links
 
 link_words = Table(  # each database has its own kind of full-text index on it
     "link_words",
@@ -46,6 +46,8 @@ link_words = Table(  # each database has its own kind of full-text index on it
     Column("link_id", Id, primary_key=True, autoincrement=False),
     Column("words", Text, nullable=False),
 )
+
+_SPACED = literal(" ") + link_words.c.words + " "
 
 search_queue = Table(
     "search_queue",
@@ -107,38 +109,37 @@ def withdrawn_links(connection: Connection, text: str, limit: int) -> list[int]:
 
 
 def _has_words(connection: Connection, text: str) -> tuple[ColumnElement[bool], bool]:
-    whole = search_terms(url_variants(text)[-1])[:_MAX_QUERY_WORDS]
-    if not whole:
+    words = search_terms(url_variants(text)[-1])[:_MAX_QUERY_WORDS]
+    if not words:
         return false(), True
-    prefix = whole.pop() if len(whole[-1]) >= _SHORTEST_PREFIX else None
-    spaced = literal(" ") + link_words.c.words + " "
-    has_all = [spaced.contains(f" {word} ") for word in whole] + ([spaced.contains(f" {prefix}")] if prefix else [])
-    if not _are_common(connection, has_all):
-        matches = connection.scalars(_full_text(connection, whole, prefix).limit(FEW + 1)).all()
+    # As they stand among a link's words. The last may be a prefix, which has no space after it.
+    terms = [f" {word} " for word in words[:-1]] + [f" {words[-1]}" + " " * (len(words[-1]) < _SHORTEST_PREFIX)]
+    # The index is slow for common words, since PostgreSQL finds all matches before it returns one. A sample shows them.
+    last = connection.scalar(select(func.max(link_words.c.link_id))) or 0
+    step = last // _SAMPLE | 1  # odd, as the links of records often repeat a pattern
+    sample = connection.scalars(select(_SPACED).where(among(link_words.c.link_id, range(step, last, step)))).all()
+    if (sum(all(term in its for term in terms) for its in sample) - _BY_CHANCE) * step <= FEW:
+        rare = [term for term in terms if 5 * sum(term in its for its in sample) <= len(sample)] or terms
+        others = (_SPACED.contains(term) for term in terms if term not in rare)
+        matches = connection.scalars(_full_text(connection, rare).where(*others).limit(FEW + 1)).all()
         if len(matches) <= FEW:
             return among(links.c.id, matches), True
     # Not EXISTS, for which PostgreSQL would read the words of every link rather than stop when the page is full.
-    its_words = select(and_(*has_all)).where(link_words.c.link_id == links.c.id).correlate(links)
-    return func.coalesce(its_words.scalar_subquery(), False), False
+    has_all = select(and_(*map(_SPACED.contains, terms))).where(link_words.c.link_id == links.c.id).correlate(links)
+    return func.coalesce(has_all.scalar_subquery(), False), False
 
 
-def _are_common(connection: Connection, has_all: Sequence[ColumnElement[bool]]) -> bool:
-    """Whether a sample shows far more than FEW matches. PostgreSQL's index finds them all before it returns one."""
-    last = connection.scalar(select(func.max(link_words.c.link_id))) or 0
-    step = last // _SAMPLE | 1  # odd, as a record's links often repeat a pattern
-    in_sample = among(link_words.c.link_id, range(step, last, step))
-    hits = connection.execute(select(func.count()).where(in_sample, *has_all)).scalar_one()
-    return (hits - 3) * step > FEW  # the first few hits may be chance
-
-
-def _full_text(connection: Connection, whole: Sequence[str], prefix: str | None) -> Select[Any]:
-    """The ids of the links that have these words, and one with this prefix. Words hold only letters and digits."""
+def _full_text(connection: Connection, terms: Sequence[str]) -> Select[Any]:
+    """The ids of the links that have these terms, by the index. Terms hold only letters and digits."""
+    words = [(term.strip(), not term.endswith(" ")) for term in terms]
     if is_sqlite(connection):
         index = table("full_text", column("rowid"), column("full_text"))
-        query = " ".join([f'"{word}"' for word in whole] + ([f'"{prefix}"*'] if prefix else []))
-        return select(index.c.rowid).where(index.c.full_text.bool_op("MATCH")(query))
-    from sqlalchemy.dialects.postgresql import TSQUERY
+        query = " ".join(f'"{word}"' + "*" * is_prefix for word, is_prefix in words)
+        found = index.c.full_text.bool_op("MATCH")(query) & (link_words.c.link_id == index.c.rowid)
+    else:
+        from sqlalchemy.dialects.postgresql import TSQUERY
 
-    query = " & ".join([f"'{word}'" for word in whole] + ([f"'{prefix}':*"] if prefix else []))
-    indexed: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(link_words.words, ' '))")
-    return select(link_words.c.link_id).where(indexed.bool_op("@@")(cast(query, TSQUERY)))
+        query = " & ".join(f"'{word}'" + ":*" * is_prefix for word, is_prefix in words)
+        indexed: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(link_words.words, ' '))")
+        found = indexed.bool_op("@@")(cast(query, TSQUERY))
+    return select(link_words.c.link_id).where(found)
