@@ -167,6 +167,7 @@ class _Harvest:
         started = self._context.clock()  # a harvest may miss what is written to the catalogue while it reads
         with self._context.database.write() as connection:
             end_overtaken(connection, self._source.name, started, MAY_BE_MADE)
+        writer.begin()
         try:
             with reading_with(self._rules.options):
                 self._read()

@@ -119,13 +119,18 @@ class CatalogueWriter:
         self.counts.withdrawn = len(missing_records)
         return withdrawn + sum(self._withdraw(among(links.c.id, ids), (), now) for ids in chunked(self._left_links()))
 
+    def begin(self) -> None:
+        """Start a harvest. If it is killed or held, what it has brought still counts as new at the next."""
+        self._update_source(held_at_version=self._baseline)
+
     def close(self, now: datetime, problem: str | None, is_held: bool = False) -> None:
-        """After a harvest that is held, the next is measured against the same baseline, and not against its result."""
         self.flush()
-        values: dict[str, object] = {"harvested_at": now, "problem": problem} | (
-            {} if problem else {"completed_at": now}
+        completed = {} if problem else {"completed_at": now}
+        self._update_source(
+            harvested_at=now, problem=problem, held_at_version=self._baseline if is_held else None, **completed
         )
-        values["held_at_version"] = self._baseline if is_held else None
+
+    def _update_source(self, **values: object) -> None:
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.id == self.source_id).values(values))
 

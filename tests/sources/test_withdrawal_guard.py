@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 
+from linkhealth.services import ingest as service
 from tests.records.samples import iso
 from tests.sources.test_files import keys, put, zipped
 from tests.support.web import Reply
@@ -209,3 +210,16 @@ def test_a_file_that_is_renamed_as_all_its_links_move_needs_no_force(ingest, tmp
     ingest({"2025.csv": table(25)})
     (tmp_path / "records/2025.csv").unlink()
     assert "25 links corrected" in ingest({"2026.csv": MIRRORS})
+
+
+def test_what_an_interrupted_harvest_brought_does_not_make_up_for_the_loss_at_the_next(portal, tmp_path):
+    def interrupt(doing, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    (file := tmp_path / "links.csv").write_text(table(30))
+    portal.run("ingest", file)
+    file.write_text(table(4100, "b"))
+    with portal.context() as context, pytest.raises(KeyboardInterrupt):
+        service.ingest(context, [str(file)], progress=interrupt)
+    assert "30 of its 30 records are gone" in portal.run("ingest", file, exit_code=3).stderr
