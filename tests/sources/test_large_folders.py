@@ -1,16 +1,33 @@
 """A folder that is large enough for a second process to help with."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from linkhealth.sources.worker import can_have_worker
 from tests.support.programs import LINKHEALTH, eventually, running
+
+pytestmark = pytest.mark.skipif(not can_have_worker(), reason="needs two cores")
 
 RECORD = """<dc xmlns="http://www.openarchives.org/OAI/2.0/oai_dc/" xmlns:d="http://purl.org/dc/elements/1.1/">
 <d:identifier>r{0:04}</d:identifier><d:description>See https://maps.example/{0:04}</d:description></dc>"""
+
+
+def worker_of(process):
+    """The id of the second process, as soon as it has started."""
+    while process.poll() is None:
+        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+            with suppress(OSError):  # it was another, and has ended
+                if b"LokyProcess" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return int(child)
+        time.sleep(0.005)
+    pytest.fail("no second process was started")
 
 
 @pytest.fixture
@@ -41,8 +58,7 @@ def test_a_script_that_calls_ingest_is_not_run_again(portal, folder, tmp_path):
 
 def test_no_process_outlives_an_ingest_that_is_killed(portal, folder):
     with running([*LINKHEALTH, "--config", portal.config, "ingest"], stdout=subprocess.PIPE) as ingest:
-        children = Path(f"/proc/{ingest.pid}/task/{ingest.pid}/children")
-        eventually(lambda: len(children.read_text().split()) == 2)  # the worker, and loky's resource tracker
+        worker_of(ingest)
         ingest.kill()
         os.set_blocking(ingest.stdout.fileno(), False)
         eventually(lambda: ingest.stdout.read() == b"")  # they all held this pipe
@@ -53,3 +69,10 @@ def test_a_script_in_the_working_folder_is_not_taken_for_a_module(portal, folder
     command = [Path(sys.executable).with_name("linkhealth"), "--config", portal.config, "ingest"]
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert output.stderr == "many: 800 records (800 new, 0 changed, 0 withdrawn).\n"
+
+
+def test_a_second_process_that_is_killed_leaves_the_harvest_incomplete(portal, folder):
+    with running([*LINKHEALTH, "--config", portal.config, "ingest"], stderr=subprocess.PIPE) as ingest:
+        os.kill(worker_of(ingest), signal.SIGKILL)
+        assert b"the second process that read its files was killed" in ingest.stderr.read()
+        assert ingest.wait() == 3
