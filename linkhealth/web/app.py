@@ -95,7 +95,7 @@ def create_app(context: Context, *, token: str, file: ConfigurationFile | None =
     curators_only = [Depends(guard), Depends(known_parameters_only), Depends(act_once, scope="function")]
     for router in (api.router, outbox_pages.api, changes.router, reports.router, repairs.api, access.api):
         app.include_router(router, dependencies=curators_only)
-    app.include_router(metrics.router, dependencies=curators_only)
+    app.include_router(metrics.router, dependencies=[Depends(guard)])  # a scraper may send parameters of its own
     app.include_router(downloads.router, dependencies=curators_only, tags=["Files"])
     for router in (pages.router, access.pages, forms.router, repairs.pages, outbox_pages.router):
         app.include_router(router, dependencies=curators_only, include_in_schema=False)

@@ -90,3 +90,8 @@ def test_no_route_shows_a_viewer_a_secret_or_a_held_digest(portal, routes):
 def test_a_program_with_a_wrong_token_is_not_given_the_sign_in_page_as_its_download(portal):
     with visiting(portal, headers={"Authorization": "Bearer revoked"}) as api:
         assert [api.get(path).status_code for path in ("/links.csv", "/report.html")] == [401, 401]
+
+
+def test_a_scraper_may_add_parameters_of_its_own(portal):
+    with visiting(portal, headers=BEARER) as api:
+        assert "linkhealth_records" in api.get("/metrics", params={"format": "prometheus"}).text
