@@ -1,5 +1,8 @@
 """The desk's CSV files."""
 
+import html
+import re
+
 from tests.support.desk import BEARER, visiting
 
 RELEASED_COLUMNS = {
@@ -14,3 +17,13 @@ def test_the_columns_of_the_first_release_keep_their_places(portal):
     with visiting(portal, headers=BEARER) as site:
         for path, columns in RELEASED_COLUMNS.items():
             assert site.get(path).content.decode("utf-8-sig").startswith(columns)
+
+
+def test_the_download_of_a_search_for_a_url_with_a_secret_has_the_links_of_the_page(portal):
+    urls = [f"https://files.example/get?key={key}" for key in ("first-key", "second-key")]
+    portal.load(urls)
+    with visiting(portal, headers=BEARER) as site:
+        page = site.get("/links", params={"q": urls[0]}).text
+        download = html.unescape(re.search(r'href="(/links.csv[^"]*)', page)[1])
+        assert "Dataset 1" not in page and "Dataset 1" not in site.get(download).text
+        assert "Dataset 0" in site.get(download).text and f'name="q" value="{urls[0]}"' in page
