@@ -108,17 +108,18 @@ class DigestRule:
         def may_tell(news: str, link: LinkView) -> bool:
             return limited_to is None or _item(news, link) in limited_to
 
+        untold = [change for change in state.changes if change.is_news_to(state.address)]
         for message in state.messages:  # a curator's own message goes at once, and alone
             if links := [link for link in state.links_of(message) if may_tell("new", link)]:
+                changing = {change.link.target_id for change in untold}  # a notice would pass for news of the change
                 first = {
                     link.target_id: Notification(link.last_ok_at, now, 0)
                     for link in links
-                    if not state.open_notice(link)
+                    if not state.open_notice(link) and link.target_id not in changing
                 }
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        untold = [change for change in state.changes if change.is_news_to(state.address)]
         for news, is_retraction in ("retraction", True), ("change", False):
             alike = (change.link for change in untold if bool(change.retracted_at) == is_retraction)
             if links := [link for link in alike if may_tell(news, link)]:

@@ -16,7 +16,7 @@ from linkhealth.settings import Settings
 from linkhealth.store import shares
 from linkhealth.store.availability import days_checked, first_day_checked
 from linkhealth.store.database import AnyRow
-from linkhealth.store.downtimes import LinkDowntime, Told, downtimes_between
+from linkhealth.store.downtimes import LinkDowntime, Told, custodians_of_shared_targets, downtimes_between
 from linkhealth.store.scope import EVERYTHING, Scope, source_names
 
 DEFAULT_LIMIT = 25
@@ -115,7 +115,7 @@ def build_period_report(
     """Each list of incidents has at most `limit`. The other lists are whole, and the worst come first in them."""
     zone = settings.calendar.zone
     start, end = period.start(zone), period.end(zone)
-    counter = _Counter(start, end, now, limit, Told(connection))
+    counter = _Counter(start, end, now, limit, Told(connection), custodians_of_shared_targets(connection, settings))
     whole = _Group(
         shares.shares_before(connection, scope, start),
         shares.shares_before(connection, scope, end),
@@ -165,6 +165,7 @@ class _Counter:
     now: datetime
     limit: int
     told: Told
+    custodians: dict[int, str | None]  # mail is noted by target, so these links' own must be picked out
 
     def by(self, whole: _Group, name_of: Callable[[Any], str | None]) -> list[GroupFigures]:
         groups: dict[str | None, _Group] = defaultdict(_Group)
@@ -214,7 +215,8 @@ class _Counter:
         endings: dict[str, int] = {}
         told: set[str] = set()
         for each in members:
-            told.update(self.told.since(each.target_id, each.began_at) if each.told is None else each.told.split())
+            of_target = self.told.since(each.target_id, each.began_at) if each.told is None else each.told.split()
+            told.update(address for address in of_target if self.custodians.get(each.link_id, address) == address)
             if each.ending:
                 endings[each.ending] = endings.get(each.ending, 0) + 1
         still_open = len(members) - sum(endings.values())

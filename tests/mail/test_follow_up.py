@@ -3,9 +3,9 @@
 import pytest
 
 from linkhealth.services.outbox import NewIncidentMessage, write_to_custodians
-from linkhealth.services.reports import period_report
+from linkhealth.services.reports import Scope, period_report
 from linkhealth.store.actions import settle_proposal
-from tests.apply.test_interplay import leave_to_custodian
+from tests.apply.test_interplay import leave_to_custodian, undo
 from tests.mail.office import RIVERS, ROADS, A, B, C, row, signed_link, to
 from tests.support.browser import chromium
 from tests.support.desk import serving, visiting
@@ -138,3 +138,33 @@ def test_a_report_does_not_take_mail_about_an_earlier_failure_for_mail_about_thi
     assert told() == [[RIVERS], []]
     office.mend(8, A)
     assert told() == [[RIVERS], []]
+
+
+def test_a_report_on_a_part_names_no_custodian_of_another_part_that_shares_a_link(each_office):
+    def told(source):
+        with office.portal.context(5) as context:
+            return [each.told for each in period_report(context, None, None, Scope(source)).longest_incidents]
+
+    office = each_office
+    office.load(A)
+    office.load(row(A, "documentation", custodian="parks@agency.example"), name="parks")
+    office.load(A, name="roads", custodian=ROADS)
+    office.break_by(3, A)
+    assert to(office.notify(3)) == [RIVERS, ROADS]
+    expected = [[[RIVERS]], [[]], [[RIVERS, ROADS]]]
+    assert [told(source) for source in ("rivers", "parks", None)] == expected
+    office.mend(4, A)
+    office.load(A, custodian="successor@agency.example")
+    assert [told(source)[0] for source in ("roads", "parks")] == [[ROADS], []]
+
+
+def test_a_curators_message_does_not_stand_in_for_a_retraction(office):
+    office.load(row(A, "documentation"))
+    office.break_by(3, A)
+    leave_to_custodian(office.portal, A, C, "edit_harvested", day=3)
+    assert C in office.one(3)
+    undo(office.portal, 1, day=4)
+    with office.portal.context(4) as context:
+        write_to_custodians(context, NewIncidentMessage(cause="folder https://files.example/data/"), "a curator")
+    assert C not in office.one(4)
+    assert "Do not change it to" in office.one(5)
