@@ -223,8 +223,9 @@ class _Counter:
         days = ((min(until, max(self.now, began_at)) if still_open else until) - began_at) / _DAY
         links = len({each.link_id for each in members})
         ended_at = None if still_open else until
+        subject = cause.where([each.url for each in members])
         return PeriodIncident(
-            cause.kind, cause.subject, links, began_at, ended_at, round(days, 1), still_open, endings, sorted(told)
+            cause.kind, subject, links, began_at, ended_at, round(days, 1), still_open, endings, sorted(told)
         )
 
 

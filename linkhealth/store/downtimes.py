@@ -71,6 +71,7 @@ class LinkDowntime(NamedTuple):
     ended_at: datetime | None
     ending: str | None
     told: str | None
+    url: str  # the target's
 
 
 def update_downtimes(database: Database, now: datetime) -> None:
@@ -111,7 +112,8 @@ def backfill_downtimes(connection: Connection) -> None:
 def downtimes_between(connection: Connection, scope: Scope, start: datetime, end: datetime) -> list[LinkDowntime]:
     """The downtimes that overlap the period, as they stood at its end, in the order in which they began."""
     by_then = {name: case((_c[at] < end, _c[name])) for name, at in _KNOWN_AT.items()}
-    query = select(*(by_then.get(name, _c[name]) for name in LinkDowntime._fields))
+    columns = {**_c, **by_then, "url": targets.c.url}
+    query = select(*(columns[name] for name in LinkDowntime._fields)).join_from(downtimes, targets)
     query = query.where(or_(_IS_OPEN, _c.ended_at >= start), _c.began_at < end, *scope.conditions(downtimes))
     return list(map(LinkDowntime._make, connection.execute(query.order_by(_c.began_at, _c.id))))
 

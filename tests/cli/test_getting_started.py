@@ -11,6 +11,7 @@ def test_a_rehearsal_goes_from_the_first_crawl_to_a_corrected_record_and_its_rep
     origin = web.host(files)
     portal.catalogue([f"{origin}/Zones.zip"], write=True)
     portal.run("run")
+    assert portal.run("plan", "--simulate-day", 8).stdout != portal.run("plan").stdout
 
     files["/zones.zip"] = files.pop("/Zones.zip")
     portal.crawl(1)
@@ -29,3 +30,4 @@ def test_a_rehearsal_goes_from_the_first_crawl_to_a_corrected_record_and_its_rep
     yesterday = datetime.now(UTC).date() - timedelta(days=1)
     report = json.loads(portal.run("report", "--from", yesterday, "--format", "json", "--simulate-day", 7).stdout)
     assert (report["broke"], report["corrected"], round(report["median_days_to_repair"])) == (1, 1, 5)
+    assert [each["subject"] for each in report["longest_incidents"]] == [f"{origin}/Zones.zip"]

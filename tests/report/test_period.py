@@ -56,22 +56,22 @@ def check_the_figures(portal):
     }
     assert incidents(march["longest_incidents"]) == [
         ("lost.example", 30.9, {}, 1),  # the clocks went forward on 29 March
-        ("https://files.example/back/", 10, {"recovered": 1}, 0),
-        ("https://files.example/moved/", 3.9, {}, 1),
+        ("https://files.example/back/a.zip", 10, {"recovered": 1}, 0),
+        ("https://files.example/moved/a.zip", 3.9, {}, 1),
         ("blip.example", 2, {"recovered": 1}, 0),
         ("maps.example", 2, {}, 1),
     ]
     assert incidents(april["longest_incidents"]) == [
         ("lost.example", 45, {"removed": 1}, 0),
-        ("https://files.example/manual/", 21, {}, 1),
-        ("https://files.example/moved/", 6, {"corrected": 1}, 0),
+        ("https://files.example/manual/a.html", 21, {}, 1),
+        ("https://files.example/moved/a.zip", 6, {"corrected": 1}, 0),
         ("maps.example", 3, {"recovered": 1}, 0),
     ]
     closed = march["longest_incidents"][1]
     assert (closed["began_at"], closed["ended_at"]) == ("2026-03-09T23:30:00+00:00", "2026-03-19T23:30:00+00:00")
     assert {each["subject"]: each["told"] for each in march["open_incidents"]} == {
         "lost.example": ["data@rivers.example"],
-        "https://files.example/moved/": [],
+        "https://files.example/moved/a.zip": [],
         "maps.example": [],
     }
     assert [march["working_by_day"][f"2026-03-0{day}"]["working"] for day in (4, 5, 6, 7)] == [5, 4, 4, 5]
