@@ -24,9 +24,12 @@ _RULE = "=" * 72
     help="Release this custodian's digest, as --dry-run shows it, or with 'all' every one. It can be repeated.",
 )
 @click.option("--shown", metavar="VERSION", help="Release one digest only if it is still as --dry-run showed it.")
+@click.option("--revoke-links", is_flag=True, help="End every signed link in earlier mail, and send nothing.")
 @simulate_day_option
 @config_option
-def notify(dry_run: bool, released: Sequence[str], shown: str | None, simulate_day: int | None) -> None:
+def notify(
+    dry_run: bool, released: Sequence[str], shown: str | None, revoke_links: bool, simulate_day: int | None
+) -> None:
     """Send the mail that is due.
 
     A custodian gets at most one digest a day, and only when there is news or a reminder is due. Mail that cannot go
@@ -38,7 +41,15 @@ def notify(dry_run: bool, released: Sequence[str], shown: str | None, simulate_d
         raise click.UsageError("--release sends mail, so it cannot be part of a dry run.")
     if shown and not released:
         raise click.UsageError("--shown goes with --release.")
+    if revoke_links and (dry_run or released):
+        raise click.UsageError("--revoke-links cannot go with --dry-run or --release.")
     context = connect(load(), writes=not dry_run, simulate_day=simulate_day)
+    if revoke_links:
+        from linkhealth.services.custodians import revoke_tokens
+
+        revoke_tokens(context)
+        warn("The page links and unsubscribe links in earlier mail no longer work. The next mail has new ones.")
+        return
     if released:
         from linkhealth.services.outbox import release
 

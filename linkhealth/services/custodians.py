@@ -18,7 +18,7 @@ from linkhealth.store.custodian_changes import custodian_changes
 from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.mail_links import links_told_to
-from linkhealth.store.outbox import last_language, signing_key
+from linkhealth.store.outbox import last_language, replace_signing_key, signing_key
 from linkhealth.store.proposals import latest_proposals, propose_url
 
 PAGE_SIZE = 50
@@ -92,6 +92,12 @@ def propose(context: Context, address: str, link_id: int, url: str, note: str) -
 def tokens(context: Context) -> Tokens:
     with context.database.read() as connection:
         return Tokens(signing_key(connection))
+
+
+def revoke_tokens(context: Context) -> None:
+    """End every page link and unsubscribe link that has been mailed."""
+    with context.database.write() as connection:
+        replace_signing_key(connection)
 
 
 def has_unsubscribed(context: Context, address: str) -> bool:

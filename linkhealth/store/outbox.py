@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from secrets import token_hex
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -184,3 +185,7 @@ def _set(connection: Connection, message: OutboxEntry, **values: object) -> None
 def signing_key(connection: Connection) -> str:
     """The key that signs the links in custodians' mail."""
     return str(connection.execute(select(mailroom.c.signing_key)).scalar_one())
+
+
+def replace_signing_key(connection: Connection) -> None:
+    connection.execute(mailroom.update().values(signing_key=token_hex(32)))

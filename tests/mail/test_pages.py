@@ -52,6 +52,18 @@ def test_a_custodian_sees_and_touches_their_own_links_alone(each_office):
         assert each_office.everything_stored()["check_requests"] == []
 
 
+def test_revoked_links_open_nothing_and_the_next_mail_has_one_that_works(office):
+    digest = told(office)[0]
+    links = [signed_link(digest, path) for path in ("/custodian", "/unsubscribe")]
+    with visiting(office.portal, 3) as client:
+        office.portal.run("notify", "--revoke-links", "--dry-run", exit_code=2)
+        assert all(client.get(link).is_success for link in links)
+        office.portal.run("notify", "--revoke-links")
+        assert all(client.get(link).is_client_error for link in links)
+        office.break_by(20, A, B, C)
+        assert client.get(signed_link(office.notify(20)[0], "/custodian")).is_success
+
+
 def test_a_link_given_to_another_custodian_leaves_the_page(office):
     link = signed_link(told(office)[0], "/custodian")
     office.portal.configure(custodians=[{"host": "files.example", "address": ROADS}])
