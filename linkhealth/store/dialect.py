@@ -92,6 +92,8 @@ def enable_concurrent_reads(connection: Connection) -> None:
 def begin_writing(connection: Connection, for_long: bool) -> None:
     """SQLite has one writer at a time. On PostgreSQL, writers lock only the rows that they change."""
     if is_sqlite(connection):
+        if not for_long:  # a statement that changes many rows keeps a journal, which would go to a temporary file
+            connection.exec_driver_sql("PRAGMA temp_store = MEMORY")
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     elif not for_long:  # the timeout frees the locks of a machine that has vanished
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")

@@ -56,7 +56,8 @@ class LinkBatch:
         for link_id, record, row, values in self._links:
             values.update(record_id=record["id"], target_id=row["id"], own=row["own"])
             if link_id is None:
-                new.append(values | {"since_version": version})
+                values["since_version"] = version
+                new.append(values)
             else:
                 changed.append(values | {"link": link_id})
         insert_many(connection, links, new)

@@ -135,11 +135,11 @@ def _full_text(connection: Connection, terms: Sequence[str]) -> Select[Any]:
     if is_sqlite(connection):
         index = table("full_text", column("rowid"), column("full_text"))
         query = " ".join(f'"{word}"' + "*" * is_prefix for word, is_prefix in words)
-        found = index.c.full_text.bool_op("MATCH")(query) & (link_words.c.link_id == index.c.rowid)
+        found = [index.c.full_text.bool_op("MATCH")(query), link_words.c.link_id == index.c.rowid]
     else:
         from sqlalchemy.dialects.postgresql import TSQUERY
 
         query = " & ".join(f"'{word}'" + ":*" * is_prefix for word, is_prefix in words)
         indexed: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(link_words.words, ' '))")
-        found = indexed.bool_op("@@")(cast(query, TSQUERY))
-    return select(link_words.c.link_id).where(found)
+        found = [indexed.bool_op("@@")(cast(query, TSQUERY))]
+    return select(link_words.c.link_id).where(*found)
