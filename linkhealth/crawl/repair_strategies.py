@@ -70,23 +70,12 @@ class Strategies:
         found = [
             (url, one.candidate.repair.url(url)) for url, one in repaired[:: len(repaired) // _MOST_EXAMPLES + 1] if one
         ]
-        vouching, verified = [*redirects, *corrections], {*redirects, *found}
-        # A folder of other files with the same names and sizes, which may yet share one file with the lost folder.
-        twins = [
-            (lost.target.url, one.candidate.repair.url(lost.target.url))
-            for lost in self._open()
-            if (one := lost.finding) and one.assessment.evidence.code == "other_bytes"
-        ][:_MOST_EXAMPLES]
+        vouching = [*redirects, *corrections]
         witnesses = {pair for pair in vouching if not is_other_edition(*pair)}
         for rewrite, examples in (await asyncio.to_thread(learn, [*vouching, *found]))[:_MOST_CONSIDERED]:
             if len(self._rewrites_tried) >= _MOST_REWRITES:
                 return
-            if len({old for old, _ in examples & witnesses}) >= 2:
-                voucher = Voucher.NEIGHBOURS
-            elif examples & verified and not any(rewrite.apply(old) == new for old, new in twins):
-                voucher = Voucher.REPAIR
-            else:
-                voucher = Voucher.NOBODY
+            voucher = Voucher.NEIGHBOURS if len({old for old, _ in examples & witnesses}) >= 2 else Voucher.NOBODY
             if rewrite not in self._rewrites_tried and await self._try_rewrite(rewrite, self._open(), voucher):
                 self._rewrites_tried.add(rewrite)
 

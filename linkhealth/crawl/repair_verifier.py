@@ -43,7 +43,8 @@ from linkhealth.store.repair_search import LostTarget
 from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
-_SETTLED = ("other_edition", "nothing_to_compare", "same_start")  # doubts about an address, once it has been verified
+# Doubts about an address that end once it has been verified.
+_SETTLED = ("other_edition", "nothing_to_compare", "same_start", "was_replaced")
 _WHOLE = RequestOptions(limit=5_000_000, sink=BytesIO)
 _MOST_READ_WHOLE = 200_000_000  # bytes, in one host's search
 
@@ -77,7 +78,7 @@ class Verifier:
                 attempts.append(Attempt(result.verdict.outcome, None, is_final))
                 continue
             after = result.verdict.fingerprint
-            assessment = await self._by_checksum(lost, candidate, after) or await self._assess(lost, candidate, after)
+            assessment = await self._assess(lost, candidate, after)
             if not assessment.is_verified:
                 assessment = await self.with_made_up_name(lost, candidate, assessment)
             if assessment == UNTESTED:
@@ -157,6 +158,8 @@ class Verifier:
         return None
 
     async def _assess(self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None) -> Assessment:
+        if by_checksum := await self._by_checksum(lost, candidate, after):
+            return by_checksum
         before = lost.fingerprint
         if before and after and before.digest and before.size == after.size and before.from_end != after.from_end:
             options = RequestOptions(limit=FIRST_BYTES, ranged=True, from_end=before.from_end)

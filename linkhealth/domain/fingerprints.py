@@ -19,7 +19,8 @@ declare_messages(
     other_bytes="It has the same size, but other bytes.",
     bytes_not_compared="Its bytes could not be compared with those of the old file.",
     other_title="Its title is “{new}”, and was “{old}”.",
-    other_text="It has the same title, but another text.",
+    other_text="Its text differs.",
+    titles_not_compared="It has the same text, but only one of the two titles is known.",
     other_fields="It has the same title, but other fields, scales or filters.",
     title_was_shared="Several layers had the title “{title}”.",
 )
@@ -79,7 +80,7 @@ def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
     if old.kind is Kind.PAGE and old.digest == new.digest and old.name == new.name and old.name:
         return None  # a new site may add its own name to the title
     if old.title != new.title:
-        return message("other_title", old=old.title, new=new.title)
+        return title_difference(old, new)
     is_shared = old.is_shared or new.is_shared
     if old.kind is Kind.LAYER:
         if old.name != new.name and old.digest and new.digest and old.digest != new.digest:
@@ -87,6 +88,13 @@ def difference(old: Fingerprint, new: Fingerprint) -> Message | None:
         return message("title_was_shared", title=old.title) if is_shared and old.name != new.name else None
     is_near = new.digest and old.title and not is_shared and old.name == new.name and _distance(old, new) <= _NEAR
     return None if is_near or old.digest == new.digest else message("other_text")
+
+
+def title_difference(old: Fingerprint, new: Fingerprint) -> Message:
+    """For two whose titles differ. The title of a page that needs our account is not kept."""
+    if old.kind is Kind.PAGE and not (old.title and new.title):
+        return message("titles_not_compared" if old.digest == new.digest else "other_text")
+    return message("other_title", old=old.title, new=new.title)
 
 
 def is_identical(old: Fingerprint, new: Fingerprint) -> bool:

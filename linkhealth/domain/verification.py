@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import unquote
 
-from linkhealth.domain.fingerprints import Fingerprint, Kind, difference, is_identical, is_unrecognisable
+from linkhealth.domain.fingerprints import (
+    Fingerprint,
+    Kind,
+    difference,
+    is_identical,
+    is_unrecognisable,
+    title_difference,
+)
 from linkhealth.domain.look_alikes import may_be_another
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
@@ -26,7 +33,6 @@ declare_messages(
     vouched_by_probe="It passes the link's own check.",
     vouched_by_curator="What the old address gave is not known. A curator gave the move.",
     vouched_by_redirect="The link itself redirects there, and the name is kept.",
-    vouched_by_repair="It has the same name and exact size, and another link has moved alike.",
     vouched_by_neighbours="What the old address gave is not known. Other links moved alike, and the name is kept.",
     other_edition="Its year or version differs, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
@@ -41,7 +47,6 @@ class Voucher(Enum):
     """Who says that a link has moved in a certain way."""
 
     NOBODY = auto()
-    REPAIR = auto()  # another link's verified repair, which is enough only beside an exact size
     NEIGHBOURS = auto()  # two other links' redirects or corrections
     REDIRECT = auto()  # the link's own
     CURATOR = auto()
@@ -107,17 +112,14 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
     if before and before.size and may_be_another(old, new, before):
         return Assessment(False, message("same_start"))
     is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))
-    # A size that other files have too is their format's, and so another edition would keep it.
-    is_size_kept = before and after and before.size and before.size == after.size and not before.telling_steps
-    if is_name_kept and (is_size_kept if voucher is Voucher.REPAIR else voucher is not Voucher.NOBODY):
+    if is_name_kept and voucher is not Voucher.NOBODY:
         return UNTESTED
     return Assessment(False, message("nothing_to_compare"))
 
 
 def replaced(before: Fingerprint, after: Fingerprint) -> Assessment:
     """For a candidate that is nothing like what the link gave."""
-    other_title = message("other_title", old=before.title, new=after.title)
-    return Assessment(False, other_title if before.kind is after.kind else message("other_kind"))
+    return Assessment(False, title_difference(before, after) if before.kind is after.kind else message("other_kind"))
 
 
 def vouched(voucher: Voucher) -> Assessment:

@@ -13,7 +13,8 @@ from linkhealth.domain.messages import Message, from_json, to_json
 from linkhealth.domain.notices import Notice
 from linkhealth.store.dialect import Id, UtcDateTime, among
 from linkhealth.store.fingerprints import fingerprints
-from linkhealth.store.schema import links, metadata, records
+from linkhealth.store.schema import IS_CURRENT, links, metadata, records
+from linkhealth.store.successors import is_renumbered_since
 
 Standing = dict[str, tuple[Message, datetime]]  # by kind: the notice, and since when it stands
 
@@ -27,6 +28,8 @@ notices = Table(
     Index("notices_by_kind", "kind", "target_id"),
 )
 _WORKS = links.c.health + "" == Health.HEALTHY  # the sum keeps planners off that index
+# A link that was corrected to a layer's number after that number changed hands means the layer that has it now.
+_IS_MEANT = (notices.c.kind == Notice.CHANGED) & is_renumbered_since(notices.c.since)
 
 
 def notices_of_targets(connection: Connection, target_ids: Collection[int]) -> dict[int, Standing]:
@@ -46,6 +49,16 @@ def replace_notices(connection: Connection, changed: Mapping[int, Standing]) -> 
         connection.execute(notices.delete().where(among(notices.c.target_id, list(changed))))
     if rows:
         connection.execute(notices.insert(), rows)
+
+
+def forget_former_layers(connection: Connection, target_ids: Collection[int]) -> None:
+    """Where no link means the layer that had a target's number before, the present layer is the one to follow."""
+    if not target_ids:
+        return
+    means_former = select(links.c.id).where(links.c.target_id == notices.c.target_id, IS_CURRENT, ~_IS_MEANT).exists()
+    settled = notices.delete().where(among(notices.c.target_id, target_ids), notices.c.kind == Notice.CHANGED)
+    ids = connection.scalars(settled.where(~means_former).returning(notices.c.target_id)).all()
+    connection.execute(fingerprints.update().where(among(fingerprints.c.target_id, ids)).values(before_redirect=None))
 
 
 def notices_of_links(connection: Connection, now: datetime, link_ids: Collection[int]) -> dict[int, list[Message]]:
@@ -78,7 +91,8 @@ def _with(kind: Notice, now: datetime) -> Select[Any]:
 
 
 def _stored() -> Select[Any]:
-    return select(links.c.id).join_from(notices, links, links.c.target_id == notices.c.target_id).where(_WORKS)
+    query = select(links.c.id).join_from(notices, links, links.c.target_id == notices.c.target_id)
+    return query.where(_WORKS, ~_IS_MEANT)
 
 
 def _stale(now: datetime) -> Select[Any]:

@@ -1,6 +1,6 @@
 """Stores what checks show beside health: fingerprints, notices, and the repairs that a probe comes across."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -8,20 +8,22 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Health, Outcome
-from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable, shares_title_word
+from linkhealth.domain.file_types import WEB_PAGES, extension_of
+from linkhealth.domain.fingerprints import Fingerprint, Kind, is_unrecognisable, shares_title_word
 from linkhealth.domain.listed import FILE_ONLY_LISTED
 from linkhealth.domain.messages import Message, message
 from linkhealth.domain.notices import CHANGE_IS_SHOWN_FOR, Notice, has_shrunk, notices_of_change
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.rewrites import differing_prefixes
 from linkhealth.domain.targets import Target
+from linkhealth.domain.urls import path_of
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.domain.verification import Assessment, Candidate, Voucher, assess
 from linkhealth.store.checks import Check
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many
 from linkhealth.store.fingerprints import decode, encode, fingerprints, original_of, with_version
-from linkhealth.store.notices import Standing, notices_of_targets, replace_notices
+from linkhealth.store.notices import Standing, forget_former_layers, notices_of_targets, replace_notices
 from linkhealth.store.repair_search import forget_search
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
 from linkhealth.store.schema import targets
@@ -31,7 +33,9 @@ _UNCOMPARED = Assessment(True, message("vouched_by_probe"))
 _UNKNOWN = encode(Fingerprint())
 
 
-def store_observations(connection: Connection, checked: Sequence[tuple[int, Target, Check]]) -> list[int]:
+def store_observations(
+    connection: Connection, checked: Sequence[tuple[int, Target, Check]], last_checked: Mapping[int, datetime | None]
+) -> list[int]:
     """Call it once the locked targets have their new health. Returns those whose verified repair has changed."""
     ids = [target_id for target_id, _, _ in checked]
     query = select(
@@ -41,12 +45,13 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
     query = query.add_columns(*fingerprints.c["latest", "before_redirect", "versions"])
     query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
     rows, standing = {row.id: row for row in connection.execute(query)}, notices_of_targets(connection, ids)
-    findings, notices, recovered, shown_differently = {}, {}, [], []
+    findings, notices, recovered, reused, shown_differently = {}, {}, [], [], []
     prints: list[dict[str, Any]] = []
     for target_id, target, (now, verdict) in checked:
         row = rows[target_id]
         if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
-            if not row.latest and row.listed_size is not None:
+            # A listing's size is a file's fingerprint, and a fetch of a web page gives another kind.
+            if not row.latest and row.listed_size is not None and extension_of(path_of(target.url)) not in WEB_PAGES:
                 listed = Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
                 prints += _fingerprint_rows(row, listed, False, now)
             continue
@@ -60,8 +65,12 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
             continue
         if row.repairs_tried_at:
             recovered.append(target_id)
-        if (current := _notices(row, standing[target_id], verdict, now)) != standing[target_id]:
+        if (current := _notices(row, standing[target_id], verdict, now, last_checked[target_id])) != standing[
+            target_id
+        ]:
             notices[target_id] = current
+        if target.layer and Notice.CHANGED in current:
+            reused.append(target_id)
         if new := verdict.fingerprint:  # a lapsed domain may show a parking page for long before it redirects
             in_doubt = bool(finding and not finding.assessment.is_verified) or is_unrecognisable(_original(row), new)
             prints += _fingerprint_rows(row, new, in_doubt, now)
@@ -69,6 +78,7 @@ def store_observations(connection: Connection, checked: Sequence[tuple[int, Targ
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
     insert_many(connection, fingerprints, prints)
     replace_notices(connection, notices)
+    forget_former_layers(connection, reused)
     write_findings(connection, findings)
     forget_search(connection, recovered)
     return shown_differently
@@ -114,14 +124,18 @@ def _fingerprint_rows(row: AnyRow, new: Fingerprint, in_doubt: bool, now: dateti
         }
 
 
-def _notices(row: AnyRow, standing: Standing, verdict: Verdict, now: datetime) -> Standing:
+def _notices(
+    row: AnyRow, standing: Standing, verdict: Verdict, now: datetime, last_checked: datetime | None
+) -> Standing:
     raised = [note for note in verdict.notes if isinstance(note, Message) and note.code in _NOTICES]
     current = {note.code: (note, standing.get(note.code, (note, now))[1]) for note in raised}
     for kind, (note, since) in standing.items():
         if _outlasts(note, now - since < CHANGE_IS_SHOWN_FOR, verdict):
             current.setdefault(kind, (note, since))
     if (new := verdict.fingerprint) and (before := decode(row.latest)):
-        current |= {note.code: (note, now) for note in notices_of_change(before, new)}
+        # A record may be corrected to a reused number before a check has seen the number change hands.
+        since = last_checked if last_checked and new.kind is Kind.LAYER else now
+        current |= {note.code: (note, since) for note in notices_of_change(before, new)}
         if not is_unrecognisable(original := _original(row), new):
             current.pop(Notice.CHANGED, None)
         elif Notice.CHANGED in standing and not shares_title_word(original, new):  # it is no mere redesign

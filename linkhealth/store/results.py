@@ -68,7 +68,8 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
             .where(targets.c.id.in_(broken))
             .values(health_since=func.coalesce(since, targets.c.health_since))
         )
-    if shown_differently := shown_differently + store_observations(connection, fresh):
+    last_checked = {row.id: row.last_checked_at for row in rows.values()}
+    if shown_differently := shown_differently + store_observations(connection, fresh, last_checked):
         refresh_targets(connection, shown_differently)
     record_availability(connection, ((result.target, result.check) for result in fresh), rule.calendar.zone)
 

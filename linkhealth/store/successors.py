@@ -29,6 +29,15 @@ _SPELLING = func.coalesce(links.c.raw_url, links.c.url)
 IS_NAMED_BY_URL = records.c.key.in_((_SPELLING, "<" + _SPELLING + ">"))  # as in a bare list of URLs
 
 
+def is_renumbered_since(moment: ColumnElement[datetime]) -> ColumnElement[bool]:
+    """Whether a link has come into its record since then, in place of a link to another layer."""
+    old = links.alias()
+    query = select(old.c.id).join_from(link_successors, old, old.c.id == link_successors.c.link_id)
+    is_later = links.c.since_version > func.coalesce(old.c.since_version, -1), link_successors.c.corrected_at > moment
+    query = query.where(link_successors.c.successor_id == links.c.id, old.c.layer != links.c.layer, *is_later)
+    return query.correlate_except(link_successors, old).exists()
+
+
 def record_successors(connection: Connection, withdrawn_ids: Collection[int], last_old_id: int, now: datetime) -> int:
     """Find the successors of links that were just withdrawn, and end the decisions that are thereby carried out.
 

@@ -460,15 +460,11 @@ def move_listed_files(web, portal, listing, before, after, **replies):
     return [name for name, repair in zip(before, portal.column("repair_url"), strict=True) if not repair]
 
 
-def test_files_of_which_only_an_index_is_known_follow_their_fetched_neighbour_if_their_size_is_kept(web, portal):
+def test_a_name_and_size_in_a_twin_folder_are_only_a_suggestion_though_the_fetched_file_is_the_same(web, portal):
     before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
-    after = before | {"7.bin": before["7.bin"] + b"more"}
-    assert move_listed_files(web, portal, {"/old/": index_of(before)}, before, after) == ["7.bin"]
-
-
-def test_a_size_that_all_listed_files_have_verifies_none_of_them(web, portal):
-    before = {f"{n}.bin": random.Random(n).randbytes(5000) for n in range(20)}
-    assert len(move_listed_files(web, portal, {"/old/": index_of(before)}, before, before)) >= 19
+    twins = before | {name: before[name][::-1] for name in ("7.bin", "8.bin")}
+    assert len(move_listed_files(web, portal, {"/old/": index_of(before)}, before, twins)) >= 19
+    assert len(suggestions(portal)) >= 19
 
 
 def test_a_stores_checksum_tells_a_listed_file_on_a_server_that_gives_none(web, portal):
@@ -524,19 +520,47 @@ def test_a_web_filter_that_begins_after_the_checks_withdraws_no_repair(web, port
     assert sum(map(bool, portal.column("repair_url"))) == (4 if is_ours else 0)
 
 
-def test_a_link_that_was_corrected_to_a_reused_number_does_not_follow_the_layer_that_had_it_before(web, portal):
-    roads, trees = ("Roads", "lanes"), ("Trees", "oak")
-    routes = map_service({1: roads, 2: trees})
+ROADS, TREES = ("Roads", "lanes"), ("Trees", "oak")
+
+
+@pytest.mark.parametrize("is_noticed_first", [True, False])
+def test_a_link_that_was_corrected_to_a_reused_number_means_the_layer_that_has_it_now(
+    web, each_portal, is_noticed_first
+):
+    portal, routes = each_portal, map_service({1: ROADS, 2: TREES})
     url = web.host(routes) + SERVICE
-    reorganise(portal, routes, [f"{url}/1", f"{url}/2"], map_service({0: roads, 1: trees}))
-    assert portal.column("repair_url") == [None, f"{url}/1"]
+    portal.load([f"{url}/1", f"{url}/2"])
+    portal.crawl(0)
+    republish(portal, routes, {0: ROADS, 1: TREES}, [1, 2] if is_noticed_first else [])
     portal.load([f"{url}/0", f"{url}/1"])
     portal.crawl(3)
+    assert "changed" not in str(portal.column("notices"))
+    republish(portal, routes, {10: ROADS, 11: TREES}, [4, 5])
+    assert portal.column("repair_url") == [f"{url}/10", f"{url}/11"]
+
+
+def republish(portal, routes, layers, days):
     routes.clear()
-    routes.update(map_service({10: roads, 11: trees}))
-    portal.crawl(4)
-    portal.crawl(5)
-    assert {row["url"]: row["repair_url"] for row in portal.export()} == {f"{url}/0": f"{url}/10", f"{url}/1": None}
+    routes.update(map_service(layers))
+    for day in days:
+        portal.crawl(day)
+
+
+@pytest.mark.parametrize("records", ["ab", "aa"])
+def test_a_link_that_still_has_a_reused_number_keeps_its_notice_and_does_not_follow_the_new_layer(web, portal, records):
+    routes = map_service({1: ROADS, 2: TREES})
+    url = web.host(routes) + SERVICE
+    rows = [{"record": record, "url": f"{url}/{n}"} for n, record in enumerate(records, 1)]
+    reorganise(portal, routes, rows, map_service({0: ROADS, 1: TREES}))
+    portal.configure(sources=[{"name": "catalogue", "location": "catalogue.csv", "write": True}])
+    portal.run("apply", "--all-verified", "--simulate-day", 2)
+    portal.run("ingest", "--simulate-day", 2)
+    portal.crawl(3)
+    assert set(portal.column("url")) == {f"{url}/1"}
+    first, *others = ["changed" in (notices or "") for notices in portal.column("notices")]
+    assert first and (records == "aa" or others == [False])
+    republish(portal, routes, {10: ROADS, 11: TREES}, [4, 5])
+    assert not any(portal.column("repair_url"))
 
 
 @pytest.mark.parametrize("name", ["bulletin-for-march", "latest"])
@@ -568,23 +592,6 @@ def test_a_parking_page_does_not_take_the_place_of_what_was_too_little_known_to_
     routes["/maps"] = redirect(f"{shop}/welcome", 301)
     portal.crawl(3)
     assert [(row["repair_url"], row["notices"]) for row in portal.export()] == [(None, "changed")]
-
-
-def test_a_size_verifies_no_listed_file_where_a_fetched_one_has_its_size_and_other_bytes(web, portal):
-    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
-    other = {name: body[::-1] for name, body in before.items()} | {"0.bin": before["0.bin"]}
-    stays = served("/female/", other) | {"/female/": index_of(other)}
-    stays["/"] = Reply('<title>Index of /</title><pre><a href="female/">female/</a></pre>')
-    routes = served("/male/", before) | {"/male/": index_of(before)} | stays
-    origin = web.host(routes)
-    portal.load([f"{origin}/male/{name}" for name in before])
-    portal.run("crawl")
-    portal.run("crawl", "--only", f"{origin}/male/0.bin", "--only", f"{origin}/male/1.bin")
-    routes.clear()
-    routes.update(stays)
-    portal.crawl(1)
-    portal.crawl(2)
-    assert not any(portal.column("repair_url")[1:])
 
 
 def test_a_listed_file_too_large_to_read_is_not_verified_by_its_size_against_its_checksum(web, portal):
@@ -630,3 +637,73 @@ def test_a_repair_of_a_file_of_unknown_size_is_not_applied_once_a_page_stands_in
         assert recheck_repairs(context, [1]) == {1}
         moved["/trees"] = article("Casino")
         assert not recheck_repairs(context, [1])
+
+
+@pytest.mark.parametrize("after", ["private", "public", "opened"])
+def test_a_suggestion_for_a_restricted_page_says_nothing_of_its_title(web, portal, after):
+    def private(page):
+        return lambda seen: page if "authorization" in seen.headers else Reply(status=401)
+
+    routes = {"/Maps": private(article("Maps"))}
+    origin = web.host(routes)
+    portal.configure(hosts=[{"pattern": host_of(origin), "token": "harbour-master-7"}])
+    page = {"private": private(article("Rotas")), "public": article("Rotas"), "opened": article("Maps")}[after]
+    reorganise(portal, routes, [{"url": f"{origin}/Maps", "role": "documentation"}], {"/maps": page})
+    same_text = "It has the same text, but only one of the two titles is known."
+    assert suggestions(portal) == [(f"{origin}/maps", same_text if after == "opened" else "Its text differs.")]
+
+
+def test_a_curators_move_of_a_page_that_has_shown_other_things_is_still_verified_when_it_is_applied(web, portal):
+    routes = {"/a/latest": article("Bulletin for March")}
+    origin = web.host(routes)
+    rows = [{"url": f"{origin}/a/latest", "role": "documentation"}]
+    reorganise(portal, routes, rows, {"/a/latest": article("Bulletin for April")})
+    routes.clear()
+    routes["/b/march-latest"] = article("Bulletin for March")
+    with portal.database() as database, database.write() as connection:
+        add_move(connection, f"{origin}/a/", f"{origin}/b/march-", host_of(origin), "a curator", datetime.now(UTC))
+    portal.crawl(3)
+    portal.crawl(4)
+    assert portal.column("repair_url") == [f"{origin}/b/march-latest"]
+    with portal.context(4) as context:
+        assert recheck_repairs(context, [1]) == {1}
+
+
+@pytest.mark.parametrize("etag", ["", "0123456789abcdef" * 2])
+def test_a_listed_files_repair_is_rechecked_by_its_checksum_before_it_is_applied(web, portal, etag):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
+    listing = {"/": bucket_of(before), "/old/": Reply(status=404, headers={"x-amz-request-id": "1"})}
+    stored = {name: before[name] for name in ("7.bin", "8.bin")}
+
+    def encrypted(seen):
+        return Reply(stored[seen.path[5:]], type="application/octet-stream", headers={"ETag": etag} if etag else {})
+
+    assert not move_listed_files(web, portal, listing, before, before, **{f"/new/{n}": encrypted for n in stored})
+    stored["8.bin"] = stored["8.bin"][::-1]
+    with portal.context(3) as context:
+        assert recheck_repairs(context, [8, 9]) == {8}
+
+
+def test_a_listed_web_page_has_not_changed_when_it_is_first_fetched(web, portal):
+    pages = {f"report-{n}.html": article(f"Report {n}") for n in range(20)}
+    routes = {f"/reports/{name}": page for name, page in pages.items()}
+    origin = web.host(routes | {"/reports/": index_of(dict.fromkeys(pages, bytes(700)))})
+    portal.load([origin + path for path in routes])
+    portal.run("crawl")
+    assert portal.column("evidence").count("listed") == 19
+    portal.crawl(1)
+    assert not any(portal.column("notices"))
+
+
+def test_an_error_in_reading_a_listed_file_whole_does_not_withdraw_its_repair(web, portal):
+    before = {f"{n}.bin": random.Random(n).randbytes(5000 + n) for n in range(20)}
+    listing = {"/": bucket_of(before), "/old/": Reply(status=404, headers={"x-amz-request-id": "1"})}
+    troubles = []
+
+    def busy(seen):
+        return troubles[0] if troubles and "range" not in seen.headers else static(before["7.bin"])(seen)
+
+    assert not move_listed_files(web, portal, listing, before, before, **{"/new/7.bin": busy})
+    troubles.append(Reply("Try again later.", status=500))
+    with portal.context(3) as context:
+        assert recheck_repairs(context, [8]) == {8}
