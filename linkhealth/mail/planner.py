@@ -17,7 +17,7 @@ from linkhealth.store import outbox
 from linkhealth.store.custodian_changes import CustodianChange, custodian_changes
 from linkhealth.store.decisions import BRIEF_ABSENCE
 from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import custodians_links
+from linkhealth.store.mail_links import custodians_links, replacements_in_other_roles
 from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, Contents, OutboxEntry
 from linkhealth.store.proposals import latest_proposals
@@ -57,6 +57,7 @@ class MailPlanner:
         self._told = told_custodians(connection)
         self._proposals = latest_proposals(connection)
         self._messages = unsent_incident_messages(connection)
+        self._replacements = replacements_in_other_roles(connection, self.directory.roles)
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in filter(self._is_followed, custodians_links(connection, now, self.directory.roles)):
             self._links[self.directory.custodian_of(link)].append(link)
@@ -164,9 +165,10 @@ class MailPlanner:
         return {link.id: link for link in current if self.directory.custodian_of(link) == address}
 
     def _is_followed(self, link: LinkView) -> bool:
-        """A curator's message tells of links in any role, and digests then follow those up too."""
+        """A curator's message tells of links in any role, and digests then follow those up, and their replacements."""
         custodian = self.directory.custodian_of(link)
-        return self.directory.is_for_custodian(link) or link.target_id in self._told.get(custodian or "", ())
+        is_told = link.target_id in self._told.get(custodian or "", ()) or link.id in self._replacements
+        return is_told or self.directory.is_for_custodian(link)
 
     def _subscribers(self) -> list[str]:
         addresses = dict.fromkeys([*self._links, *self._message_links, *self._changes])

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from linkhealth.domain.enums import IN_TROUBLE, Health, Role
 from linkhealth.store.filters import View, is_unhandled, view_condition
@@ -35,6 +35,17 @@ def links_told_to(connection: Connection, now: datetime, roles: Collection[Role]
     return _read_any(connection, now, roles, kinds)
 
 
+def replacements_in_other_roles(connection: Connection, roles: Collection[Role]) -> set[int]:
+    """The ids of the links that replace those which only a curator's message can have told of."""
+    by_message = _IS_OPEN & custodian_notices.c.target_id.not_in(_told_targets_in(roles))
+    return set(connection.scalars(select(links.c.id).where(_replaces_told(by_message))))
+
+
+def _told_targets_in(roles: Collection[Role]) -> Select[int]:
+    other, notices = links.alias(), custodian_notices.alias()
+    return select(other.c.target_id).where(other.c.target_id.in_(select(notices.c.target_id)), other.c.role.in_(roles))
+
+
 def _is_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
     return links.c.target_id.in_(select(custodian_notices.c.target_id).where(notices))
 
@@ -55,9 +66,7 @@ def _read_any(
     A curator's message tells of links in any role. But a digest that told of a service did not tell of a thumbnail
     that shares its target.
     """
-    other = links.alias()
-    in_digests = other.c.target_id.in_(select(custodian_notices.c.target_id)), other.c.role.in_(roles)
-    may_be_told = links.c.role.in_(roles) | links.c.target_id.not_in(select(other.c.target_id).where(*in_digests))
+    may_be_told = links.c.role.in_(roles) | links.c.target_id.not_in(_told_targets_in(roles))
     found = (
         link for kind in kinds for link in read_links(connection, now, kind, may_be_told, IS_CURRENT, ~links.c.own)
     )

@@ -168,3 +168,20 @@ def test_a_curators_message_does_not_stand_in_for_a_retraction(office):
         write_to_custodians(context, NewIncidentMessage(cause="folder https://files.example/data/"), "a curator")
     assert C not in office.one(4)
     assert "Do not change it to" in office.one(5)
+
+
+def test_all_is_not_well_while_the_replacement_of_a_link_in_a_curators_message_is_broken(office):
+    def load(page):
+        office.load(row(A, record="weirs"), row(page, "documentation", record="weirs"))
+
+    load(B)
+    office.break_by(3, A, B)
+    with office.portal.context(3) as context:
+        write_to_custodians(context, NewIncidentMessage(cause="folder https://files.example/data/"), "a curator")
+    assert B in office.one(3)
+    load(C)
+    office.break_by(7, C)
+    office.mend(7, A)
+    told = office.one(7)
+    assert C in told
+    assert "All is well" not in told
