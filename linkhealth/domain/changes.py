@@ -1,6 +1,6 @@
 """A correction to one link of a record, and how an attempt to make it can end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from linkhealth.domain.enums import Role
@@ -16,6 +16,15 @@ class ChangeState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Fingerprints:
+    """Digests of a record's links as a write found and left them. They are stored before the write is sent."""
+
+    before: str | None  # None if the change was found to be made already
+    after: str
+    is_reversible: bool  # the new address leads back to this write alone
+
+
+@dataclass(frozen=True, slots=True)
 class Edit:
     record: str  # its key
     file: str | None
@@ -26,14 +35,14 @@ class Edit:
     new_url: str
     new_layer: str | None
     new_spelling: str | None = None  # how to spell `new_url`, such as in the way that an undo restores
-    written: int | None = None  # of an undo: the `occurrences` of the write that it takes back
+    is_undo: bool = False
+    sent: Fingerprints | None = None  # of the change's last write, which is the one that an undo takes back
 
 
 @dataclass(frozen=True, slots=True)
 class EditResult:
     state: ChangeState
     cause: Message | None = None
-    occurrences: int = field(default=0, compare=False)  # how many values were seen to be replaced in the document
 
 
 declare_messages(
@@ -46,20 +55,14 @@ declare_messages(
     edit_uploaded="The file was uploaded to the catalogue, so its custodian must upload it again.",
     edit_converted="The catalogue keeps this record in another schema, so writing it back would lose some of it.",
     edit_not_kept="The catalogue took the change, but does not show it.",
-    edit_duplicate="The record already had the new address, and now has it twice.",
-    edit_elsewhere="The record stands in more than one file, so only a person can undo this.",
-    edit_overtaken="Another link has taken the old address, so only a person can undo this.",
-    edit_ambiguous="Another link of the record has the same address, so only a person can undo this.",
-    edit_unconfirmed="Another link was to take the old address, so only a person can tell whether this was made.",
+    edit_unsure="The record's links have changed, so only a person can tell which of them this is about.",
+    edit_irreversible="Only a person can undo this, as the new address may not have come from this change alone.",
     edit_outside_folder="A symbolic link leads to this file, which is outside the source's folder.",
     edit_no_writer="This kind of source cannot be written to.",
     edit_error="It could not be written: {error}.",
     edit_repair_failed="The new address did not work when it was tried again.",
 )
 APPLIED = EditResult(ChangeState.APPLIED)
-# A change that is applied with a cause is never undone by `apply`.
-APPLIED_ELSEWHERE = EditResult(ChangeState.APPLIED, message("edit_elsewhere"))
-APPLIED_AS_DUPLICATE = EditResult(ChangeState.APPLIED, message("edit_duplicate"))
 FOR_CUSTODIANS = (message("edit_harvested"), message("edit_uploaded"))  # the causes for which a change is mailed
 
 

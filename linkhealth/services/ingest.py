@@ -41,7 +41,6 @@ from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources
 from linkhealth.store.stats import Quality, quality
-from linkhealth.store.writes import MAY_BE_MADE
 
 
 @dataclass
@@ -166,7 +165,7 @@ class _Harvest:
         writer, problems, warnings = self._writer, self._problems, self._doubts.warnings
         started = self._context.clock()  # a harvest may miss what is written to the catalogue while it reads
         with self._context.database.write() as connection:
-            end_overtaken(connection, self._source.name, started, MAY_BE_MADE)
+            end_overtaken(connection, self._source.name, started)
         writer.begin()
         try:
             with reading_with(self._rules.options):

@@ -19,7 +19,7 @@ from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.schema import IS_CURRENT, links, records, sources, targets
 from linkhealth.store.successors import link_successors
 from linkhealth.store.undos import IS_BEING_RESTORED, is_undo_open
-from linkhealth.store.writes import bar_to_undoing, catalogue_writes, is_write_of
+from linkhealth.store.writes import UNCONFIRMED, catalogue_writes, is_write_of, may_be_made
 
 _LATEST = (
     select(links.c.id, LATEST_DECISION.scalar_subquery()).join_from(links, targets).where(among(links.c.id, "ids"))
@@ -51,7 +51,6 @@ class CatalogueChange:
     written_by: str | None
     written_at: datetime | None
     applied_at: datetime | None  # of an undo: when the change that it takes back was written
-    occurrences: int | None  # of an undo: how many values that change was seen to replace
     action_id: int
     link_id: int
 
@@ -99,12 +98,12 @@ def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[i
     restored = select(successors.successor_id).select_from(
         written.join(link_successors, successors.link_id == links.c.id)
     )
+    is_begun, may_be_restored = write.state == ChangeState.PENDING, (ChangeState.APPLIED, *UNCONFIRMED)
     queries = (
-        corrected.where(actions.c.undone_at.is_(None)),
-        restored.where(among(successors.successor_id, link_ids), write.is_undo),
+        corrected.where(actions.c.undone_at.is_(None), or_(is_begun, may_be_made(catalogue_writes))),
+        restored.where(among(successors.successor_id, link_ids), write.is_undo, write.state.in_(may_be_restored)),
     )
-    is_new = write.state.in_((ChangeState.APPLIED, ChangeState.PENDING)), ~is_harvested
-    return {link_id for query in queries for link_id in connection.scalars(query.where(*is_new))}
+    return {link_id for query in queries for link_id in connection.scalars(query.where(~is_harvested))}
 
 
 def of_merged_records(connection: Connection, chosen: Collection[CatalogueChange]) -> list[CatalogueChange]:
@@ -128,8 +127,7 @@ def _changes() -> Select[*tuple[Any, ...]]:
         .add_columns(*action_links.c["new_url", "new_layer", "action_id", "link_id"])
         .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
         .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
-        .add_columns(bar_to_undoing(applied).label("bar"), case((is_undo, applied.c.written_at)).label("applied_at"))
-        .add_columns(case((is_undo, applied.c.occurrences)).label("occurrences"))
+        .add_columns(case((is_undo, applied.c.written_at)).label("applied_at"))
         .select_from(action_links.join(actions).join(links).join(records))
         .join(targets, targets.c.id == links.c.target_id)
         .join(sources, sources.c.id == links.c.source_id)
@@ -162,8 +160,6 @@ def _change(row: AnyRow) -> CatalogueChange:
     state, cause = ChangeState(row.state or ChangeState.PENDING), row.cause
     if not row.new_url:
         state = ChangeState.MANUAL
-    elif row.undone_at and row.bar:
-        state, cause = ChangeState.MANUAL, row.bar
     elif state is ChangeState.APPLIED and row.is_harvested:  # the old value is back, as after a restore
         state, cause = ChangeState.PENDING, None
     (url, layer), (new_url, new_layer) = (new, old) if row.undone_at else (old, new)

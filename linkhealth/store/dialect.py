@@ -174,6 +174,19 @@ def _utc_date(element: UtcDate, compiler: SQLCompiler, **options: Any) -> str:
     return f"substr({instant}, 1, 10)" if compiler.dialect.name == "sqlite" else f"date({instant} AT TIME ZONE 'UTC')"
 
 
+class WeekAfter(FunctionElement[datetime]):
+    type = UtcDateTime()
+    inherit_cache = True
+
+
+@compiles(WeekAfter)
+def _week_after(element: WeekAfter, compiler: SQLCompiler, **options: Any) -> str:
+    instant = compiler.process(element.clauses, **options)
+    return (
+        f"datetime({instant}, '+7 days')" if compiler.dialect.name == "sqlite" else f"({instant} + interval '7 days')"
+    )
+
+
 def reserve_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:
     """Ids for new rows, so that a bulk insert need not read them back. Insert the rows before reserving more."""
     if is_sqlite(connection):

@@ -13,7 +13,7 @@ from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, prefer_indexes
 from linkhealth.store.schema import links, metadata, records, sources
 from linkhealth.store.url_index import url_digest
-from linkhealth.store.writes import IS_APPLIED, MAY_BE_MADE, catalogue_writes, is_write_of
+from linkhealth.store.writes import IS_APPLIED, catalogue_writes, is_write_of, may_be_made
 
 link_successors = Table(
     "link_successors",
@@ -97,7 +97,7 @@ def _new_addresses(connection: Connection, which_links: ColumnElement[bool]) -> 
     tables = tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False))
     query = select(*action_links.c["link_id", "new_url", "new_layer"], *links.c["record_id", "source_id"])
     query = query.add_columns(actions.c.undone_at, IS_NAMED_BY_URL.label("is_named_by_url")).select_from(tables)
-    is_undone_write = and_(actions.c.undone_at.is_not(None), catalogue_writes.c.state.in_(MAY_BE_MADE))
+    is_undone_write = and_(actions.c.undone_at.is_not(None), may_be_made(catalogue_writes))
     query = query.where(which_links, action_links.c.new_url.is_not(None), or_(DECIDES, is_undone_write))
     prefer_indexes(connection)
     return connection.execute(query.order_by(actions.c.id)).all()

@@ -1,23 +1,23 @@
 """Which undos the catalogue has yet to make, or a harvest has yet to show."""
 
-from sqlalchemy import ColumnElement, FromClause, Select, and_, func, or_, select
+from sqlalchemy import ColumnElement, FromClause, Select, and_, case, func, or_, select
 
 from linkhealth.domain.actions import DECISIONS_ON_ONE_LINK, ActionKind
 from linkhealth.domain.changes import ChangeState
 from linkhealth.store.decisions import action_links, actions
+from linkhealth.store.dialect import WeekAfter
 from linkhealth.store.schema import links, sources
 from linkhealth.store.successors import link_successors
-from linkhealth.store.writes import MAY_BE_MADE, UNCONFIRMED, bar_to_undoing, catalogue_writes, is_write_of
+from linkhealth.store.writes import UNCONFIRMED, catalogue_writes, is_write_of, may_be_made
 
 
 def is_undo_open(action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
     """Whether an undone action's write is still being taken back. `undo` is the last attempt at that, if any."""
-    is_left_to_a_person = bar_to_undoing(applied).is_not(None)
-    is_over = or_(
-        and_(is_left_to_a_person, sources.c.completed_at > action.c.undone_at),
-        and_(undo.c.state.not_in(UNCONFIRMED), sources.c.completed_at > undo.c.written_at),
-    )
-    was_made = action.c.undone_at.is_not(None), applied.c.state.in_(MAY_BE_MADE)
+    # A person needs longer than one harvest to see it. Nothing would end the entry if they chose to leave the link.
+    is_for_a_person = and_(undo.c.state == ChangeState.MANUAL, links.c.withdrawn_at.is_not(None))
+    shown_until = case((is_for_a_person, WeekAfter(undo.c.written_at)), else_=undo.c.written_at)
+    is_over = and_(undo.c.state.not_in(UNCONFIRMED), sources.c.completed_at > shown_until)
+    was_made = action.c.undone_at.is_not(None), may_be_made(applied)
     return and_(*was_made, ~func.coalesce(is_over, False), _later_decisions(applied).scalar_subquery().is_(None))
 
 
@@ -44,7 +44,7 @@ def _is_being_restored() -> ColumnElement[bool]:
     tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
     tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
     found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id)
-    found = found.where(bar_to_undoing(applied).is_(None), is_undo_open(action, applied, undo))
+    found = found.where(applied.c.is_reversible, is_undo_open(action, applied, undo))
     return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -13,16 +12,17 @@ from sqlalchemy import (
     Connection,
     ForeignKey,
     FromClause,
-    Integer,
+    Index,
     Table,
     Text,
     and_,
-    case,
+    bindparam,
     func,
+    or_,
     select,
 )
 
-from linkhealth.domain.changes import ChangeState, EditResult
+from linkhealth.domain.changes import ChangeState, EditResult, Fingerprints
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import to_json
 from linkhealth.store.decisions import action_links
@@ -39,7 +39,10 @@ catalogue_writes = Table(
     Column("cause", JSON(none_as_null=True)),  # a message
     Column("written_by", Text, nullable=False),
     Column("written_at", UtcDateTime, nullable=False),
-    Column("occurrences", Integer, nullable=False, server_default="0"),  # as in domain.changes.EditResult
+    Column("links_before", Text),  # these three are domain.changes.Fingerprints, and NULL until a write is sent
+    Column("links_after", Text),
+    Column("is_reversible", Boolean),
+    Index("catalogue_writes_by_result", "links_after"),
 )
 
 resource_marks = Table(
@@ -52,7 +55,6 @@ resource_marks = Table(
 
 # A run may crash after a write that is still pending, and the answer to one that failed may have been lost.
 UNCONFIRMED = (ChangeState.PENDING, ChangeState.FAILED)
-MAY_BE_MADE = (ChangeState.APPLIED, *UNCONFIRMED)
 
 WriteKey = tuple[int, int, bool]  # an action, a link, and whether the write undoes the change
 Marks = dict[str, str | None]  # by resource id: the last good date to mark it with, or None to remove the mark
@@ -81,16 +83,36 @@ IS_APPLIED = (  # for a row of action_links
 )
 
 
-def bar_to_undoing(write: FromClause) -> ColumnElement[Any]:
-    """Why only a person can undo a write, such as that it made a duplicate. Otherwise NULL."""
-    return case((write.c.state == ChangeState.APPLIED, write.c.cause))
+def may_be_made(write: FromClause) -> ColumnElement[bool]:
+    return or_(write.c.state == ChangeState.APPLIED, write.c.links_after.is_not(None))
+
+
+def fingerprints(connection: Connection, link_ids: Collection[int]) -> dict[tuple[int, int], Fingerprints]:
+    """Those of the writes that were sent for these links, by action and link."""
+    write = catalogue_writes.c
+    query = select(*write["action_id", "link_id", "links_before", "links_after", "is_reversible"])
+    rows = connection.execute(query.where(among(write.link_id, link_ids), write.links_after.is_not(None)))
+    return {(row.action_id, row.link_id): Fingerprints(*row[2:]) for row in rows}
+
+
+def record_fingerprints(connection: Connection, sent: Mapping[tuple[int, int], Fingerprints | None]) -> None:
+    """A write that leaves its record just as an earlier one did takes that one's place, so only it can be undone."""
+    write, update = catalogue_writes.c, catalogue_writes.update()
+    if results := [{"result": each.after} for each in sent.values() if each]:
+        connection.execute(update.where(write.links_after == bindparam("result")).values(is_reversible=False), results)
+    rows = [
+        {"action": action_id, "link": link_id, "links_before": each and each.before, "links_after": each and each.after}
+        | {"is_reversible": each and each.is_reversible}
+        for (action_id, link_id), each in sent.items()
+    ]
+    its_write = write.action_id == bindparam("action"), write.link_id == bindparam("link"), ~write.is_undo
+    connection.execute(update.where(*its_write), rows)
 
 
 def record_writes(connection: Connection, results: Mapping[WriteKey, EditResult], who: str, now: datetime) -> None:
     rows = [
         {"action_id": action_id, "link_id": link_id, "is_undo": is_undo, "state": result.state}
         | {"cause": result.cause and to_json(result.cause), "written_by": who, "written_at": now}
-        | {"occurrences": result.occurrences}
         for (action_id, link_id, is_undo), result in sorted(results.items())
     ]
     insert_or_update(connection, catalogue_writes, rows)

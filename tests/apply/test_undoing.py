@@ -4,13 +4,10 @@ import json
 
 import pytest
 
-from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.services import apply
-from linkhealth.services.apply.edits import correct
 from linkhealth.services.ingest import ingest
 from linkhealth.store.conflicts import ConflictError
-from linkhealth.store.writes import record_writes
-from tests.support.correcting import change_list, decide, keep, package, relocate, undo
+from tests.support.correcting import change_list, crashed_apply, decide, keep, package, relocate, undo
 from tests.support.web import Reply, redirect, static
 
 A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
@@ -94,8 +91,8 @@ def test_a_link_that_takes_the_address_that_another_leaves_is_changed_once(each_
     play(each_portal, [{A: B, B: last}, "apply", "ingest", "apply"])
     assert file.read_text() == record(B, last)
     assert change_list(each_portal) == []
-    undo(each_portal, 2)
-    assert [change.state for change in change_list(each_portal)] == ["manual"]
+    play(each_portal, [1, 2, "apply"])
+    assert file.read_text() == record(A, B)
 
 
 @pytest.mark.parametrize(("old", "new"), [("", ""), ("&session=1", ""), ("", "&session=2")])
@@ -143,6 +140,8 @@ def test_a_change_whose_answer_was_lost_can_be_undone(portal, web):
     portal.configure(sources=[{"name": "ckan", "location": f"{api}/package_search", "write": True}])
     play(portal, ["ingest", {A: B}])
     portal.run("apply", exit_code=3)
+    with pytest.raises(ConflictError, match="Undo that step first"):
+        relocate(portal, {A: C})
     play(portal, ["ingest", 1, "apply"])
     assert record["resources"][0]["url"] == A
 
@@ -173,16 +172,6 @@ def test_the_desk_applies_only_what_its_preview_has_shown(each_portal):
     assert file.read_text() == package("a", A + "2", B + "2", C)
 
 
-def crashed_apply(portal):
-    """A run that has written its changes, and stored no result."""
-    chosen = change_list(portal)
-    with portal.context() as context:
-        with context.database.write() as connection:
-            begun = {(each.action_id, each.link_id, each.is_undo): EditResult(ChangeState.PENDING) for each in chosen}
-            record_writes(connection, begun, "a curator", context.clock())
-        list(correct(context, context.settings.sources[0], chosen))
-
-
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize("last", [A, C])
 def test_a_swap_that_a_crash_left_unrecorded_is_not_repeated_after_a_harvest(each_portal, name, last):
@@ -191,17 +180,20 @@ def test_a_swap_that_a_crash_left_unrecorded_is_not_repeated_after_a_harvest(eac
     crashed_apply(each_portal)
     play(each_portal, ["ingest", "apply"])
     assert file.read_text() == FORMATS[name](B, last)
-    assert {change.state for change in change_list(each_portal)} == {"manual"}
+    assert change_list(each_portal) == []
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_an_undo_spares_a_link_that_has_come_to_the_same_address_since(portal, name):
+def test_an_undo_spares_a_link_that_has_come_to_the_same_address_since(each_portal, name):
+    portal = each_portal
     file = keep(portal, {name: FORMATS[name](A, B)}) / name
     play(portal, [{A: C}, "apply", "ingest", {B: C}, "apply", "ingest"])
     assert "For a person: 1." in portal.run("apply", "--undo", 1).stderr
     assert file.read_text() == FORMATS[name](C, C)
-    portal.run("ingest")
-    assert change_list(portal) == []
+    for day, states in (6, ["manual"]), (8, []):
+        with portal.context(day) as context:
+            ingest(context)
+        assert [change.state for change in change_list(portal)] == states
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -241,3 +233,58 @@ def test_a_harvest_that_read_the_record_before_a_write_does_not_count_as_showing
     assert [change.state for change in change_list(portal)] == ["applied"]
     with pytest.raises(ConflictError, match="just been corrected"):
         relocate(portal, {A: C})
+
+
+def table(*urls):
+    return "record,url\n" + "".join(f"a,{url}\n" for url in urls)
+
+
+@pytest.mark.parametrize("record", [table, FORMATS["list.txt"]], ids=["table", "list"])
+@pytest.mark.parametrize(
+    ("first", "by_hand", "later"),
+    [([A, C], [A + "2", C], {C: B}), ([A], [C], {C: B}), ([A], [A], {A: B})],
+    ids=["another link", "in its place", "restored"],
+)
+def test_an_undo_spares_the_same_address_where_a_later_step_wrote_it(each_portal, record, first, by_hand, later):
+    name = "a.csv" if record is table else "a.txt"
+    file = keep(each_portal, {name: record(*first)}) / name
+    play(each_portal, [{A: B}, "apply", "ingest"])
+    file.write_text(record(*by_hand))
+    each_portal.run("ingest", "--force")
+    play(each_portal, [later, "apply"])
+    assert B in (written := file.read_text())
+    assert "only a person" in each_portal.run("apply", "--undo", 1).stderr.lower()
+    assert file.read_text() == written
+
+
+def test_the_undo_of_a_failed_change_spares_the_link_that_made_it_needless(portal):
+    file = keep(portal, {"a.csv": table(A, B)}) / "a.csv"
+    relocate(portal, {A: B})
+    (obstacle := file.with_name(".a.csv.linkhealth")).mkdir()
+    portal.run("apply", exit_code=3)
+    obstacle.rmdir()
+    file.write_text(table(B))
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == table(B)
+
+
+def test_a_crashed_swap_that_is_undone_and_harvested_is_swapped_back(each_portal):
+    file = keep(each_portal, {"a.csv": table(A, B)}) / "a.csv"
+    relocate(each_portal, {A: B, B: A})
+    crashed_apply(each_portal)
+    play(each_portal, [1, 2, "ingest", "apply"])
+    assert file.read_text() == table(A, B)
+
+
+def test_shifted_lines_do_not_pass_for_a_change(portal):
+    file = keep(portal, {"a.csv": table(A, B)}) / "a.csv"
+    relocate(portal, {B: A})
+    file.write_text(table(C, A, B))
+    portal.run("apply")
+    assert [change.state for change in change_list(portal)] == ["manual"]
+
+
+def test_a_replaced_decision_does_not_fall_on_the_link_that_takes_its_address(each_portal):
+    file = keep(each_portal, {"a.csv": table(A, B)}) / "a.csv"
+    play(each_portal, [{B: C + "2"}, {B: C, A: B}, "apply", "ingest", "apply"])
+    assert file.read_text() == table(B, C)

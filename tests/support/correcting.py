@@ -5,10 +5,13 @@ import json
 from sqlalchemy import select
 
 from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.changes import ChangeState, EditResult
 from linkhealth.services import actions, queries
+from linkhealth.services.apply.edits import correct
 from linkhealth.store.decisions import action_links
 from linkhealth.store.links import has_url
 from linkhealth.store.schema import IS_CURRENT, links
+from linkhealth.store.writes import record_writes
 
 
 def keep(portal, files, **source):
@@ -55,3 +58,13 @@ def accept(portal, url, new_layer):
 def change_list(portal):
     with portal.context() as context:
         return [change for chunk in queries.all_pending_changes(context) for change in chunk]
+
+
+def crashed_apply(portal):
+    """A run that has written its changes, and stored no result."""
+    chosen = [change for change in change_list(portal) if change.is_to_write]
+    with portal.context() as context:
+        with context.database.write() as connection:
+            begun = {(each.action_id, each.link_id, each.is_undo): EditResult(ChangeState.PENDING) for each in chosen}
+            record_writes(connection, begun, "a curator", context.clock())
+        list(correct(context, context.settings.sources[0], chosen))

@@ -1,10 +1,12 @@
 """Turns changes into edits, and has a source's writer make them one document at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
-from linkhealth.domain.changes import APPLIED, APPLIED_ELSEWHERE, Edit, EditResult, failed
+from linkhealth.domain.changes import APPLIED, Edit, EditResult, Fingerprints, failed
 from linkhealth.domain.urls import without_parameters
 from linkhealth.errors import InputError
 from linkhealth.services.context import Context
@@ -12,7 +14,7 @@ from linkhealth.settings.sources import Source
 from linkhealth.sources.writers import writer_for
 from linkhealth.sources.writers.base import NotWrittenError, Writer
 from linkhealth.sources.writers.files import Drafts
-from linkhealth.store import changes
+from linkhealth.store import changes, writes
 from linkhealth.store.changes import CatalogueChange
 
 Results = dict[CatalogueChange, EditResult]
@@ -38,8 +40,23 @@ def _by_document(
 ) -> Iterator[tuple[Results, bytes]]:
     with context.database.read() as connection:
         in_parts = changes.of_merged_records(connection, chosen)
-    edits = {change: _edit(change, writer.source) for change in chosen}
+        sent = writes.fingerprints(connection, [change.link_id for change in chosen])
+    edits = {change: _edit(change, writer.source, sent.get((change.action_id, change.link_id))) for change in chosen}
     elsewhere = writer.other_documents([edits[change] for change in in_parts])
+
+    def announce(some: Sequence[CatalogueChange], sending: Mapping[Edit, Fingerprints | None]) -> None:
+        stored = {}
+        for change in some:
+            if (edit := edits[change]) in sending and not change.is_undo:
+                prints, key = sending[edit], (change.action_id, change.link_id)
+                if edit not in elsewhere:
+                    stored[key] = prints
+                elif prints:  # an undo would find only one of the documents
+                    stored[key] = replace(prints, is_reversible=False)
+        if stored:
+            with context.database.write() as connection:
+                writes.record_fingerprints(connection, stored)
+
     documents: dict[str, list[CatalogueChange]] = defaultdict(list)
     for change, edit in edits.items():
         for name in elsewhere.get(edit) or [writer.document_of(edit)]:
@@ -51,7 +68,8 @@ def _by_document(
                 some = changes.still_wanted(connection, some)
         if not some:
             continue
-        results, patch = writer.correct(name, [[edits[change] for change in each] for each in _rounds(some)], dry_run)
+        rounds = [[edits[change] for change in each] for each in _rounds(some)]
+        results, patch = writer.correct(name, rounds, None if dry_run else partial(announce, some))
         ended: Results = {}
         for change in some:
             result = results[edit := edits[change]]
@@ -60,7 +78,7 @@ def _by_document(
                 continue
             parts[change].append(result)
             if len(parts[change]) == len(elsewhere[edit]):
-                ended[change] = next((each for each in parts[change] if each.state != APPLIED.state), APPLIED_ELSEWHERE)
+                ended[change] = next((each for each in parts[change] if each.state != APPLIED.state), APPLIED)
         yield ended, patch
 
 
@@ -73,10 +91,10 @@ def _rounds(chosen: Sequence[CatalogueChange]) -> list[list[CatalogueChange]]:
     return [*(undos[at] for at in sorted(undos, reverse=True)), [change for change in chosen if not change.is_undo]]
 
 
-def _edit(change: CatalogueChange, source: Source) -> Edit:
+def _edit(change: CatalogueChange, source: Source, sent: Fingerprints | None) -> Edit:
     """An edit's URLs are as a harvest stores them, but a curator's address may have one of the `strip_params`."""
     place = change.record, change.file, change.locator, change.role
     given = [change.url, change.new_url or change.url]
     url, new_url = stored = [without_parameters(each, source.strip_params) for each in given]
     spelling = (change.raw_url if change.is_undo else None) or (change.new_url if stored != given else None)
-    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling, change.occurrences)
+    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling, change.is_undo, sent)

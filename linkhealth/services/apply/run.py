@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from linkhealth.domain.actions import ActionKind
-from linkhealth.domain.changes import ChangeState, failed
+from linkhealth.domain.changes import failed
 from linkhealth.domain.urls import host_of, is_web_or_ftp
 from linkhealth.errors import UsageError
 from linkhealth.locale import gettext
@@ -91,7 +91,7 @@ def apply(
                 progress(f"Writing to {source.name}", len(summary.changes), sum(map(len, wanted.values())))
             journal.save()
             with context.database.write() as connection:
-                end_overtaken(connection, source.name, context.clock(), [ChangeState.APPLIED])
+                end_overtaken(connection, source.name, context.clock())
             update_marks(context, source, summary)
     return summary
 

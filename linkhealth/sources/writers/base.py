@@ -1,18 +1,21 @@
 """What all writers share: read a document, correct it, write it, and read it back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from linkhealth.domain.changes import ChangeState, Edit, EditResult, failed
+from linkhealth.domain.changes import ChangeState, Edit, EditResult, Fingerprints, failed
 from linkhealth.errors import InputError
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.rewrite import EditedDocument
 
+Announce = Callable[[Mapping[Edit, Fingerprints | None]], None]
+
 
 class NotWrittenError(Exception):
-    """Ends all the edits of one document in the same way."""
+    """Ends all the edits of one document in the same way. The document is certainly as it was."""
 
     def __init__(self, result: EditResult) -> None:
         super().__init__(result.cause)
@@ -62,10 +65,14 @@ class Writer(ABC):
     def describe(self, error: InputError) -> str:
         return str(error)
 
-    def correct(self, name: str, rounds: Sequence[Collection[Edit]], dry_run: bool) -> Corrected:
-        """Each round of edits starts from what the one before has left. The document is replaced once."""
+    def correct(self, name: str, rounds: Sequence[Collection[Edit]], announce: Announce | None) -> Corrected:
+        """Each round of edits starts from what the one before has left. The document is replaced once.
+
+        `announce` stores fingerprints before that, so that they outlive a crash. Without it this is a dry run.
+        """
         edits = [edit for some in rounds for edit in some]
         results: dict[Edit, EditResult] = {}
+        sending: dict[Edit, Fingerprints] = {}
         made: list[list[Edit]] = []  # by round
         try:
             before = after = self.load(name)
@@ -74,24 +81,32 @@ class Writer(ABC):
                 if wanted := [edit for edit in some if edit not in results]:
                     rewrite = self._rewrite(name, after, wanted)
                     made.append(rewrite.made)
-                    after, results = rewrite.data, results | rewrite.results
-            if after == before or dry_run:
+                    after, results, sending = rewrite.data, results | rewrite.results, sending | rewrite.fingerprints
+            if not announce:
                 return Corrected(results, b"" if after == before else self.patch(name, before, after))
-            self.save(name, before, after)
-            return Corrected(results | self._not_kept(name, after, [*filter(None, made)][-1]))
+            announce(sending)
+            if after == before:
+                return Corrected(results)
+            try:
+                self.save(name, before, after)
+            except NotWrittenError:
+                announce({edit: edit.sent for some in made for edit in some})
+                raise
+            return Corrected(results | self._not_kept(name, after, {e: sending[e] for e in [*filter(None, made)][-1]}))
         except NotWrittenError as error:
             result = error.result
         except InputError as error:
             result = failed("edit_error", error=self.describe(error))
         return Corrected(dict.fromkeys(edits, result) | results | {edit: result for some in made for edit in some})
 
-    def _not_kept(self, name: str, written: bytes, made: Collection[Edit]) -> dict[Edit, EditResult]:
+    def _not_kept(self, name: str, written: bytes, made: Mapping[Edit, Fingerprints]) -> dict[Edit, EditResult]:
         """Read the document back, and look for the edits that were made last."""
         if (stored := self.load(name)) == written:
             return {}
-        again = self._rewrite(name, stored, made)
+        repeats = {replace(edit, is_undo=False, sent=sent): edit for edit, sent in made.items()}
+        again = self._rewrite(name, stored, repeats)
         lost = [edit for edit, result in again.results.items() if result.state is not ChangeState.APPLIED]
-        return dict.fromkeys([*again.made, *lost], failed("edit_not_kept"))
+        return {repeats[edit]: failed("edit_not_kept") for edit in [*again.made, *lost]}
 
     def _rewrite(self, name: str, data: bytes, edits: Collection[Edit]) -> EditedDocument:
         return EditedDocument(data, lambda document: self.records(name, document), edits, self.source)

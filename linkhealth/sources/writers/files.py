@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from io import BytesIO
 from pathlib import Path
 
-from linkhealth.domain.changes import Edit, conflict, manual
+from linkhealth.domain.changes import Edit, conflict, failed, manual
 from linkhealth.errors import InputError
 from linkhealth.records.classify import record_key, typed_record
 from linkhealth.records.parsing import read_whole
@@ -73,7 +73,7 @@ class FileWriter(Writer):
         try:
             status = path.stat()
             if not os.access(path, os.W_OK):  # renaming onto it would succeed
-                raise InputError("the file is read-only")
+                raise NotWrittenError(failed("edit_error", error="the file is read-only"))
             draft.unlink(missing_ok=True)
             with draft.open("xb") as file:
                 shutil.copymode(path, draft)
@@ -86,7 +86,7 @@ class FileWriter(Writer):
                 raise NotWrittenError(conflict("edit_raced"))
             draft.replace(path)
         except OSError as error:
-            raise InputError(error.strerror) from None
+            raise NotWrittenError(failed("edit_error", error=str(error.strerror))) from None
         finally:
             with suppress(OSError):
                 draft.unlink()

@@ -2,6 +2,9 @@
 
 The old value may also be an identifier, or stand in prose. So each occurrence gets a numbered marker, and the real
 reader shows which markers land in the link. Those are replaced, and the result is kept only if it reads as intended.
+
+A link has no identity but its address, which another link may take. So a write that was sent before is repeated only
+if its record's links are as it found them, and is undone only if they are as it left them.
 """
 
 import re
@@ -9,11 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
-from typing import Any
+from hashlib import blake2b
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from linkhealth.domain.changes import APPLIED, APPLIED_AS_DUPLICATE, Edit, EditResult, conflict, manual
-from linkhealth.domain.enums import Role
+from linkhealth.domain.changes import APPLIED, Edit, EditResult, Fingerprints, conflict, manual
 from linkhealth.domain.records import Link
 from linkhealth.domain.urls import pairs_of, with_pairs, without_parameters
 from linkhealth.errors import InputError
@@ -34,6 +37,12 @@ _Address = tuple[str, str, str | None]  # a record's key, a URL and a layer
 _Facts = set[tuple[object, ...]]  # each starts with a record's key
 
 
+class _Contents(NamedTuple):
+    records: _Facts
+    links: dict[_Address, list[Link]]
+    digests: dict[str, str]  # of each record's links, in their order and with repeats
+
+
 class EditedDocument:
     """Raises InputError if the document cannot be read as it is."""
 
@@ -41,51 +50,64 @@ class EditedDocument:
         self.data = data  # with the edits that could be made
         self.results: dict[Edit, EditResult] = {}
         self.made: list[Edit] = []  # as opposed to those that were found to be made already
+        self.fingerprints: dict[Edit, Fingerprints] = {}
         self._read, self._text = read, DocumentText(data)
         self._typed = partial(typed_record, strip_params=source.strip_params, roles=role_rules(source.roles))
-        self._strip_params = source.strip_params
+        self._strip_params, self._source_name = source.strip_params, source.name
         self._readings_left = _MOST_READINGS + _MOST_BYTES_REREAD // (len(data) + 1000)
         # In a bare list, a record is named by its URL, and so is renamed with it.
         named = [edit for edit in edits if self._url_in(edit.record) in map(self._url_in, (edit.url, edit.new_url))]
         is_text = self._text.syntax is Syntax.TEXT
         self._renamed = {self._url_in(url) for edit in named for url in (edit.url, edit.new_url)} if is_text else set()
-        self._records, self._links = self._contents(data)
+        self._records, self._links, self._digests_before = self._contents(data)
+        self._digests = self._digests_before
         self._edit_of: dict[tuple[str, Link], Edit] = {}
         self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
         self._splices: list[Splice] = []
         self._compare(edits)
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
-            # An undo that finds more than was written would also change a link that has come to the same address.
-            for edit in wanted:
-                if edit.written is not None and len(self._spots[edit]) > max(edit.written, _values_changed(edit)):
-                    self.results[edit], self._spots[edit] = manual("edit_ambiguous"), {}
             self._settle([edit for edit in wanted if self._spots[edit]])
-            copies = Counter(self._links_after(set(self.made)))
-            for edit in self.made:
-                is_duplicate = copies[self._new_address(edit), edit.role] > 1
-                result = APPLIED_AS_DUPLICATE if is_duplicate else APPLIED
-                self.results[edit] = replace(result, occurrences=len(self._spots[edit]))
+        origins = Counter(new for _, new in set(self._moves(set(self.made))))
+        for edit in self.made:
+            self.results[edit] = APPLIED
+            before, after = (self._fingerprint(edit, each) for each in (self._digests_before, self._digests))
+            self.fingerprints[edit] = Fingerprints(before, after, origins[self._new_address(edit)] == 1)
+        for edit in edits:
+            if self.results[edit] == APPLIED and not edit.sent:
+                self.fingerprints.setdefault(edit, Fingerprints(None, self._fingerprint(edit, self._digests), False))
 
     def _compare(self, edits: Iterable[Edit]) -> None:
         """Find each edit's link, or else why there is nothing to write."""
-        keys = {fact[0] for fact in self._records}
         for edit in edits:
             key = self._name(edit.record)
             old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
             in_role = [link for link in old if link.role == edit.role]
             # An inferred role can change with the URL, so an undo may find its link only by where that stands.
             old = [link for link in in_role or old if link.locator == edit.locator] or in_role
+            now, sent = self._fingerprint(edit, self._digests), edit.sent
+            start, end = (sent.before, sent.after) if sent else (None, None)
+            if edit.is_undo:
+                start, end = end, start
+            # Until a write is sent, the only sign that someone else has made it is where the new address stands.
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
-            if new and (is_in_place or not old):
+            if new and (now == end or not old):
                 self.results[edit] = APPLIED
-            elif new and edit.written == 0:  # what it would undo may never have been written
-                self.results[edit] = manual("edit_ambiguous")
-            elif old:
+            elif not old:
+                self.results[edit] = conflict("edit_value_changed" if key in self._digests else "edit_record_gone")
+            elif edit.is_undo and not (sent and sent.is_reversible):
+                self.results[edit] = manual("edit_irreversible")
+            elif now != start if sent else is_in_place:
+                self.results[edit] = manual("edit_unsure")
+            else:
                 self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
-            else:
-                self.results[edit] = conflict("edit_value_changed" if key in keys else "edit_record_gone")
+
+    def _fingerprint(self, edit: Edit, digests: dict[str, str]) -> str:
+        """It includes the address that the change writes, to tell apart the changes that one write makes."""
+        written = (edit.url, edit.layer) if edit.is_undo else (edit.new_url, edit.new_layer)
+        key = self._name(edit.record)
+        return _digest([self._source_name, key or edit.file, written, digests.get(key)])
 
     def _locate(self, edits: Sequence[Edit]) -> None:
         changed = [(link, edit) for (_, link), edit in self._edit_of.items()]
@@ -146,11 +168,12 @@ class EditedDocument:
             splices = self._splices + [self._text.replacement(*spot, is_second_try) for spot in spots]
             try:
                 data = self._text.spliced(splices)
-                wrong = {fact[0] for fact in self._facts(data) ^ self._intended({*self.made, *edits})}
+                records, links, digests = self._contents(data)
             except (InputError, UnicodeEncodeError):
                 continue
-            if not wrong:
-                self.data, self._splices, self.made = data, splices, self.made + edits
+            intended = self._records.union(new for _, new in self._moves({*self.made, *edits}))
+            if not (wrong := {fact[0] for fact in records.union(links) ^ intended}):
+                self.data, self._splices, self.made, self._digests = data, splices, self.made + edits, digests
                 return
             if 0 < len(right := [edit for edit in edits if self._name(edit.record) not in wrong]) < len(edits):
                 self._settle(right)
@@ -160,28 +183,26 @@ class EditedDocument:
             self._settle(edits[::2])
             self._settle(edits[1::2])
 
-    def _intended(self, edits: set[Edit]) -> _Facts:
-        return self._records.union(address for address, _ in self._links_after(edits))
-
-    def _links_after(self, edits: set[Edit]) -> Iterator[tuple[_Address, Role]]:
+    def _moves(self, edits: set[Edit]) -> Iterator[tuple[_Address, _Address]]:
+        """Each link's address before and after these edits."""
         for address, links in self._links.items():
-            for link in set(links):
+            for link in links:
                 edit = self._edit_of.get((address[0], link))
-                yield self._new_address(edit) if edit and edit in edits else address, link.role
+                yield address, self._new_address(edit) if edit and edit in edits else address
 
-    def _facts(self, data: bytes) -> _Facts:
-        records, links = self._contents(data)
-        return records.union(links)
-
-    def _contents(self, data: bytes) -> tuple[_Facts, dict[_Address, list[Link]]]:
+    def _contents(self, data: bytes) -> _Contents:
         records: _Facts = set()
         links: dict[_Address, list[Link]] = {}
+        values: dict[str, list[object]] = defaultdict(list)
         for raw in self._read(data):
             record, key = self._typed(raw), self._name(record_key(raw))
             records.add((key, record.title, record.publisher, record.contact))
             for link in record.links:
                 links.setdefault((key, link.url, link.layer), []).append(link)
-        return records, links
+            value = [link.url for link in raw.links], [link.layer for link in record.links]
+            for name in {key, ""} if self._renamed else {key}:  # a bare list is taken as a whole
+                values[name].append(value)
+        return _Contents(records, links, {key: _digest(value) for key, value in values.items()})
 
     def _new_address(self, edit: Edit) -> _Address:
         return self._name(edit.record), edit.new_url, edit.new_layer
@@ -194,8 +215,8 @@ class EditedDocument:
         return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
 
 
-def _values_changed(edit: Edit) -> int:
-    return (edit.url != edit.new_url) + (edit.layer != edit.new_layer)
+def _digest(value: object) -> str:
+    return blake2b(ascii(value).encode(), digest_size=16).hexdigest()
 
 
 def _unmarked(link: RawLink) -> RawLink:
