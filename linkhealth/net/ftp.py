@@ -57,8 +57,8 @@ async def look_up(
             await _log_in(client, password)
             if options_of(request).accept == FTP_LISTING:
                 response.entries, response.is_whole = await _list(client, path), True
-            elif path:
-                await _find(client, path)
+            elif path and (size := await _find(client, path)):
+                response.headers["content-length"] = size
             await client.command("QUIT")
     except aioftp.StatusCodeError as error:
         on_response()
@@ -83,19 +83,21 @@ async def _log_in(client: _Client, password: str) -> None:
         ) from None
 
 
-async def _find(client: _Client, path: str) -> None:
+async def _find(client: _Client, path: str) -> str | None:
+    """Raises unless the file or folder exists. Returns a file's size, if the server gives it."""
     await client.command("TYPE I", "2xx")  # servers refuse SIZE in ASCII mode
     code, said = await client.command(f"SIZE {path}", _ANY_CODE)
     if code == "213" and said[0].strip() != "0":
-        return
+        return said[0].strip()
     if (await client.command(f"CWD {path}", _ANY_CODE))[0].matches("2xx"):
-        return
+        return None
     if code == "213":
         raise CheckError(Reason.EMPTY)
     if code in _NOT_IMPLEMENTED:
         code, said = await client.command(f"MDTM {path}", _ANY_CODE)
     if code != "213":
         raise _refusal(code, " ".join(said))
+    return None
 
 
 async def _list(client: _Client, path: str) -> list[Entry]:

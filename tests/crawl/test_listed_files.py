@@ -126,3 +126,15 @@ def test_a_new_file_of_a_host_with_an_account_is_not_taken_for_public_on_a_listi
     portal.load(shelf.urls)
     shelf.night(portal, 1)
     assert shelf.column(portal, "restricted")[FILES[20]]
+
+
+def test_an_ftp_file_has_its_size_whether_it_was_listed_or_fetched(portal, tmp_path):
+    (tmp_path / "root/data/rivers").mkdir(parents=True)
+    for path in FILES:
+        (tmp_path / "root" / path[1:]).write_bytes(TABLE)
+    with file_servers.ftp(tmp_path / "root") as root:
+        portal.load([root + path[1:] for path in FILES])
+        portal.run("crawl")
+        portal.run("crawl", "--only", root + FILES[20][1:], "--simulate-day", 1)
+    assert set(portal.column("evidence")) == {"listed", "fetched"}
+    assert set(portal.column("size")) == {len(TABLE)}
