@@ -18,16 +18,17 @@ def keeps_pace(requests, delay):
 def test_every_request_to_a_host_shares_its_pace(web, portal, names):
     target = web.host(otherwise=static(wait=0.12))
     address = urlsplit(target)
-    names["coast.example"] = names["www.coast.example"] = [address.hostname]
+    spellings = ("coast.example", "www.coast.example", "coast.example.")
+    names.update({name: [address.hostname] for name in spellings})
     mirrors = [
         web.host({"/robots.txt": MISSING}, lambda seen, name=name: redirect(f"http://{name}:{address.port}{seen.path}"))
-        for name in ("coast.example", "www.coast.example")
+        for name in spellings
     ]
     portal.configure(hosts=[{"pattern": "coast.example", "host_delay": 0.04}])
     portal.load([f"{mirror}/{n}.zip" for mirror in mirrors for n in range(8)])
     portal.crawl(0)
     requests = web.seen_by(target, robots=True)
-    assert len(requests) == 18
+    assert len(requests) == 27
     assert keeps_pace(requests, 0.04)
     assert max(seen.in_flight for seen in requests) == 2
     assert {seen.headers["user-agent"].partition(" ")[2] for seen in web.log} == {"(links@portal.example)"}
