@@ -107,6 +107,14 @@ def latest_fetch_worked(connection: Connection, target_ids: Collection[int], sin
     return bool(worked and worked >= max(since, failed or since))
 
 
+def was_read(connection: Connection, host: str, folder: str, day: int) -> bool:
+    """Whether a listing that covers the folder was read on that day."""
+    read = select(*listings.c[*Place._fields]).filter_by(host=host, asked_day=day).where(listings.c.pages > 0)
+    above = [folder[: n + 1] for n, character in enumerate(folder) if character == "/"]
+    places = connection.execute(read.where(listings.c.folder.in_(above)))
+    return any(place.deep or place.folder == folder for place in places)
+
+
 def save_place(connection: Connection, host: str, place: Place, state: PlaceState) -> None:
     insert_or_update(connection, listings, [{"host": host, **place._asdict(), **state._asdict()}])
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from datetime import timedelta
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from linkhealth.store.availability import record_availability
 from linkhealth.store.checks import Check, check_row
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many, prefer_indexes
+from linkhealth.store.listings import folder_of, was_read
 from linkhealth.store.observations import store_observations
 from linkhealth.store.read_model import refresh_targets
 from linkhealth.store.schema import IS_ACTIVE, checks, first_change_since_ok, targets, transitions
@@ -46,9 +48,16 @@ def store_results(connection: Connection, results: Sequence[Result], rule: Healt
     layers = _layers_by_job(connection, {row.job for row in rows.values() if row.job})
     fresh = [result for result in results if rows[result.target_id].last_checked_at != result.check.checked_at]
     updates, changes, shown_differently = [], [], []
+    listing_was_read = cache(partial(was_read, connection))
     for result in fresh:
         row, (now, verdict) = rows[result.target_id], result.check
-        update = _update(row, result, rule, layers.get(row.job, 1))
+        # An older listing does not show that a file which fails is still listed: its whole server may be down.
+        is_listed_today = (
+            verdict.outcome is not Outcome.OK
+            and row.listed_stamp is not None
+            and listing_was_read(result.target.host, folder_of(result.target.url), rule.calendar.day(now))
+        )
+        update = _update(row, result, rule, layers.get(row.job, 1), is_listed_today)
         updates.append(update)
         if update["health"] != row.health:
             update["health_since"] = now
@@ -79,7 +88,7 @@ def _layers_by_job(connection: Connection, jobs: set[bytes]) -> dict[bytes, int]
     return dict(connection.execute(counts.group_by(targets.c.job)).all()) if jobs else {}
 
 
-def _evidence(row: AnyRow, check: Check, health: Health, url: str, today: int) -> dict[str, Any]:
+def _evidence(row: AnyRow, check: Check, health: Health, url: str, today: int, is_listed_today: bool) -> dict[str, Any]:
     """What the last ok rests on. A listing's word is taken back when the thing that it still lists does not work."""
     now, verdict = check
     evidence = ok_evidence(verdict)
@@ -87,16 +96,14 @@ def _evidence(row: AnyRow, check: Check, health: Health, url: str, today: int) -
         return {"evidence": evidence, "last_fetched_at": now, "fetch_due_day": next_fetch(today, url, row.cadence_days)}
     if evidence:
         return {"evidence": evidence, "fetch_due_day": row.fetch_due_day or next_fetch(today, url, row.cadence_days)}
-    is_still_listed = (
-        row.listed_stamp is not None or (row.job and verdict.layer_found) or verdict.reason is Reason.LAYER_ERROR
-    )
+    is_still_listed = is_listed_today or (row.job and verdict.layer_found) or verdict.reason is Reason.LAYER_ERROR
     counts = verdict.outcome is not Outcome.UNDETERMINED or health in DOWN
     if row.evidence == OkEvidence.LISTED and is_still_listed and counts:
         return {"last_ok_at": row.last_fetched_at, "evidence": row.last_fetched_at and OkEvidence.FETCHED}
     return {}
 
 
-def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[str, Any]:
+def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int, is_listed_today: bool) -> dict[str, Any]:
     now, verdict = result.check
     before = HealthState(Health(row[0]), *row[1 : len(_STATE_FIELDS)])
     after = rule.advance(before, verdict.outcome, verdict.reason, now)
@@ -124,7 +131,7 @@ def _update(row: AnyRow, result: Result, rule: HealthRule, layers: int) -> dict[
         due_day=due_day,
         watched=is_watched,
         requested=False,
-        **_evidence(row, result.check, after.health, url, today),
+        **_evidence(row, result.check, after.health, url, today, is_listed_today),
     )
     if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
         return update

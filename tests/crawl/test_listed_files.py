@@ -7,7 +7,7 @@ import pytest
 from linkhealth.domain.urls import host_of
 from tests.support import file_servers
 from tests.support.shelf import TABLE, Shelf, folder
-from tests.support.web import MISSING, Reply, static
+from tests.support.web import MISSING, RESET, Reply, static
 
 FILES, INDEX = folder("rivers", 30), "/data/rivers/"
 
@@ -66,10 +66,26 @@ def test_a_listed_file_that_is_not_served_loses_its_listed_date_and_is_not_heale
 
 def test_a_listed_file_loses_its_listed_date_once_its_days_of_being_unavailable_count(shelf, portal):
     shelf.answers[FILES[9]] = Reply(status=503)
-    for day in range(2, 8):
-        shelf.night(portal, day, "--only", shelf.urls[9])
+    shelf.night(portal, 2, "--only", shelf.urls[9])
+    for day in range(3, 8):
+        shelf.night(portal, day)
     assert shelf.column(portal, "health")[FILES[9]] in ("failing", "broken")
     assert shelf.column(portal, "last_ok_at")[FILES[9]] is None
+
+
+@pytest.mark.parametrize("outage", [RESET, Reply(status=500), Reply(status=403)], ids=["reset", "500", "403"])
+def test_listed_files_keep_their_last_good_date_when_their_listing_fails_with_them(shelf, portal, outage):
+    before, shelf.outage = portal.column("last_ok_at"), outage
+    shelf.night(portal, 9, "--network-is-fine")
+    assert portal.column("health").count("healthy") < 25
+    assert portal.column("last_ok_at") == before
+
+
+def test_a_deleted_file_keeps_its_last_good_date_if_it_is_checked_before_its_listing_is_read_again(shelf, portal):
+    before = portal.column("last_ok_at")
+    shelf.remove(FILES)
+    shelf.night(portal, 2, "--all")
+    assert portal.column("last_ok_at") == before
 
 
 def test_a_listing_that_has_gone_has_lost_its_files(shelf, portal):
