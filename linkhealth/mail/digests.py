@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from hashlib import blake2b
+from operator import attrgetter
 
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
@@ -74,6 +75,7 @@ class Digest:
     message: IncidentMessage | None = None
     to_change: list[LinkView] = field(default_factory=list)
     is_retraction: bool = False  # of the changes, which were asked for before
+    told_until: dict[int, datetime] = field(default_factory=dict)  # the time of each target's last change in it
 
     @property
     def is_last_reminder(self) -> bool:
@@ -109,9 +111,9 @@ class DigestRule:
             return limited_to is None or _item(news, link) in limited_to
 
         untold = [change for change in state.changes if change.is_news_to(state.address)]
+        changing = {change.link.target_id for change in untold}  # a notice would pass for news of the change
         for message in state.messages:  # a curator's own message goes at once, and alone
             if links := [link for link in state.links_of(message) if may_tell("new", link)]:
-                changing = {change.link.target_id for change in untold}  # a notice would pass for news of the change
                 first = {
                     link.target_id: Notification(link.last_ok_at, now, 0)
                     for link in links
@@ -121,9 +123,18 @@ class DigestRule:
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
         for news, is_retraction in ("retraction", True), ("change", False):
-            alike = (change.link for change in untold if bool(change.retracted_at) == is_retraction)
-            if links := [link for link in alike if may_tell(news, link)]:
-                return Digest(state.address, to_change=links, is_retraction=is_retraction)
+            # What has been told is kept as one time for each target, so a target's changes must go in their order.
+            changes = Digest(state.address, is_retraction=is_retraction)
+            waiting = set()
+            for change in sorted(untold, key=attrgetter("news_at")):
+                link = change.link
+                if link.target_id in waiting or bool(change.retracted_at) != is_retraction or not may_tell(news, link):
+                    waiting.add(link.target_id)
+                else:
+                    changes.to_change.append(link)
+                    changes.told_until[link.target_id] = change.news_at
+            if changes.to_change:
+                return changes
         digest, nothing_to_mend = Digest(state.address), all(change.retracted_at for change in state.changes)
         for link in state.links:
             notice = state.open_notice(link)
@@ -141,6 +152,7 @@ class DigestRule:
                 and _failed_lately(link, now)
                 and self._is_to_be_told(notice, now)
                 and not state.awaits_curators(link)
+                and link.target_id not in changing
                 and may_tell("reminded" if notice else "new", link)
             ):
                 (digest.reminded if notice else digest.new).append(link)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property, partial
 
 from pydantic import SecretStr
@@ -182,7 +181,7 @@ class _Delivery(_MailRun):
         if not (digest and message):
             self._queue({address: Contents()})
             del self.planner.digests[address]
-        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest, self.planner.now)):
+        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest)):
             self.planner.note_sent(digest)
 
     def _write_to_curators(self) -> None:
@@ -279,8 +278,8 @@ def _keys(events: Sequence[Event]) -> list[str]:
     return sorted({event.key for event in events})
 
 
-def _note_sent(digest: Digest, now: datetime, connection: Connection) -> None:
-    note_told_of_changes(connection, digest.address, {link.target_id for link in digest.to_change}, now)
+def _note_sent(digest: Digest, connection: Connection) -> None:
+    note_told_of_changes(connection, digest.address, digest.told_until)
     note_told_custodian(connection, digest.address, digest.notices)
     delete_incident_messages(connection, [digest.message.id] if digest.message else [])
 

@@ -1,9 +1,9 @@
 """The changes that only a custodian can make, as the record is harvested from elsewhere or the file was uploaded."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, case, func, or_, select
@@ -18,12 +18,18 @@ from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import IS_CURRENT, links, targets
 from linkhealth.store.writes import catalogue_writes, is_write_of
 
+_JUST_AFTER = timedelta(microseconds=1)
+
 
 class CustodianChange(NamedTuple):
     link: LinkView  # with the address and layer that were decided on as its repair
     asked_at: datetime  # from when the custodian is to hear of it
     retracted_at: datetime | None  # when its decision was undone, or its repair lapsed
-    told_at: dict[str, datetime]  # each custodian's last mail about its target
+    told_at: dict[str, datetime]  # until when each custodian has had the news of its target
+
+    @property
+    def news_at(self) -> datetime:
+        return self.retracted_at or self.asked_at
 
     def is_news_to(self, address: str) -> bool:
         """A retraction is news only to someone who was asked for the change."""
@@ -50,8 +56,10 @@ def custodian_changes(connection: Connection, now: datetime) -> list[CustodianCh
             by_link[row.link_id].append(row)
     changes = {}
     for link in links_by_id(connection, now, sorted(by_link)):
-        last, times = by_link[link.id][-1], [row.retracted_at or row.written_at for row in by_link[link.id]]
-        asked_at = last.written_at if last.retracted_at else max(times)  # an earlier decision may stand again
+        last = by_link[link.id][-1]
+        # An earlier decision may stand again. That is news after the retraction, which may cover other links too.
+        times = [row.retracted_at + _JUST_AFTER if row.retracted_at else row.written_at for row in by_link[link.id]]
+        asked_at = last.written_at if last.retracted_at else max(times)
         as_decided = replace(link, repair=None, repair_url=last.new_url, repair_layer=last.new_layer)
         changes[link.id] = CustodianChange(as_decided, asked_at, last.retracted_at, {})
     notices = select(links.c.id, *custodian_notices.c["address", "told_at"]).where(among(links.c.id, changes))
@@ -61,9 +69,10 @@ def custodian_changes(connection: Connection, now: datetime) -> list[CustodianCh
     return list(changes.values())
 
 
-def note_told_of_changes(connection: Connection, address: str, target_ids: Collection[int], now: datetime) -> None:
+def note_told_of_changes(connection: Connection, address: str, told_until: Mapping[int, datetime]) -> None:
     """This opens no notice of a broken link, since a link that only redirects is corrected too."""
-    told = {"address": address, "told_at": now, "reminders": 0, "recovered": True}
-    if rows := [told | {"target_id": target_id} for target_id in sorted(target_ids)]:
+    told = {"address": address, "reminders": 0, "recovered": True}
+    if rows := [told | {"target_id": target_id, "told_at": at} for target_id, at in sorted(told_until.items())]:
         insert = upsert(connection, custodian_notices)
-        connection.execute(insert.on_conflict_do_update(custodian_notices.primary_key, set_={"told_at": now}), rows)
+        later = {"told_at": insert.excluded.told_at}
+        connection.execute(insert.on_conflict_do_update(custodian_notices.primary_key, set_=later), rows)
