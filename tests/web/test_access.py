@@ -127,3 +127,10 @@ def test_the_api_masks_secrets_in_repairs_and_notices(portal):
         for path in ("/api/repairs/groups", "/api/links/1/findings", "/api/notices/no_range"):
             text = client.get(path).raise_for_status().text
             assert "token=***" in text and "hunter2" not in text
+
+
+def test_signing_in_leads_back_to_the_search_as_it_was_typed(portal):
+    with visiting(portal) as client:
+        form = LexborHTMLParser(client.get("/links", params={"q": f"{URL}?token=hunter2"}).text)
+        signed_in = client.post("/sign-in", data={"token": TOKEN, "then": form.css_first("[name=then]").attrs["value"]})
+    assert signed_in.url.params["q"] == f"{URL}?token=hunter2"
