@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, and_, case, select
+from sqlalchemy import Connection, and_, case, or_, select
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState
@@ -10,19 +10,20 @@ from linkhealth.store.actions import lock_actions, lock_links
 from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import among, prefer_indexes
 from linkhealth.store.read_model import refresh_records
-from linkhealth.store.schema import IS_CURRENT, links, records, source_id_of
+from linkhealth.store.schema import links, records, source_id_of
 from linkhealth.store.successors import IS_NAMED_BY_URL
 from linkhealth.store.writes import catalogue_writes, is_write_of, may_be_made
 
 
 def end_overtaken(connection: Connection, source: str, now: datetime) -> None:
-    """End each applied decision whose old address another write has given to a second link.
+    """End each written decision whose old address another write has given to a second link.
 
     A harvest cannot tell that link from the old one, so it would never show that the decision is carried out.
     """
     lock_actions(connection)
     step = action_links.c
-    is_open = and_(IS_CURRENT, step.ended_at.is_(None), catalogue_writes.c.state == ChangeState.APPLIED)
+    has_left = or_(catalogue_writes.c.state == ChangeState.APPLIED, links.c.withdrawn_at.is_not(None))
+    is_open = and_(has_left, step.ended_at.is_(None))
     query = select(*step["link_id", "new_url", "new_layer", "ended_at"], *links.c["url", "layer", "record_id"])
     query = query.add_columns(
         actions.c.taken_at, is_open.label("is_open"), case((~IS_NAMED_BY_URL, links.c.record_id)).label("place")

@@ -288,3 +288,14 @@ def test_a_replaced_decision_does_not_fall_on_the_link_that_takes_its_address(ea
     file = keep(each_portal, {"a.csv": table(A, B)}) / "a.csv"
     play(each_portal, [{B: C + "2"}, {B: C, A: B}, "apply", "ingest", "apply"])
     assert file.read_text() == table(B, C)
+
+
+def test_a_written_decision_does_not_revive_when_a_later_step_brings_its_address_back(each_portal):
+    file = keep(each_portal, {"a.csv": table(A)}) / "a.csv"
+    for url in B, A:
+        file.write_text(table(url))
+        each_portal.run("ingest")
+        if url == B:
+            play(each_portal, [{B: C}, "apply"])
+    play(each_portal, [{A: B}, "apply", "ingest", "apply"])
+    assert file.read_text() == table(B)
