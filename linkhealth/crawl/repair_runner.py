@@ -23,6 +23,7 @@ WEEK = timedelta(days=6, hours=12)  # a night's crawl does not always start at t
 FEW, SEVERAL, MANY = 3, 5, 10  # misses before a strategy gives up, by how much evidence is behind it
 _AFTER_A_HIT = 20  # misses in a row that end a strategy which has worked tonight
 _MOST_SUGGESTIONS = 200  # of one strategy in one search
+_MANY_LOSSES = 10
 _SAVE_EVERY = 200
 _MONTH = timedelta(days=30)
 
@@ -56,13 +57,16 @@ class StrategyRunner:
         return max(patience - tally.misses, int(any(lost.is_new for lost in targets)))
 
     def may_read(self, name: str, targets: Sequence[LostTarget]) -> bool:
-        """Whether to read a site for clues: for new losses, but only weekly while it gives none; else monthly."""
+        """Whether to read a site for clues: for new losses, or else monthly.
+
+        While the site gives no clues, new losses wait up to a week, unless they are many, as when a folder has moved.
+        """
         tally = self._tallies.get(hash64(name))
         if not (targets and tally):
             return bool(targets)
         if self._afresh and self._clock() - tally.tried_at > timedelta(hours=1):
             return True
-        if not tally.misses and any(lost.is_new for lost in targets):
+        if sum(lost.is_new for lost in targets) >= (_MANY_LOSSES if tally.misses else 1):
             return True
         then = tally.tried_at - timedelta(days=1)
         was_passed_over = any(lost.failing_since and lost.failing_since > then for lost in targets)

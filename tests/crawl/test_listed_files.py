@@ -154,3 +154,17 @@ def test_an_ftp_file_has_its_size_whether_it_was_listed_or_fetched(portal, tmp_p
         portal.run("crawl", "--only", root + FILES[20][1:], "--simulate-day", 1)
     assert set(portal.column("evidence")) == {"listed", "fetched"}
     assert set(portal.column("size")) == {len(TABLE)}
+
+
+def test_a_folder_that_moves_is_sought_at_once_though_a_lost_file_was_just_sought_in_vain(shelf, portal):
+    shelf.night(portal, 1, "--all")
+    shelf.remove(FILES[:1])
+    for day in (2, 3):
+        shelf.night(portal, day)
+    shelf.dates = dict.fromkeys(folder("streams", 30)[1:], "04-Mar-2021 13:05")
+    shelf.answers["/data/"] = Reply(
+        '<html><title>Index of /data/</title><pre><a href="streams/">streams/</a></pre></html>'
+    )
+    for day in (4, 5):
+        shelf.night(portal, day)
+    assert all(portal.column("repair_url")[1:])
