@@ -73,7 +73,7 @@ class MassFailureGuard:
         self._unheard = {domain for host in due if host in self._worked and (domain := self._domain(host))}
         self._is_on = not self._is_new or len(self._unheard) >= FAILING_DOMAINS_FOR_OUTAGE
         self._signs = Signs()
-        self._first_asked: dict[str, float] = {}  # by host, until it shows life
+        self._first_asked: dict[str, float] = {}  # by host, while it gives no answer
         self._alive: set[str] = set()  # hosts that our network is known to have reached
         self._their_own: set[tuple[str, Symptom]] = set()  # by host, symptoms that have been cleared
         self._held: dict[str, dict[Symptom, _Held]] = {}  # by host
@@ -106,6 +106,8 @@ class MassFailureGuard:
     def exchanged(self, host: str, exchange: Exchange) -> None:
         if exchange.status in STATUSES_OF_LIFE:
             self.is_alive(host)
+        elif exchange.status:  # a fault may begin after this answer
+            self._first_asked.pop(host, None)
         elif self._is_on and host not in self._alive:
             self._first_asked.setdefault(host, time.monotonic() - exchange.seconds)
 

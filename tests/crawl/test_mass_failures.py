@@ -266,6 +266,25 @@ def test_a_web_filter_that_starts_when_one_busy_host_is_left_blames_nothing(agen
     assert set(portal.column("health")) == {"healthy"}
 
 
+def test_a_late_web_filter_blames_no_host_that_has_so_far_only_redirected(agencies, web, portal):
+    def old_site(seen):
+        if seen.path == "/robots.txt" and not agencies.faults:
+            return redirect(new_site + seen.path, 301)
+        if is_filtered and not agencies.faults:
+            time_for_the_others = Reply(status=302, headers={"Location": "/b.zip"}, wait=1)
+            if seen.path == "/a.zip":
+                return time_for_the_others
+            agencies.faults = dict.fromkeys(OUTSIDE, notice)
+        return notice if agencies.faults else redirect(new_site + seen.path, 301)
+
+    is_filtered, new_site = False, web.host({"/robots.txt": MISSING}, static())
+    portal.load([web.host(otherwise=old_site) + "/a.zip", *map(agencies.url, OUTSIDE)])
+    portal.crawl(0)
+    is_filtered = True
+    portal.crawl(1, exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+
+
 def test_a_busy_host_that_loses_its_files_half_way_is_blamed(agencies, web, portal):
     lost = set()
     urls = busy_host(
