@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkhealth.errors import LinkhealthError
-from linkhealth.gc_tuning import relaxed_gc, skip_gc_at_exit
 from linkhealth.progress import Progress, no_progress
+from linkhealth.tuning import relaxed_gc, skip_gc_at_exit
 
 if TYPE_CHECKING:
     from linkhealth.services.context import Context

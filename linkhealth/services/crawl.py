@@ -13,7 +13,6 @@ from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler, CrawlOptions
 from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import UsageError
-from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.logs import RequestLog
 from linkhealth.net import event_loop
 from linkhealth.progress import Progress, no_progress
@@ -29,6 +28,7 @@ from linkhealth.store.listings import pages_by_host
 from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import source_id
+from linkhealth.tuning import relaxed_gc
 
 MOST_TARGETS_WITHOUT_CONTACT = 1000
 MOST_HOSTS_AT_ONCE = 1000

@@ -12,7 +12,6 @@ from linkhealth.domain.masking import mask
 from linkhealth.domain.text import counted, printable
 from linkhealth.domain.urls import host_of, is_web_or_ftp
 from linkhealth.errors import InputError, UsageError
-from linkhealth.gc_tuning import relaxed_gc
 from linkhealth.progress import Progress, no_progress
 from linkhealth.records.classify import RULES_VERSION, record_key, role_rules, storable, typed_record
 from linkhealth.records.options import ReadingOptions, reading_with
@@ -41,6 +40,7 @@ from linkhealth.store.retention import after_run
 from linkhealth.store.runs import RunKind, recorded_run
 from linkhealth.store.sources import adopt_sources, name_for_location, source_id, unread_sources
 from linkhealth.store.stats import Quality, quality
+from linkhealth.tuning import quick_thread_switches, relaxed_gc
 
 
 @dataclass
@@ -75,7 +75,7 @@ def ingest(
     if adopt_sources(database, settings):
         apply_policy(database, settings)
     harvests = []
-    with recorded_run(database, RunKind.INGEST, clock) as run, relaxed_gc():
+    with recorded_run(database, RunKind.INGEST, clock) as run, relaxed_gc(), quick_thread_switches():
         for source in (_named(database, settings, source) for source in given) if given else settings.sources:
             with CatalogueWriter(database, settings, source) as writer:
                 harvests.append(_Harvest(context, source, writer, progress).run(force))

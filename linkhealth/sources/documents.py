@@ -13,6 +13,7 @@ from linkhealth.records.parsing import EmptyError
 from linkhealth.records.raw import RawRecord
 from linkhealth.sources.events import Document, HarvestError, HarvestEvent, HarvestWarning, SkippedFileError
 from linkhealth.sources.worker import can_have_worker, worker_process
+from linkhealth.tuning import relaxed_gc
 
 _BATCH = 50  # documents
 _WORTH_A_WORKER = 500  # documents, which take about as long to read as a process does to start
@@ -60,7 +61,7 @@ def read_in_parallel(events: Iterable[HarvestEvent], options: ReadingOptions) ->
 
 def _read_small(documents: list[HarvestEvent], options: ReadingOptions) -> list[HarvestEvent]:
     events: list[HarvestEvent] = []
-    with reading_with(options):
+    with reading_with(options), relaxed_gc():
         for document in documents:
             found = list(read_documents([document]))
             match document, found:

@@ -53,4 +53,6 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     signal(SIGINT, SIG_IGN)
+    if hasattr(os, "nice"):  # the main process has the rest of the work, so it goes first
+        os.nice(10)
     Thread(target=watch, daemon=True).start()

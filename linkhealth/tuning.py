@@ -1,7 +1,8 @@
-"""Tunes Python's garbage collector for bulk work."""
+"""Tunes Python's garbage collector and threads for bulk work."""
 
 import atexit
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,17 @@ def relaxed_gc() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+@contextmanager
+def quick_thread_switches() -> Iterator[None]:
+    """The thread that writes needs the GIL for a moment after each statement, and would wait 5 ms for it each time."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0003)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def skip_gc_at_exit() -> None:
