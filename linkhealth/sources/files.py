@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 from typing import IO
+
+from xxhash import xxh3_128_digest
 
 from linkhealth.domain.file_types import extension_of
 from linkhealth.errors import InputError
@@ -110,7 +111,7 @@ def _contents(
             or extension_of(name) in claimed_extensions()
             or (_has_no_telling_name(name) and is_packed_workbook(head))
         ):
-            digest = sha256(head).digest() + file.encode() if isinstance(stream, BytesIO) else None
+            digest = xxh3_128_digest(head) + file.encode() if isinstance(stream, BytesIO) else None
             yield Document(name, digest, partial(_read, stream, file, name, alone))
             return
         member = None
