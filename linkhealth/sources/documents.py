@@ -17,8 +17,8 @@ from linkhealth.tuning import relaxed_gc
 
 _BATCH = 50  # documents
 _WORTH_A_WORKER = 500  # documents, which take about as long to read as a process does to start
-_WORKER_BATCHES = 4  # when the worker has this many, the main process reads the next itself
-_MOST_QUEUED = 20  # batches
+_WORKER_BATCHES = 8  # when the worker has this many, the main process reads the next itself
+_MOST_QUEUED = 24  # batches
 
 
 def read_documents(events: Iterable[HarvestEvent]) -> Iterator[HarvestEvent]:
@@ -53,7 +53,7 @@ def read_in_parallel(events: Iterable[HarvestEvent], options: ReadingOptions) ->
                 else:
                     queued.append(Future())
                     queued[-1].set_result(_read_small(some, options))
-                while queued and (queued[0].done() or len(queued) > _MOST_QUEUED):
+                if queued[0].done() or len(queued) > _MOST_QUEUED:  # one out for one in, so the worker never runs dry
                     yield from queued.popleft().result()
             for batch in queued:
                 yield from batch.result()
