@@ -26,7 +26,7 @@ from linkhealth.crawl.symptoms import (
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.urls import host_of
 from linkhealth.domain.verdicts import Exchange
-from linkhealth.net.errors import CheckError, Deferred
+from linkhealth.net.errors import CheckError, Deferred, HostPaused
 from linkhealth.net.network import Network
 from linkhealth.net.request import FIRST_BYTES, RequestOptions
 from linkhealth.net.robots import RobotsPolicy
@@ -48,6 +48,7 @@ _WITNESS = RequestOptions(limit=FIRST_BYTES, robots_policy=RobotsPolicy.NONE)
 class _Held:
     since: float  # what is heard from then on can clear the results
     decide_at: float
+    last_asked: float = 0  # when the latest result's request began
     results: list[tuple[Result, ProbeResult]] = field(default_factory=list)
 
 
@@ -76,6 +77,7 @@ class MassFailureGuard:
         self._first_asked: dict[str, float] = {}  # by host, while it gives no answer
         self._alive: set[str] = set()  # hosts that our network is known to have reached
         self._their_own: set[tuple[str, Symptom]] = set()  # by host, symptoms that have been cleared
+        self._pages_at: dict[str, Symptom] = {}  # by host, what held results that were redirected to it met there
         self._held: dict[str, dict[Symptom, _Held]] = {}  # by host
         self._held_count = 0
 
@@ -105,15 +107,15 @@ class MassFailureGuard:
 
     def exchanged(self, host: str, exchange: Exchange) -> None:
         if exchange.status in STATUSES_OF_LIFE:
-            self.is_alive(host)
+            self.is_alive(host, exchange.begun)
         elif exchange.status:  # a fault may begin after this answer
             self._first_asked.pop(host, None)
         elif self._is_on and host not in self._alive:
-            self._first_asked.setdefault(host, time.monotonic() - exchange.seconds)
+            self._first_asked.setdefault(host, exchange.begun)
 
-    def is_alive(self, host: str) -> None:
+    def is_alive(self, host: str, asked: float | None = None) -> None:
         if self._is_on:
-            self._hear(host, None, is_ok=True)
+            self._hear(host, None, True, asked)
 
     def add(self, result: Result, probe_result: ProbeResult, was_ok: bool) -> None:
         """`was_ok` says that no fault is known of the target, so that an ok would be no news."""
@@ -122,8 +124,9 @@ class MassFailureGuard:
             self._keep(result, probe_result)
             return
         symptom, is_ok = symptom_of(probe_result, result.target.expectation), verdict.outcome is Outcome.OK
+        last = verdict.evidence.exchanges[-1] if verdict.evidence.status else None
         if not (is_their_own := (host, symptom) in self._their_own):
-            self._hear(host, symptom, is_ok)
+            self._hear(host, symptom, is_ok, last.begun if last else None)
         is_routine = was_ok and is_ok and host in self._alive and self._signs.alike[symptom] <= 1
         if not symptom or is_routine or (is_their_own and not self.problem):
             self._keep(result, probe_result)
@@ -131,7 +134,12 @@ class MassFailureGuard:
             now = time.monotonic()
             seconds = min(_HOLD_SECONDS, (self._deadline - now) / 2)  # no witness can be asked after the crawl's end
             first = _Held(self._first_asked.get(host, now), now + seconds)
-            self._held.setdefault(host, {}).setdefault(symptom, first).results.append((result, probe_result))
+            held = self._held.setdefault(host, {}).setdefault(symptom, first)
+            held.results.append((result, probe_result))
+            if last:
+                held.last_asked = max(held.last_asked, last.begun)
+                if host_of(last.url) != host:
+                    self._pages_at[host_of(last.url)] = symptom
             self._held_count += 1
 
     async def settle(self, *, final: bool) -> None:
@@ -162,8 +170,8 @@ class MassFailureGuard:
         """None for a host that is no evidence about our network."""
         return None if self._is_own(host) else registered_domain(host)
 
-    def _hear(self, host: str, symptom: Symptom | None, is_ok: bool) -> None:
-        sign = Sign(symptom, is_ok, time.monotonic())
+    def _hear(self, host: str, symptom: Symptom | None, is_ok: bool, asked: float | None = None) -> None:
+        sign = Sign(symptom, is_ok, asked or time.monotonic())
         if (host in self._worked or is_ok or not symptom) and (domain := self._domain(host)):
             self._unheard.discard(domain)
             self._signs.note(domain, sign)
@@ -173,12 +181,16 @@ class MassFailureGuard:
             self._alive.add(host)
             self._first_asked.pop(host, None)
         if host in self._held and self._signs.works(sign):
-            for other in self._held[host].keys() - {symptom}:
-                self._release(host, other)
+            for other, held in list(self._held[host].items()):
+                if other != symptom and sign.at >= held.last_asked:
+                    self._release(host, other)
 
     def _release_cleared(self, unheard: int = 0) -> None:
         """Release the results after which more domains have worked than have, or may yet have, their symptom."""
-        cleared_until = cache(lambda symptom: self._signs.cleared_until(symptom, unheard) if self._is_on else math.inf)
+        signs, working = self._signs, self._signs.working() if self._held else []
+        cleared_until = cache(
+            lambda symptom: signs.cleared_until(symptom, unheard, working) if self._is_on else math.inf
+        )
         for host, of_host in list(self._held.items()):
             for symptom in [symptom for symptom, held in of_host.items() if held.since < cleared_until(symptom)]:
                 self._release(host, symptom)
@@ -241,5 +253,8 @@ class MassFailureGuard:
         except TimeoutError:
             if host not in self._alive:  # else it may only have waited for its turn
                 self._hear(host, SILENCE, is_ok=False)
+        except HostPaused as paused:  # a web filter's page may be too busy for us, once all hosts lead to it
+            if paused.host != host and (symptom := self._pages_at.get(paused.host)):
+                self._hear(host, symptom, is_ok=False)
         except (CheckError, Deferred):
             pass

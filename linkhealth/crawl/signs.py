@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from linkhealth.crawl.symptoms import Symptom
@@ -14,15 +15,17 @@ MOST_DOMAINS = 50  # that need to work, however many others fail
 class Sign(NamedTuple):
     symptom: Symptom | None  # even a page that is ok has one, as it may be a web filter's notice
     is_ok: bool
-    at: float  # time.monotonic()
+    at: float  # when its request began, by time.monotonic(): a slow answer says nothing of the time since
 
 
 class Signs:
     def __init__(self) -> None:
-        self.latest: dict[str, Sign] = {}  # by domain, the oldest first
+        self.latest: dict[str, Sign] = {}  # by domain
         self.alike: Counter[Symptom | None] = Counter()  # how many domains have each symptom
 
     def note(self, domain: str, sign: Sign) -> None:
+        if domain in self.latest and sign.at < self.latest[domain].at:
+            return
         self._forget(domain)
         self.latest[domain] = sign
         self.alike[sign.symptom] += 1
@@ -35,10 +38,14 @@ class Signs:
         """A page counts only if no other domain sends it too."""
         return not sign.symptom or (sign.is_ok and self.alike[sign.symptom] <= 1)
 
-    def cleared_until(self, symptom: Symptom, unheard: int) -> float:
+    def working(self) -> list[Sign]:
+        """The newest first."""
+        return sorted(filter(self.works, self.latest.values()), key=attrgetter("at"), reverse=True)
+
+    def cleared_until(self, symptom: Symptom, unheard: int, working: list[Sign]) -> float:
         """The time since which as many domains have worked as have the symptom, or are unheard and may yet have it."""
         needed = min(max(self.alike[symptom] + unheard, FEWEST_DOMAINS), MOST_DOMAINS)
-        times = (sign.at for sign in reversed(self.latest.values()) if sign.symptom != symptom and self.works(sign))
+        times = (sign.at for sign in working if sign.symptom != symptom)
         return next(islice(times, needed - 1, None), -math.inf)
 
     def _forget(self, domain: str) -> None:

@@ -1,6 +1,6 @@
 """What one check found, with its evidence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from linkhealth.domain.enums import Outcome
@@ -20,6 +20,7 @@ class Exchange:
     status: int | None  # None if there was no response
     seconds: float
     error: str = ""
+    begun: float = field(default=0, compare=False)  # time.monotonic(), which is not stored
 
 
 @dataclass(frozen=True, slots=True)

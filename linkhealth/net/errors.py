@@ -33,6 +33,7 @@ class CheckError(Exception):
         self.detail = detail
         self.outcome = outcome or reason.outcome
         self.no_response: NoResponse | None = None
+        self.excerpt = ""  # of a wall, which is raised in place of its response
 
 
 class HostUnreachable(CheckError):
@@ -45,6 +46,10 @@ class Deferred(Exception):
 
 class HostPaused(Deferred):
     """The host asked for a long pause, or may be blocking us."""
+
+    def __init__(self, host: str, why: str) -> None:
+        super().__init__(f"{host} {why}")
+        self.host = host
 
 
 class HostBusy(Deferred):

@@ -17,6 +17,7 @@ from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.net import http, robots
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, HostUnreachable, NoResponse, ProxyForbids
+from linkhealth.net.excerpt import excerpt
 from linkhealth.net.observer import Observer
 from linkhealth.net.origin_state import SERVER_ERRORS_BEFORE_PING, UNANSWERED_BEFORE_PING, OriginState
 from linkhealth.net.rate_limiter import RateLimiter
@@ -203,7 +204,7 @@ class Network:
         if self.stopping and not even_stopping:
             raise Deferred("the run is ending")
         if url.host in self.paused_hosts:
-            raise HostPaused(f"{url.host} has asked for a long pause")
+            raise HostPaused(url.host, "has asked for a long pause")
 
     async def _ping_if_troubled(self, url: ParsedUrl, origin: OriginState) -> None:
         """A few bad links must not condemn a host, and a dead host must not be asked for each link."""
@@ -219,7 +220,7 @@ class Network:
             return
         if failure is None or origin.has_answered:
             self.stopped_at[url.host] = url.origin
-            raise HostPaused(f"{url.host} has stopped serving, and may be in trouble or blocking us")
+            raise HostPaused(url.host, "has stopped serving, and may be in trouble or blocking us")
         silent = HostUnreachable(failure.reason, message("origin_silent", origin=url.origin))
         silent.no_response = failure.no_response
         raise silent
@@ -252,7 +253,9 @@ class Network:
             origin.honours_range |= status == 206
             self._adapt(rate_limiter, response)
             if wall := find_wall(response):
-                raise CheckError(*wall)
+                refusal = CheckError(*wall)
+                refusal.excerpt = excerpt(response)
+                raise refusal
             return response
         except ProxyForbids:
             failure, forbidden = Reason.BLOCKED, CheckError(Reason.BLOCKED, message("proxy_forbids", origin=url.origin))
@@ -268,7 +271,7 @@ class Network:
             raise
         finally:
             method = "FTP" if url.scheme == "ftp" else request.method
-            exchanges.append(Exchange(method, str(url), status, time.monotonic() - begun, failure))
+            exchanges.append(Exchange(method, str(url), status, time.monotonic() - begun, failure, begun))
             self._observer.exchanged(url, exchanges[-1])
 
     def _adapt(self, rate_limiter: RateLimiter, response: Response) -> None:

@@ -17,7 +17,8 @@ from linkhealth.domain.verdicts import Evidence, Exchange
 from linkhealth.net.cors import CorsCheck
 from linkhealth.net.credentials import HostAccount, may_send_credentials
 from linkhealth.net.errors import CheckError, HostPaused, HostUnreachable
-from linkhealth.net.evidence import curl_command, excerpt
+from linkhealth.net.evidence import curl_command
+from linkhealth.net.excerpt import excerpt
 from linkhealth.net.network import Network
 from linkhealth.net.request import RequestOptions, build_request, url_of
 from linkhealth.net.response import Response
@@ -40,6 +41,7 @@ class Visit:
         self._exchanges: list[Exchange] = []
         self._cookies: httpx.Cookies | None = None
         self._first_request: httpx.Request | None = None
+        self._wall_excerpt = ""  # of the wall that ended the last `get`
 
     def branch(self) -> "Visit":
         """A visit that continues this one, for one of several targets that share the requests so far."""
@@ -62,12 +64,13 @@ class Visit:
 
         `headers` may hold credentials, so they are not sent on to another origin.
         """
-        self.response, self.chain = None, []
+        self.response, self.chain, self._wall_excerpt = None, [], ""
         try:
             response = await self._follow(
                 ParsedUrl.parse(location), options, retry, method, dict(headers or {}), content
             )
         except CheckError as error:
+            self._wall_excerpt = error.excerpt
             if login := self._login_not_passed(in_loop=error.reason is Reason.REDIRECT_LOOP):
                 raise _needs_login(login) from None
             raise
@@ -137,7 +140,7 @@ class Visit:
 
     def evidence(self) -> Evidence:
         curl = curl_command(self._first_request, self.network) if self._first_request else ""
-        return Evidence(curl, tuple(self._exchanges), excerpt(self.response) if self.response else "")
+        return Evidence(curl, tuple(self._exchanges), excerpt(self.response) if self.response else self._wall_excerpt)
 
     async def _send(self, request: httpx.Request, retry: bool) -> Response:
         wait, retries, alone = self.network.settings.crawl.retry_wait, 0, False

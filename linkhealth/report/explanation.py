@@ -1,7 +1,6 @@
 """One verdict with its evidence, for people and for programs."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from linkhealth.domain.listed import ok_evidence
 from linkhealth.domain.masking import mask
@@ -45,7 +44,16 @@ def explanation_data(link: Link, verdict: Verdict) -> dict[str, object]:
         "notes": [mask(str(note)) for note in verdict.notes],
         "http_status": evidence.status,
         "seconds": round(evidence.seconds, 3),
-        "requests": [asdict(exchange) | {"url": mask(exchange.url)} for exchange in evidence.exchanges],
+        "requests": [
+            {
+                "method": each.method,
+                "url": mask(each.url),
+                "status": each.status,
+                "seconds": each.seconds,
+                "error": each.error,
+            }
+            for each in evidence.exchanges
+        ],
         "excerpt": mask(evidence.excerpt),
         "curl": mask(evidence.curl),
         "repair": repair

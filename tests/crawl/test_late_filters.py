@@ -1,0 +1,89 @@
+"""A web filter of our own that starts in the middle of a crawl, and redirects every request to one page."""
+
+import time
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.web import MISSING, Reply, redirect, static
+
+NOTICE = "<html><title>Access denied</title><h1>Web page blocked</h1><p>Ask the help desk.</p></html>"
+
+
+class Filter:
+    """Named hosts, which answer for themselves until the filter is on."""
+
+    def __init__(self, web, names):
+        self.web, self.names, self.is_on = web, names, False
+        self.page = web.host(otherwise=Reply(NOTICE))
+
+    def urls(self, name, count=1, answer=lambda seen: static()):
+        def filtered(seen):
+            reply = None if self.is_on else answer(seen) if seen.path.endswith(".zip") else MISSING
+            return reply or redirect(f"{self.page}/blocked?url={seen.path}", 302)
+
+        host = urlsplit(self.web.host(otherwise=filtered))
+        self.names[f"{name}.example"] = [host.hostname]
+        return [f"http://{name}.example:{host.port}/{n}/a.zip" for n in range(count)]
+
+    def towns(self, count=6, **options):
+        return [url for n in range(count) for url in self.urls(f"town{n}", **options)]
+
+
+@pytest.fixture
+def web_filter(web, names):
+    return Filter(web, names)
+
+
+def test_a_hosts_own_empty_file_is_not_taken_for_the_filters_page(web_filter, portal):
+    script = []
+
+    def answer(seen):
+        reply = script.pop(0) if script else static()
+        web_filter.is_on = reply is None
+        return reply
+
+    portal.configure(crawl={"host_delay": 0.05})
+    portal.load([*web_filter.urls("busy", 8, answer), *web_filter.towns()])
+    portal.crawl(0)
+    script += [Reply(b""), static(), static(), None]
+    portal.run("crawl", "--all", "--simulate-day", 1, exit_code=3)
+    assert "blocked" not in portal.column("reason")
+    assert "empty" in portal.column("reason")
+
+
+def test_witnesses_show_the_filter_though_its_page_has_asked_for_a_pause(web_filter, web, portal):
+    def answer(seen):
+        web_filter.is_on = is_tonight
+        return None if is_tonight else static()
+
+    is_tonight = False
+    portal.load(web_filter.urls("due", answer=answer), "due")
+    portal.load(web_filter.towns(), "others")
+    portal.crawl(0)
+    pause = Reply(NOTICE, 503, headers={"Retry-After": "3600"})
+    is_tonight, web_filter.page = True, web.host({"/robots.txt": MISSING}, pause)
+    portal.crawl(1, "--source", "due", exit_code=3)
+    assert set(portal.column("health")) == {"healthy"}
+
+
+def test_answers_that_were_on_their_way_when_the_filter_began_clear_nothing(web_filter, portal):
+    under_way, is_tonight = set(), False
+
+    def slow(seen):
+        if not is_tonight:
+            return static()
+        under_way.add(seen.address)
+        return Reply(b"PK\x03\x04", 206, headers={"Content-Range": "bytes 0-3/4"}, wait=1)
+
+    def first_to_be_filtered(seen):
+        if not is_tonight:
+            return static()
+        web_filter.is_on = len(under_way) == 6
+        return None if web_filter.is_on else Reply(status=302, headers={"Location": f"/{time.time()}.zip"}, wait=0.2)
+
+    portal.load([*web_filter.urls("first", answer=first_to_be_filtered), *web_filter.towns(answer=slow)])
+    portal.crawl(0)
+    is_tonight = True
+    portal.crawl(1, exit_code=3)
+    assert "blocked" not in portal.column("reason")
