@@ -41,8 +41,16 @@ def test_a_misspelt_filter_is_an_error(portal):
         list(api.links(helth="broken", config=portal.config))
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 @pytest.mark.parametrize("job", ["ingest", "crawl"])
-def test_an_interrupt_inside_a_running_event_loop_stops_the_work(portal, web, job):
+def test_an_interrupt_inside_a_running_event_loop_stops_the_work(portal, web, job, interruptible):
     asked = []
 
     def page(seen):

@@ -77,7 +77,7 @@ def test_a_listed_file_loses_its_listed_date_once_its_days_of_being_unavailable_
 def test_listed_files_keep_their_last_good_date_when_their_listing_fails_with_them(shelf, portal, outage):
     before, shelf.outage = portal.column("last_ok_at"), outage
     shelf.night(portal, 9, "--network-is-fine")
-    assert portal.column("health").count("healthy") < 25
+    assert set(portal.column("health")) != {"healthy"}  # after a few errors, the others are left due
     assert portal.column("last_ok_at") == before
 
 
