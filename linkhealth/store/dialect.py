@@ -76,7 +76,8 @@ def engine_for(url: str) -> Engine:
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # Each pooled connection has a cache of its own, and each thread's allocator keeps the room that a cache once took.
-    for setting in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -8000"):
+    # A checkpoint waits for the disk, and by default each batch of an ingest would bring one.
+    for setting in ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -8000", "wal_autocheckpoint = 10000"):
         connection.execute(f"PRAGMA {setting}")
 
 
