@@ -20,7 +20,7 @@ def relaxed_gc() -> Iterator[None]:
 
 @contextmanager
 def quick_thread_switches() -> Iterator[None]:
-    """The thread that writes needs the GIL for a moment after each statement, and would wait 5 ms for it each time."""
+    """Beside a busy thread, one that uses the database would wait 5 ms for the GIL after each statement."""
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0003)
     try:

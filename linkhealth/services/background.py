@@ -1,13 +1,15 @@
 """What the server does in the background: the crawls that curators ask for, and the search index."""
 
 import logging
+import math
 import multiprocessing
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from multiprocessing.process import BaseProcess
+from time import monotonic
 
 from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.errors import LinkhealthError, StoreError
@@ -19,8 +21,10 @@ from linkhealth.signals import stop_on_signals
 from linkhealth.store import check_requests, search
 from linkhealth.store.leases import live_crawls
 from linkhealth.store.runs import RunKind
+from linkhealth.tuning import quick_thread_switches
 
 _POLL_SECONDS = 1
+_QUIET_SECONDS = 10  # after the last records of a large ingest
 _RETRY_SECONDS = 120
 _HOSTS_AT_ONCE = 16
 
@@ -111,9 +115,20 @@ def repeating(name: str, work: Callable[[], object]) -> Iterator[None]:
         thread.join()
 
 
-def indexing(context: Context) -> AbstractContextManager[None]:
-    """Indexes the records that ingests have queued."""
-    return repeating("search index", lambda: search.index_some(context.database))
+@contextmanager
+def indexing(context: Context) -> Iterator[None]:
+    """Indexes the records that ingests have queued. It lets a busy ingest finish first, and pages go before it."""
+    newest, grew_at = None, -math.inf
+
+    def index() -> bool:
+        nonlocal newest, grew_at
+        with context.database.read() as connection:
+            if (latest := search.last_queued(connection)) != newest and search.is_behind(connection, search.BATCH):
+                newest, grew_at = latest, monotonic()
+        return monotonic() - grew_at > _QUIET_SECONDS and search.index_some(context.database)
+
+    with quick_thread_switches(), repeating("search index", index):
+        yield
 
 
 def _crawl_in_process(settings: Settings, clock_ahead: timedelta) -> None:

@@ -184,9 +184,9 @@ def withdrawn(context: Context, text: str) -> Withdrawn:
     """The first links and records that match a search, of those that have left the catalogue."""
     with context.database.read() as connection:
         found = link_view.links_by_id(connection, context.clock(), search.withdrawn_links(connection, text, PAGE_SIZE))
-        ids = dict.fromkeys([*link_view.record_ids(connection, text, None), *(link.record_id for link in found)])
-        theirs = [link_view.read_record(connection, record_id) for record_id in ids]
-    return Withdrawn(found, [record for record in theirs if record and record.withdrawn_at])
+        ids = [*link_view.record_ids(connection, text, None), *(link.record_id for link in found)]
+        theirs = link_view.records_by_id(connection, ids)
+    return Withdrawn(found, [record for record in theirs if record.withdrawn_at])
 
 
 def records(context: Context, state: RecordState | None, source: str | None, after: int, limit: int) -> RecordPage:
@@ -250,7 +250,7 @@ def recent_outcomes(context: Context, target_id: int) -> list[tuple[datetime, Ou
 
 def record(context: Context, record_id: int, limit: int, after: int) -> tuple[RecordView, list[LinkView]]:
     with context.database.read() as connection:
-        if (found := link_view.read_record(connection, record_id)) is None:
+        if (found := next(iter(link_view.records_by_id(connection, [record_id])), None)) is None:
             raise NotFoundError(gettext("There is no such record."))
         return found, link_view.links_of(connection, context.clock(), limit, record_id=record_id, after=after)
 

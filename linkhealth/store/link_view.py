@@ -135,15 +135,18 @@ def links_of(
     return links_by_id(connection, now, connection.scalars(found).all())
 
 
-def read_record(connection: Connection, record_id: int) -> RecordView | None:
-    marked = select(links.c.id).where(links.c.record_id == record_id, MARKS_RECORD).exists()
-    row = connection.execute(
+def records_by_id(connection: Connection, ids: Sequence[int]) -> list[RecordView]:
+    """In the order of their ids."""
+    marked = select(links.c.id).where(links.c.record_id == records.c.id, MARKS_RECORD).exists()
+    prefer_indexes(connection)
+    rows = connection.execute(
         select(records.c.id, sources.c.name, *records.c["key", "title", "publisher", "landing_page", "withdrawn_at"])
         .add_columns(marked, *records.c["contact", "file"])
         .join_from(records, sources)
-        .where(records.c.id == record_id)
-    ).first()
-    return RecordView(*row) if row else None
+        .where(among(records.c.id, ids))
+        .order_by(records.c.id)
+    )
+    return [RecordView(*row) for row in rows]
 
 
 def record_ids(connection: Connection, key: str, source: str | None) -> Sequence[int]:

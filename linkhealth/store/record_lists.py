@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from linkhealth.store.counts import HAS_DISTRIBUTION, IS_MARKED, RECORDS_PER_BLOCK, record_counts
 from linkhealth.store.dialect import prefer_indexes
-from linkhealth.store.link_view import RecordView, read_record
+from linkhealth.store.link_view import RecordView, records_by_id
 from linkhealth.store.schema import records, source_id_of
 
 
@@ -46,5 +46,5 @@ def list_records(
         ids += connection.scalars(matching.where(within).limit(limit + 1 - len(ids)))
         if len(ids) > limit:
             break
-    found = [record for record_id in ids[:limit] if (record := read_record(connection, record_id))]
+    found = records_by_id(connection, ids[:limit])
     return RecordPage(found, ids[limit - 1] if ids[limit:] else None, sum(count for _, count in blocks))

@@ -66,6 +66,10 @@ def is_behind(connection: Connection, by: int = 0) -> bool:
     return connection.scalar(select(search_queue.c.id).offset(by).limit(1)) is not None
 
 
+def last_queued(connection: Connection) -> int | None:
+    return connection.scalar(select(func.max(search_queue.c.id)))
+
+
 def index_some(database: Database) -> bool:
     """Index one batch of the queue. Returns whether there was any."""
     with database.read() as connection:

@@ -37,7 +37,9 @@ def main(portal, web, link_count):
     pages.prepare(portal, link_count)
     stamp = f"{time.time():.0f}"
     hosts = [web.host({"/robots.txt": MISSING}, static()) for _ in range(CRAWLED_HOSTS)]
-    portal.load([f"{host}/{stamp}/{n}.zip" for host in hosts for n in range(LINKS_PER_HOST)], f"live{stamp}")
+    for name, some in ("a", hosts[:60]), ("b", hosts[40:]):  # each crawl has hosts of its own, and some are shared
+        files = [f"{host}/{name}{stamp}/{n}.zip" for host in some for n in range(LINKS_PER_HOST)]
+        portal.load(files, f"live{name}{stamp}")
     for name in "ab":
         urls = (f"https://{name}{n % 500}.invalid/{stamp}/{n}.zip" for n in range(INGESTED_LINKS))
         portal.catalogue([{"record": f"r{n // 4}", "url": url} for n, url in enumerate(urls)], name + stamp)
@@ -49,7 +51,8 @@ def main(portal, web, link_count):
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=BEARER, timeout=120, trust_env=False)
         routes = pages.routes(stack.enter_context(client), link_count)
         idle = {name: pages.percentile_95(client, route, 3) for name, route in routes.items()}
-        jobs = [["ingest", name + stamp] for name in "ab"] + [["crawl", "--source", f"live{stamp}"]] * 2
+        jobs = [["ingest", name + stamp] for name in "ab"]
+        jobs += [["crawl", "--source", f"live{name}{stamp}"] for name in "ab"]
         crawlers_and_ingests = [stack.enter_context(running(command + job, stdout=subprocess.DEVNULL)) for job in jobs]
 
         def is_busy():
