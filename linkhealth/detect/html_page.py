@@ -89,7 +89,7 @@ class HtmlPage:
         rest = words_in(tree.body)
         own = main if main and words_in(main) else tree.body or tree.root
         assert own
-        self._own = own
+        self._runs = own.text(separator="\0")  # the tree is not kept: it takes a megabyte, on each of many hosts
 
         # From here on, all is of its own content: without menus.
         self.text = words_in(own) if own is main else rest
@@ -109,7 +109,7 @@ class HtmlPage:
     @property
     def labels(self) -> list[str]:
         """Each run of its own text between two tags."""
-        return [" ".join(run.split()) for run in self._own.text(separator="\0").split("\0")]
+        return [" ".join(run.split()) for run in self._runs.split("\0")]
 
     @property
     def headlines(self) -> list[str]:
