@@ -67,7 +67,8 @@ def is_behind(connection: Connection, by: int = 0) -> bool:
 
 
 def last_queued(connection: Connection) -> int | None:
-    return connection.scalar(select(func.max(search_queue.c.id)))
+    last: int | None = connection.scalar(select(func.max(search_queue.c.id)))
+    return last
 
 
 def index_some(database: Database) -> bool:
