@@ -65,9 +65,8 @@ def store_observations(
             continue
         if row.repairs_tried_at:
             recovered.append(target_id)
-        if (current := _notices(row, standing[target_id], verdict, now, last_checked[target_id])) != standing[
-            target_id
-        ]:
+        current = _notices(row, standing[target_id], verdict, now, last_checked[target_id])
+        if current != standing[target_id]:
             notices[target_id] = current
         if target.layer and Notice.CHANGED in current:
             reused.append(target_id)

@@ -29,7 +29,7 @@ sources = Table(
     Column("has_badges", Boolean, nullable=False),  # as last configured, for when it no longer is
     Column("exclude", JSON, nullable=False, server_default="[]"),  # likewise
     Column("version", Id, nullable=False, server_default="0"),  # counts the writes to its records
-    Column("held_at_version", Id),  # while withdrawals wait for --force, its version before the first such harvest
+    Column("held_at_version", Id),  # its version before a harvest that is running, was killed or waits for --force
     Column("harvested_at", UtcDateTime),
     Column("completed_at", UtcDateTime),  # the last harvest known to be complete
     Column("problem", Text),  # why the last harvest was not
