@@ -63,7 +63,8 @@ class Composer:
         self._templates = Templates(mail)
 
     def to_custodian(self, connection: Connection, digest: Digest) -> MailMessage:
-        sources = Counter(link.source for link in digest.new + digest.reminded + digest.recovered + digest.to_change)
+        links = digest.new + digest.reminded + digest.recovered + [change.link for change in digest.changes]
+        sources = Counter(link.source for link in links)
         with use_language(
             *languages_for(self._settings, digest.address, max(sorted(sources), key=sources.__getitem__))
         ):
@@ -77,10 +78,12 @@ class Composer:
         reminded = viewer.listing(digest.reminded, max(room - len(digest.new), 1 + room // 3))
         recovered = [viewer.link(link) for link in digest.recovered[:room]]
         lists = {"new": digest.new, "reminder": digest.reminded, "recovered": digest.recovered}
-        news, of_changes = ("retraction", "retraction") if digest.is_retraction else ("change", "changes")
-        to_change, lists[news] = [viewer.link(link) for link in digest.to_change[:room]], digest.to_change
+        is_retraction = any(change.is_retracted for change in digest.changes)
+        news, of_changes = ("retraction", "retraction") if is_retraction else ("change", "changes")
+        lists[news] = [change.link for change in digest.changes]
+        to_change = [viewer.link(link) for link in lists[news][:room]]
         attachment = None
-        if new.left_out or reminded.left_out or max(len(digest.recovered), len(digest.to_change)) > room:
+        if new.left_out or reminded.left_out or max(len(digest.recovered), len(digest.changes)) > room:
             rows = ((news, *self._cells(link)) for news, links in lists.items() for link in _in_order(viewer, links))
             attachment = self._table(("news", *_LINK_COLUMNS), rows)
         expires = self._now + timedelta(self._mail.page_days)
@@ -94,7 +97,7 @@ class Composer:
             is_last_reminder=digest.is_last_reminder,
             recovered=recovered,
             to_change=to_change,
-            to_change_count=len(digest.to_change),
+            to_change_count=len(digest.changes),
             all_is_well=digest.all_is_well,
             recovered_count=len(digest.recovered),
             attachment=attachment and attachment.name,

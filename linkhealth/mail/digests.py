@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from hashlib import blake2b
-from operator import attrgetter
 
 from linkhealth.domain.calendar import Calendar
 from linkhealth.domain.enums import IN_TROUBLE, Health, Outcome
@@ -73,9 +72,7 @@ class Digest:
     notices: dict[int, Notification | None] = field(default_factory=dict)  # stored once the digest is sent
     all_is_well: bool = True  # false while a link that curators have decided on is still broken
     message: IncidentMessage | None = None
-    to_change: list[LinkView] = field(default_factory=list)
-    is_retraction: bool = False  # of the changes, which were asked for before
-    told_until: dict[int, datetime] = field(default_factory=dict)  # the time of each target's last change in it
+    changes: list[CustodianChange] = field(default_factory=list)  # all are asked for, or all are retracted
 
     @property
     def is_last_reminder(self) -> bool:
@@ -84,7 +81,7 @@ class Digest:
 
     @property
     def kind(self) -> DigestKind:
-        if self.to_change:
+        if self.changes:
             return DigestKind.CHANGES
         if self.new:
             return DigestKind.INCIDENT if self.message else DigestKind.NEWLY_BROKEN
@@ -95,8 +92,8 @@ class Digest:
     @property
     def contents(self) -> Contents:
         lists = {"new": self.new, "reminded": self.reminded, "recovered": self.recovered}
-        lists["retraction" if self.is_retraction else "change"] = self.to_change
-        return Contents(sorted(_item(news, link) for news, links in lists.items() for link in links), self.kind)
+        items = [_item(news, link) for news, links in lists.items() for link in links]
+        return Contents(sorted([*items, *map(_change_item, self.changes)]), self.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,32 +107,20 @@ class DigestRule:
         def may_tell(news: str, link: LinkView) -> bool:
             return limited_to is None or _item(news, link) in limited_to
 
-        untold = [change for change in state.changes if change.is_news_to(state.address)]
-        changing = {change.link.target_id for change in untold}  # a notice would pass for news of the change
         for message in state.messages:  # a curator's own message goes at once, and alone
             if links := [link for link in state.links_of(message) if may_tell("new", link)]:
                 first = {
                     link.target_id: Notification(link.last_ok_at, now, 0)
                     for link in links
-                    if not state.open_notice(link) and link.target_id not in changing
+                    if not state.open_notice(link)
                 }
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        for news, is_retraction in ("retraction", True), ("change", False):
-            # What has been told is kept as one time for each target, so a target's changes must go in their order.
-            changes = Digest(state.address, is_retraction=is_retraction)
-            waiting = set()
-            for change in sorted(untold, key=attrgetter("news_at")):
-                link = change.link
-                if link.target_id in waiting or bool(change.retracted_at) != is_retraction or not may_tell(news, link):
-                    waiting.add(link.target_id)
-                else:
-                    changes.to_change.append(link)
-                    changes.told_until[link.target_id] = change.news_at
-            if changes.to_change:
-                return changes
-        digest, nothing_to_mend = Digest(state.address), all(change.retracted_at for change in state.changes)
+        untold = [change for change in state.changes if change.is_news_to(state.address)]
+        if changes := [change for change in untold if limited_to is None or _change_item(change) in limited_to]:
+            return Digest(state.address, changes=[change for change in changes if change.is_retracted] or changes)
+        digest, nothing_to_mend = Digest(state.address), all(change.is_retracted for change in state.changes)
         for link in state.links:
             notice = state.open_notice(link)
             is_well = link.health in (Health.HEALTHY, Health.UNVERIFIABLE) and notice is None
@@ -152,7 +137,6 @@ class DigestRule:
                 and _failed_lately(link, now)
                 and self._is_to_be_told(notice, now)
                 and not state.awaits_curators(link)
-                and link.target_id not in changing
                 and may_tell("reminded" if notice else "new", link)
             ):
                 (digest.reminded if notice else digest.new).append(link)
@@ -197,6 +181,10 @@ def version_of(digests: Mapping[str, Contents]) -> str:
 
 def _item(news: str, link: LinkView) -> str:
     return f"{news} {link.id}"
+
+
+def _change_item(change: CustodianChange) -> str:
+    return f"{'retraction' if change.is_retracted else 'change'} {change.link.id} {change.action_id}"
 
 
 def _is_their_fault(link: LinkView) -> bool:

@@ -126,11 +126,12 @@ def _own_links(context: Context, address: str) -> list[LinkView]:
     """The links that a custodian has been told of and still answers for. Two custodians' links may share a target."""
     directory, now = CustodianDirectory(context.settings), context.clock()
     with context.database.read() as connection:
-        links = links_told_to(connection, now, directory.roles, address)
-        changes = custodian_changes(connection, now)
-    # The curators have decided on these, but it is still for the custodian to act.
-    theirs = {each.link.id: replace(each.link, decided=False) for each in changes if not each.retracted_at}
-    return [theirs.get(link.id, link) for link in links if directory.custodian_of(link) == address]
+        links = {link.id: link for link in links_told_to(connection, now, directory.roles, address)}
+        standing = [change for change in custodian_changes(connection, now) if not change.is_retracted]
+    for change in standing:  # the curators have decided on these, but it is still for the custodian to act
+        if change.link.id in links or (address in change.asked_of and change.link.health != Health.HEALTHY):
+            links[change.link.id] = replace(change.link, decided=False)
+    return [link for link in links.values() if directory.custodian_of(link) == address]
 
 
 def _shown(links: list[LinkView], now: datetime) -> list[LinkView]:

@@ -279,7 +279,7 @@ def _keys(events: Sequence[Event]) -> list[str]:
 
 
 def _note_sent(digest: Digest, connection: Connection) -> None:
-    note_told_of_changes(connection, digest.address, digest.told_until)
+    note_told_of_changes(connection, digest.address, digest.changes)
     note_told_custodian(connection, digest.address, digest.notices)
     delete_incident_messages(connection, [digest.message.id] if digest.message else [])
 

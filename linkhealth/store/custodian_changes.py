@@ -1,78 +1,74 @@
 """The changes that only a custodian can make, as the record is harvested from elsewhere or the file was uploaded."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, case, func, or_, select
+from sqlalchemy import Column, Connection, ForeignKey, Table, Text, and_, or_, select
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import FOR_CUSTODIANS, ChangeState
 from linkhealth.domain.messages import from_json
 from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
-from linkhealth.store.dialect import among, upsert
+from linkhealth.store.dialect import Id, among, insert_or_update
 from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.notifications import custodian_notices
-from linkhealth.store.schema import IS_CURRENT, links, targets
+from linkhealth.store.schema import IS_CURRENT, links, metadata, targets
 from linkhealth.store.writes import catalogue_writes, is_write_of
 
-_JUST_AFTER = timedelta(microseconds=1)
+custodian_requests = Table(  # the change that a custodian was last asked to make, until they hear of its retraction
+    "custodian_requests",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("link_id", Id, ForeignKey("links.id"), primary_key=True),
+    Column("action_id", Id, ForeignKey("actions.id"), nullable=False),
+)
 
 
 class CustodianChange(NamedTuple):
     link: LinkView  # with the address and layer that were decided on as its repair
-    asked_at: datetime  # from when the custodian is to hear of it
-    retracted_at: datetime | None  # when its decision was undone, or its repair lapsed
-    told_at: dict[str, datetime]  # until when each custodian has had the news of its target
-
-    @property
-    def news_at(self) -> datetime:
-        return self.retracted_at or self.asked_at
+    action_id: int
+    is_retracted: bool  # its decision was undone or replaced, or its repair lapsed
+    asked_of: set[str]  # the custodians who take it to be wanted
 
     def is_news_to(self, address: str) -> bool:
         """A retraction is news only to someone who was asked for the change."""
-        told_at = self.told_at.get(address)
-        if self.retracted_at:
-            return told_at is not None and self.asked_at <= told_at < self.retracted_at
-        return told_at is None or told_at < self.asked_at
+        return address in self.asked_of if self.is_retracted else address not in self.asked_of
 
 
 def custodian_changes(connection: Connection, now: datetime) -> list[CustodianChange]:
-    """For each link, the change that stands, or else the one that was retracted last."""
-    write, decided = catalogue_writes.c, action_links.c
+    """For each link, the change that stands, or else those that were asked for and are retracted."""
+    asked_of = defaultdict(set)
+    for address, link_id, action_id in connection.execute(select(custodian_requests)):
+        asked_of[link_id, action_id].add(address)
+    write, decided, latest = catalogue_writes.c, action_links.c, LATEST_DECISION.scalar_subquery()
     tables = catalogue_writes.join(links).join(targets).join(actions, actions.c.id == write.action_id)
     tables = tables.join(action_links, is_write_of(catalogue_writes, action_links, is_undo=False))
-    stands = and_(IS_CURRENT, write.action_id == LATEST_DECISION.scalar_subquery())
-    has_lapsed = IS_CURRENT, actions.c.kind == ActionKind.REPAIR
-    retracted_at = func.coalesce(actions.c.undone_at, case((and_(*has_lapsed), decided.ended_at)))
-    query = select(*write["link_id", "cause", "written_at"], *decided["new_url", "new_layer"]).select_from(tables)
-    query = query.add_columns(retracted_at.label("retracted_at")).order_by(retracted_at.nulls_last())
-    query = query.where(write.state == ChangeState.MANUAL, or_(stands, retracted_at.is_not(None)))
+    stands = and_(IS_CURRENT, write.action_id == latest)
+    has_lapsed = and_(actions.c.kind == ActionKind.REPAIR, decided.ended_at.is_not(None))
+    is_retracted = or_(actions.c.undone_at.is_not(None), and_(IS_CURRENT, or_(has_lapsed, write.action_id < latest)))
+    query = select(*write["link_id", "action_id", "cause"], *decided["new_url", "new_layer"], stands.label("stands"))
+    query = query.select_from(tables).where(write.state == ChangeState.MANUAL, or_(stands, is_retracted))
+    rows = [row for row in connection.execute(query) if from_json(row.cause) in FOR_CUSTODIANS]
+    standing = {row.link_id for row in rows if row.stands}
     by_link = defaultdict(list)
-    for row in connection.execute(query):
-        if from_json(row.cause) in FOR_CUSTODIANS:
+    for row in rows:
+        if row.stands or (row.link_id not in standing and asked_of[row.link_id, row.action_id]):
             by_link[row.link_id].append(row)
-    changes = {}
+    changes = []
     for link in links_by_id(connection, now, sorted(by_link)):
-        last = by_link[link.id][-1]
-        # An earlier decision may stand again. That is news after the retraction, which may cover other links too.
-        times = [row.retracted_at + _JUST_AFTER if row.retracted_at else row.written_at for row in by_link[link.id]]
-        asked_at = last.written_at if last.retracted_at else max(times)
-        as_decided = replace(link, repair=None, repair_url=last.new_url, repair_layer=last.new_layer)
-        changes[link.id] = CustodianChange(as_decided, asked_at, last.retracted_at, {})
-    notices = select(links.c.id, *custodian_notices.c["address", "told_at"]).where(among(links.c.id, changes))
-    notices = notices.join(custodian_notices, custodian_notices.c.target_id == links.c.target_id)
-    for link_id, address, told_at in connection.execute(notices):
-        changes[link_id].told_at[address] = told_at
-    return list(changes.values())
+        for row in by_link[link.id]:
+            as_decided = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
+            changes.append(CustodianChange(as_decided, row.action_id, not row.stands, asked_of[link.id, row.action_id]))
+    return changes
 
 
-def note_told_of_changes(connection: Connection, address: str, told_until: Mapping[int, datetime]) -> None:
-    """This opens no notice of a broken link, since a link that only redirects is corrected too."""
-    told = {"address": address, "reminders": 0, "recovered": True}
-    if rows := [told | {"target_id": target_id, "told_at": at} for target_id, at in sorted(told_until.items())]:
-        insert = upsert(connection, custodian_notices)
-        later = {"told_at": insert.excluded.told_at}
-        connection.execute(insert.on_conflict_do_update(custodian_notices.primary_key, set_=later), rows)
+def note_told_of_changes(connection: Connection, address: str, changes: Sequence[CustodianChange]) -> None:
+    requests, retracted = custodian_requests.c, [each.link.id for each in changes if each.is_retracted]
+    connection.execute(
+        custodian_requests.delete().where(requests.address == address, among(requests.link_id, retracted))
+    )
+    asked = (each for each in changes if not each.is_retracted)
+    rows = [{"address": address, "link_id": each.link.id, "action_id": each.action_id} for each in asked]
+    insert_or_update(connection, custodian_requests, rows)

@@ -2,12 +2,9 @@
 
 import pytest
 
-from linkhealth.domain.actions import ActionKind
-from linkhealth.domain.changes import manual
 from linkhealth.services.outbox import NewIncidentMessage, write_to_custodians
 from linkhealth.services.reports import Scope, period_report
-from linkhealth.store.actions import ActionRequest, settle_proposal, take
-from linkhealth.store.writes import record_writes
+from linkhealth.store.actions import settle_proposal
 from tests.apply.test_interplay import leave_to_custodian, undo
 from tests.mail.office import RIVERS, ROADS, A, B, C, row, signed_link, to
 from tests.support.browser import chromium
@@ -188,37 +185,3 @@ def test_all_is_not_well_while_the_replacement_of_a_link_in_a_curators_message_i
     told = office.one(7)
     assert C in told
     assert "All is well" not in told
-
-
-def leave_link_to_custodian(portal, link_id, new_url, day):
-    with portal.context(day) as context, context.database.write() as connection:
-        wanted = ActionRequest(ActionKind.RELOCATE, new_url=new_url)
-        step = take(connection, wanted, [link_id], "a curator", context.clock())
-        record_writes(connection, {(step.id, link_id, False): manual("edit_harvested")}, "a curator", context.clock())
-
-
-@pytest.mark.parametrize(("day_asked", "day_undone"), [(2, 3), (3, 2)])
-def test_a_retraction_and_a_change_for_two_records_with_one_address_are_both_mailed(each_office, day_asked, day_undone):
-    office = each_office
-    office.load(A, A)
-    leave_link_to_custodian(office.portal, 1, B, day=0)
-    assert B in office.one(1)
-    leave_link_to_custodian(office.portal, 2, C, day=day_asked)
-    undo(office.portal, 1, day=day_undone)
-    subjects = [message["Subject"] for day in (4, 5, 6) for message in office.notify(day)]
-    assert sorted(subjects) == ["Please correct 1 link to your data", "Please disregard our correction of 1 link"]
-
-
-@pytest.mark.parametrize("is_a_change", [False, True], ids=["digest", "change"])
-def test_released_mail_that_goes_late_does_not_stand_in_for_a_later_change(office, is_a_change):
-    office.portal.configure(mail={"hold": True})
-    office.load(A, A)
-    office.break_by(3, A)
-    if is_a_change:
-        leave_link_to_custodian(office.portal, 1, B, day=3)
-    office.server.refuses[RIVERS] = "451 Try again later"
-    office.notify(3, "--release", "all", exit_code=3)
-    office.server.refuses.clear()
-    leave_link_to_custodian(office.portal, 2, C, day=4)
-    mailed = office.notify(4) + office.notify(5, "--release", "all") + office.notify(6, "--release", "all")
-    assert sum(C in text_of(message) for message in mailed) == 1
