@@ -2,7 +2,7 @@
 
 from linkhealth.domain.urls import host_of
 from linkhealth.store.moves import add_move
-from tests.crawl.test_repairs import offers
+from tests.support.moving import offers
 from tests.support.shelf import Shelf, folder
 from tests.support.web import MISSING, static, zipped
 
