@@ -8,11 +8,17 @@ from linkhealth.domain.urls import pair_value, pairs_of
 MASK = "***"
 
 _MARKS = re.compile(r"""[@=%&"'\\]""")  # text with none of these holds no secret, and most text has none
-# As in a browser, the last @ ends the user information. A password that was not escaped may hold anything; but a number
-# before a path, a query or a page's route is a port. Only what stops at a slash is unbounded, so the time stays linear.
+# A number before a path, a query or a page's route is a port. But no public host's name is one word, so `bob:12/x@host`
+# is a login.
+_PORT = r"\d{1,5}(?:/|#[/!]|[?#][\w.-]{1,40}=)"
+_LOGIN_LIKE_PORT = r"(?!localhost:)[\w-]++:\d++/[^\s?#@]{0,1024}+(?<!/)@(?:[A-Za-z]|(?:\d{1,3}\.){3}\d)"
+_USER = r"[^/\s:?#\[]*+:"
+# As in a browser, the last @ ends the user information. A password that was not escaped may hold anything. Only what
+# stops at a slash is unbounded, so the time stays linear.
 _PASSWORD = re.compile(
     r"(?:(?<=://)|(?<=:\\/\\/))"  # JSON may escape slashes
-    r"(?:([^/\s:?#\[]*+:)(?!\d{1,5}(?:/|#[/!]|[?#][\w.-]{1,40}=))(?:[^/\s?#]{1025,}|\S{1,1024})|[^/\s:?#]{20,})(?=@)"
+    rf"(?:(?!{_USER}{_PORT})|(?={_LOGIN_LIKE_PORT}))"
+    rf"(?:({_USER})(?:[^/\s?#]{{1025,}}|\S{{1,1024}})|[^/\s:?#]{{20,}})(?=@)"
 )
 _ESCAPE = r"%(?:25)?"  # twice where one of our own URLs holds a URL that holds another
 _NESTED_PASSWORD = re.compile(  # of a URL inside another's query

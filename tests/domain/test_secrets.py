@@ -13,7 +13,11 @@ UUID = "3f2b8c1e-7a4d-4e9b-b6f0-5c1d2e8a9f47"
         ("http://bob@agency.example:{}@a.example/x", "Hunter2"),
         ("ftp://bob@agency.example:{}@a.example:21/x", "Hun@ter:2"),
         ("http://bob:{}@a.example/x", "long" * 500),
-        *(("https://bob:{}@a.example/", secret) for secret in ("12#x", "12?x", "#x", "/x", "123456/x")),
+        *(
+            ("https://bob:{}@a.example/", secret)
+            for secret in ("12#x", "12?x", "#x", "/x", "123456/x", "12/x", "1/2/x")
+        ),
+        ("ftp://bob:{}@192.0.2.1/a.zip", "2024/Q1"),
         ("http://a.example/x?user=bob&pw={}&b=2", "Hunter2"),
         ("http://a.example/x?api%5Fkey={}", "Hunter2"),
         ("http://a.example/x?__token__={}", f"exp=1799000000~acl=/*~hmac={RANDOM}"),
@@ -35,6 +39,11 @@ def test_the_secret_alone_is_masked(template, secret):
     "url",
     [
         "http://bob@a.example:8080/by/@office",
+        "http://a.example:8080/people/bob@agency.example",
+        "http://localhost:8080/people/bob@agency.example",
+        "http://tiles:8080/3/1/2@2x.png",
+        "http://maps:8080/by/@office",
+        "http://ckan:5000/api/3/action/package_search?q=bob@agency.example",
         "http://a.example:8080?to=bob@agency.example",
         "http://a.example:8080#/map/@52,4",
         "http://a.example/x?code=FR",
@@ -48,7 +57,7 @@ def test_ordinary_values_are_not_masked(url):
     assert mask(url) == url
 
 
-@pytest.mark.parametrize("piece", ["a@", "a:", "1", "?code=", "~", "%3A%2F%2Fa%3A%40"])
+@pytest.mark.parametrize("piece", ["a@", "a:", "://a:1/", "1", "?code=", "~", "%3A%2F%2Fa%3A%40"])
 def test_long_text_does_not_stall_masking(piece):
     """In quadratic time, this would take many minutes."""
     text = f"@ http://{piece * 300_000}"
