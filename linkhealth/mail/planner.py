@@ -4,44 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache, partial
 
 from sqlalchemy import Connection
 
-from linkhealth.domain.enums import DISTRIBUTION_ROLES, IN_TROUBLE, Health
+from linkhealth.domain.enums import IN_TROUBLE, Health
 from linkhealth.mail.digests import Digest, DigestRule, RecipientState
 from linkhealth.settings import Settings
-from linkhealth.settings.custodians import responsible_for
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
 from linkhealth.store.custodian_changes import CustodianChange, custodian_changes
+from linkhealth.store.custodians import CustodianDirectory
 from linkhealth.store.decisions import BRIEF_ABSENCE
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.mail_links import custodians_links, replacements_in_other_roles
 from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, Contents, OutboxEntry
 from linkhealth.store.proposals import latest_proposals
-
-
-class CustodianDirectory:
-    """Finds the email address of a link's custodian. Many links have the same contacts, so results are cached."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._responsible = lru_cache(None)(partial(responsible_for, settings))
-        self._roles = {source.name: source.custodian_roles for source in settings.sources}
-        self.roles = set(DISTRIBUTION_ROLES).union(*self._roles.values())
-
-    def is_for_custodian(self, link: LinkView) -> bool:
-        return not link.own and link.role in self._roles.get(link.source, DISTRIBUTION_ROLES)
-
-    def address(self, link: LinkView) -> str | None:
-        """Who hears of the link in digests."""
-        return self.custodian_of(link) if self.is_for_custodian(link) else None
-
-    def custodian_of(self, link: LinkView) -> str | None:
-        """Who answers for the link, whatever its role."""
-        clues = {"link_custodian": link.custodian, "record_contact": link.contact}
-        return self._responsible(link.source, publisher=link.publisher, host=link.host, **clues).address
 
 
 class MailPlanner:

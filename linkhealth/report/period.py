@@ -15,8 +15,9 @@ from linkhealth.domain.period import Period
 from linkhealth.settings import Settings
 from linkhealth.store import shares
 from linkhealth.store.availability import days_checked, first_day_checked
+from linkhealth.store.custodians import custodians_of_shared_targets
 from linkhealth.store.database import AnyRow
-from linkhealth.store.downtimes import LinkDowntime, Told, custodians_of_shared_targets, downtimes_between
+from linkhealth.store.downtimes import LinkDowntime, Told, downtimes_between
 from linkhealth.store.scope import EVERYTHING, Scope, source_names
 
 DEFAULT_LIMIT = 25

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from linkhealth.domain.enums import WORST_FIRST, Health
 from linkhealth.errors import UsageError
 from linkhealth.locale import gettext
-from linkhealth.mail.planner import CustodianDirectory
 from linkhealth.mail.tokens import Tokens
 from linkhealth.mail.views import ShownLink, Viewer, by_incident
 from linkhealth.services.context import Context
 from linkhealth.store import notifications
 from linkhealth.store.check_requests import Requested, request_checks
 from linkhealth.store.custodian_changes import custodian_changes
+from linkhealth.store.custodians import CustodianDirectory
 from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.mail_links import links_told_to

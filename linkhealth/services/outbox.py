@@ -14,12 +14,13 @@ from linkhealth.locale import gettext
 from linkhealth.mail.compose import Composer
 from linkhealth.mail.digests import DigestKind, version_of
 from linkhealth.mail.messages import Attachment, MailMessage
-from linkhealth.mail.planner import CustodianDirectory, MailPlanner
+from linkhealth.mail.planner import MailPlanner
 from linkhealth.services.actions import NewNote, StrictModel, note_incident
 from linkhealth.services.context import Context
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail, clean_email
 from linkhealth.store import outbox
+from linkhealth.store.custodians import CustodianDirectory
 from linkhealth.store.filters import LinkFilter, QueryText
 from linkhealth.store.link_lists import link_ids
 from linkhealth.store.link_view import links_by_id

@@ -6,7 +6,6 @@ They are brought up to date after each run, with the times of the transitions, s
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, bindparam, case, or_, select
@@ -15,13 +14,10 @@ from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.causes import cause_of
 from linkhealth.domain.downtime import Downtime, Ending, downtimes_of
 from linkhealth.domain.enums import IN_TROUBLE
-from linkhealth.settings import Settings
-from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.checks import TARGET_COLUMNS, target_from
 from linkhealth.store.database import AnyRow, Database, chunked
 from linkhealth.store.decisions import BRIEF_ABSENCE, STANDS, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, lock, prefer_indexes
-from linkhealth.store.link_view import select_links
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import links, metadata, targets, transitions
 from linkhealth.store.scope import Scope
@@ -132,23 +128,6 @@ class Told:
     def since(self, target_id: int, began_at: datetime) -> list[str]:
         """Mail from before a downtime began was about an earlier one."""
         return sorted(address for address, at in self._times.get(target_id, {}).items() if at >= began_at)
-
-
-def custodians_of_shared_targets(connection: Connection, settings: Settings) -> dict[int, str | None]:
-    """By link, where mail has told of a target whose links have different custodians."""
-
-    @cache
-    def custodian(source: str, publisher: str | None, host: str, named: str | None, contact: str | None) -> str | None:
-        clues = {"link_custodian": named, "record_contact": contact}
-        return responsible_for(settings, source, publisher=publisher, host=host, **clues).address
-
-    query = select_links("target_id", "id", "source", "publisher", "host", "custodian", "contact")
-    query = query.where(links.c.target_id.in_(select(custodian_notices.c.target_id)))
-    by_target: dict[int, dict[int, str | None]] = defaultdict(dict)
-    for target_id, link_id, *clues in connection.execute(query):
-        by_target[target_id][link_id] = custodian(*clues)
-    shared = (theirs for theirs in by_target.values() if len(set(theirs.values())) > 1)
-    return {link_id: address for theirs in shared for link_id, address in theirs.items()}
 
 
 class _Batch:
