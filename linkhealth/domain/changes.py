@@ -17,7 +17,7 @@ class ChangeState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Fingerprints:
-    """Digests of a record's links as a write found and left them. They are stored before the write is sent."""
+    """Digests of where a change's two addresses stood before and after its write, stored before that is sent."""
 
     before: str | None  # None if the change was found to be made already
     after: str

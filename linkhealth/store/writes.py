@@ -96,7 +96,7 @@ def fingerprints(connection: Connection, link_ids: Collection[int]) -> dict[tupl
 
 
 def record_fingerprints(connection: Connection, sent: Mapping[tuple[int, int], Fingerprints | None]) -> None:
-    """A write that leaves its record just as an earlier one did takes that one's place, so only it can be undone."""
+    """A write that puts an address just where an earlier one did takes that one's place, so only it can be undone."""
     write, update = catalogue_writes.c, catalogue_writes.update()
     if results := [{"result": each.after} for each in sent.values() if each]:
         connection.execute(update.where(write.links_after == bindparam("result")).values(is_reversible=False), results)

@@ -10,7 +10,7 @@ from lxml import etree
 
 from tests.support.browser import chromium
 from tests.support.ckan import IN_CKAN_GROUP, ckan  # noqa: F401
-from tests.support.correcting import change_list, relocate
+from tests.support.correcting import change_list, relocate, undo
 from tests.support.desk import BEARER, form_key, serving, sign_in, visiting
 from tests.support.programs import PROJECT
 from tests.support.pycsw import iso_record, pycsw
@@ -274,3 +274,14 @@ def test_geonetwork_is_sent_an_xpath_that_holds_the_old_address(portal, web, har
     portal.run("apply")
     assert states(portal) == {"a": state}
     assert [url.text for url in record.iter("{*}URL")] == [NEW if state == "applied" else OLD + "'s", OLD]
+
+
+@IN_CKAN_GROUP
+def test_a_swap_in_ckan_is_undone_in_one_run(portal, ckan):  # noqa: F811
+    dataset = ckan.dataset(organisation := ckan.organisation(), [OLD, NEW])
+    harvest(portal, f"{ckan.url}/organization/{organisation}", token=ckan.token)
+    relocate(portal, {OLD: NEW, NEW: OLD})
+    portal.run("apply")
+    undo(portal, 1, 2)
+    assert "Applied 2 changes." in portal.run("apply").stderr
+    assert [each["url"] for each in ckan.call("package_show", id=dataset["id"])["resources"]] == [OLD, NEW]

@@ -299,3 +299,41 @@ def test_a_written_decision_does_not_revive_when_a_later_step_brings_its_address
             play(each_portal, [{B: C}, "apply"])
     play(each_portal, [{A: B}, "apply", "ingest", "apply"])
     assert file.read_text() == table(B)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+@pytest.mark.parametrize("between", [[], ["apply", "ingest"]], ids=["one run", "two nights"])
+def test_corrections_to_one_record_are_undone_one_by_one_in_any_order(portal, name, order, between):
+    file = keep(portal, {name: FORMATS[name](A, B)}) / name
+    play(portal, [{A: A + "2"}, *between, {B: B + "2"}, "apply", "ingest"])
+    for step in order:
+        assert "Applied 1 change." in portal.run("apply", "--undo", step).stderr
+    assert file.read_text() == FORMATS[name](A, B)
+
+
+@pytest.mark.parametrize(("name", "above"), [("a.json", []), ("list.txt", [C + "0"])])
+def test_an_undo_allows_for_edits_to_other_links(portal, name, above):
+    file = keep(portal, {name: FORMATS[name](C, A)}) / name
+    play(portal, [{A: B}, "apply", "ingest"])
+    file.write_text(FORMATS[name](*above, C + "1", B, C + "2"))
+    play(portal, ["ingest", 1, "apply"])
+    assert file.read_text() == FORMATS[name](*above, C + "1", A, C + "2")
+
+
+@pytest.mark.parametrize("by_hand", [(A + "2", B), (B, B)], ids=["moved", "copied"])
+def test_an_undo_spares_a_link_that_a_person_gave_the_same_address(portal, by_hand):
+    file = keep(portal, {"a.csv": table(A, C)}) / "a.csv"
+    play(portal, [{A: B}, "apply", "ingest"])
+    file.write_text(table(*by_hand))
+    assert "For a person: 1." in portal.run("apply", "--undo", 1).stderr
+    assert file.read_text() == table(*by_hand)
+
+
+def test_a_list_that_a_crash_left_unwritten_is_still_rotated(portal):
+    file = keep(portal, {"list.txt": (before := f"{A}\n{B}\n{C}\n")}) / "list.txt"
+    relocate(portal, {A: B, B: C, C: A})
+    crashed_apply(portal)
+    file.write_text(before)
+    portal.run("apply")
+    assert file.read_text() == f"{B}\n{C}\n{A}\n"

@@ -4,7 +4,7 @@ The old value may also be an identifier, or stand in prose. So each occurrence g
 reader shows which markers land in the link. Those are replaced, and the result is kept only if it reads as intended.
 
 A link has no identity but its address, which another link may take. So a write that was sent before is repeated only
-if its record's links are as it found them, and is undone only if they are as it left them.
+if its old and new addresses stand in the record where it found them, and is undone only if they stand as it left them.
 """
 
 import re
@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from hashlib import blake2b
+from itertools import count
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -35,12 +36,13 @@ _MOST_READINGS, _MOST_BYTES_REREAD = 24, 5_000_000
 
 _Address = tuple[str, str, str | None]  # a record's key, a URL and a layer
 _Facts = set[tuple[object, ...]]  # each starts with a record's key
+_Positions = dict[_Address, list[int]]  # among a record's links, repeats included
 
 
 class _Contents(NamedTuple):
     records: _Facts
     links: dict[_Address, list[Link]]
-    digests: dict[str, str]  # of each record's links, in their order and with repeats
+    positions: _Positions  # only for the records to edit
 
 
 class EditedDocument:
@@ -59,8 +61,9 @@ class EditedDocument:
         named = [edit for edit in edits if self._url_in(edit.record) in map(self._url_in, (edit.url, edit.new_url))]
         is_text = self._text.syntax is Syntax.TEXT
         self._renamed = {self._url_in(url) for edit in named for url in (edit.url, edit.new_url)} if is_text else set()
-        self._records, self._links, self._digests_before = self._contents(data)
-        self._digests = self._digests_before
+        self._keys = {self._name(edit.record) for edit in edits}
+        self._records, self._links, found = self._contents(data)
+        self._positions = found
         self._edit_of: dict[tuple[str, Link], Edit] = {}
         self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
         self._splices: list[Splice] = []
@@ -71,21 +74,22 @@ class EditedDocument:
         origins = Counter(new for _, new in set(self._moves(set(self.made))))
         for edit in self.made:
             self.results[edit] = APPLIED
-            before, after = (self._fingerprint(edit, each) for each in (self._digests_before, self._digests))
+            before, after = (self._fingerprint(edit, each) for each in (found, self._positions))
             self.fingerprints[edit] = Fingerprints(before, after, origins[self._new_address(edit)] == 1)
         for edit in edits:
             if self.results[edit] == APPLIED and not edit.sent:
-                self.fingerprints.setdefault(edit, Fingerprints(None, self._fingerprint(edit, self._digests), False))
+                self.fingerprints.setdefault(edit, Fingerprints(None, self._fingerprint(edit, self._positions), False))
 
     def _compare(self, edits: Iterable[Edit]) -> None:
         """Find each edit's link, or else why there is nothing to write."""
+        present = {fact[0] for fact in self._records}
         for edit in edits:
             key = self._name(edit.record)
             old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
             in_role = [link for link in old if link.role == edit.role]
             # An inferred role can change with the URL, so an undo may find its link only by where that stands.
             old = [link for link in in_role or old if link.locator == edit.locator] or in_role
-            now, sent = self._fingerprint(edit, self._digests), edit.sent
+            now, sent = self._fingerprint(edit, self._positions), edit.sent
             start, end = (sent.before, sent.after) if sent else (None, None)
             if edit.is_undo:
                 start, end = end, start
@@ -94,7 +98,7 @@ class EditedDocument:
             if new and (now == end or not old):
                 self.results[edit] = APPLIED
             elif not old:
-                self.results[edit] = conflict("edit_value_changed" if key in self._digests else "edit_record_gone")
+                self.results[edit] = conflict("edit_value_changed" if key in present else "edit_record_gone")
             elif edit.is_undo and not (sent and sent.is_reversible):
                 self.results[edit] = manual("edit_irreversible")
             elif now != start if sent else is_in_place:
@@ -103,11 +107,14 @@ class EditedDocument:
                 self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
 
-    def _fingerprint(self, edit: Edit, digests: dict[str, str]) -> str:
-        """It includes the address that the change writes, to tell apart the changes that one write makes."""
-        written = (edit.url, edit.layer) if edit.is_undo else (edit.new_url, edit.new_layer)
+    def _fingerprint(self, edit: Edit, positions: _Positions) -> str:
+        """A digest of where the edit's two addresses stand. The record's other links may change meanwhile."""
         key = self._name(edit.record)
-        return _digest([self._source_name, key or edit.file, written, digests.get(key)])
+        addresses = (key, edit.url, edit.layer), self._new_address(edit)
+        found = sorted((positions[address], ascii(address)) for address in addresses if address in positions)
+        if not key and len(found) == 1:  # lines come and go in a bare list, and matter only to tell the two apart
+            found = [([len(lines)], address) for lines, address in found]
+        return blake2b(ascii([self._source_name, key or edit.file, found]).encode(), digest_size=16).hexdigest()
 
     def _locate(self, edits: Sequence[Edit]) -> None:
         changed = [(link, edit) for (_, link), edit in self._edit_of.items()]
@@ -168,12 +175,12 @@ class EditedDocument:
             splices = self._splices + [self._text.replacement(*spot, is_second_try) for spot in spots]
             try:
                 data = self._text.spliced(splices)
-                records, links, digests = self._contents(data)
+                records, links, positions = self._contents(data)
             except (InputError, UnicodeEncodeError):
                 continue
             intended = self._records.union(new for _, new in self._moves({*self.made, *edits}))
             if not (wrong := {fact[0] for fact in records.union(links) ^ intended}):
-                self.data, self._splices, self.made, self._digests = data, splices, self.made + edits, digests
+                self.data, self._splices, self.made, self._positions = data, splices, self.made + edits, positions
                 return
             if 0 < len(right := [edit for edit in edits if self._name(edit.record) not in wrong]) < len(edits):
                 self._settle(right)
@@ -193,16 +200,17 @@ class EditedDocument:
     def _contents(self, data: bytes) -> _Contents:
         records: _Facts = set()
         links: dict[_Address, list[Link]] = {}
-        values: dict[str, list[object]] = defaultdict(list)
-        for raw in self._read(data):
+        positions: _Positions = {}
+        counters: dict[str, Iterator[int]] = defaultdict(count)
+        for number, raw in enumerate(self._read(data)):
             record, key = self._typed(raw), self._name(record_key(raw))
             records.add((key, record.title, record.publisher, record.contact))
             for link in record.links:
                 links.setdefault((key, link.url, link.layer), []).append(link)
-            value = [link.url for link in raw.links], [link.layer for link in record.links]
-            for name in {key, ""} if self._renamed else {key}:  # a bare list is taken as a whole
-                values[name].append(value)
-        return _Contents(records, links, {key: _digest(value) for key, value in values.items()})
+            for field in raw.links if key in self._keys else ():  # one by one, as typing drops repeats
+                for link in self._typed(RawRecord(key, links=[field])).links:
+                    positions.setdefault((key, link.url, link.layer), []).append(next(counters[key]) if key else number)
+        return _Contents(records, links, positions)
 
     def _new_address(self, edit: Edit) -> _Address:
         return self._name(edit.record), edit.new_url, edit.new_layer
@@ -213,10 +221,6 @@ class EditedDocument:
 
     def _url_in(self, key: str) -> str:
         return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
-
-
-def _digest(value: object) -> str:
-    return blake2b(ascii(value).encode(), digest_size=16).hexdigest()
 
 
 def _unmarked(link: RawLink) -> RawLink:
