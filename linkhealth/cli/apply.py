@@ -45,7 +45,7 @@ def apply(
     applied = [change for change in summary.changes if change.state is ChangeState.APPLIED]
     for change in applied:
         if dry_run and change.source in remote:  # a patch has only files
-            layer = f", layer {change.new_layer}" if change.new_layer != change.layer else ""
+            layer = f", layer {change.new_layer}" if change.new_layer not in (None, change.layer) else ""
             warn(mask(f"{change.source}, {change.record}: {change.url} becomes {change.new_url}{layer}"))
     for change in [change for change in summary.changes if change.cause][:_MOST_PROBLEMS_SHOWN]:
         warn(mask(f"{change.state}: {change.source}, {change.file or change.record}: {change.url} {change.cause}"))

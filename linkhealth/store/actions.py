@@ -11,6 +11,7 @@ from linkhealth.domain.actions import DECISIONS, DECISIONS_ON_ONE_LINK, ActionKi
 from linkhealth.domain.enums import Health
 from linkhealth.errors import UsageError
 from linkhealth.locale import gettext, ngettext
+from linkhealth.records.classify import typed_link
 from linkhealth.store import conflicts
 from linkhealth.store.changes import awaiting_harvest
 from linkhealth.store.checks import repair_from
@@ -211,6 +212,7 @@ def action_from(row: AnyRow) -> Action:
 def _current(connection: Connection, column: Any, values: Sequence[int]) -> list[AnyRow]:
     found = select(*links.c["id", "record_id", "target_id", "url", "layer"]).join(targets).where(IS_CURRENT)
     found = found.add_columns(*targets.c["health", "repair_kind", "repair_old", "repair_new"]).order_by(links.c.id)
+    found = found.add_columns(*links.c["protocol", "name", "layer_declared"])
     prefer_indexes(connection)
     return list(connection.execute(found.where(among(column, values))))
 
@@ -232,7 +234,7 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
                 )
             if (url := validate_url(request.new_url)) == chosen[0].url and request.new_layer in (None, chosen[0].layer):
                 raise UsageError(gettext("That is the address that the link has already."))
-            return [affected(link, url, request.new_layer or link.layer) for link in chosen]
+            return [affected(link, url, _layer_at(url, link, request.new_layer)) for link in chosen]
         case ActionKind.HAND_CHECK:
             chosen = [link for link in chosen if link.health == Health.UNVERIFIABLE]
             if not chosen:
@@ -244,6 +246,15 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
     if request.kind not in DECISIONS:  # it covers every link of their targets
         chosen = _current(connection, links.c.target_id, [link.target_id for link in chosen])
     return [affected(link) for link in chosen]
+
+
+def _layer_at(url: str, link: AnyRow, chosen: str | None) -> str | None:
+    """A link's layer at a new location. One that its URL names, as in /MapServer/3, changes with that URL."""
+    if chosen not in (None, link.layer):
+        return chosen
+    old, new = (typed_link(each).layer or typed_link(each, protocol=link.protocol).layer for each in (link.url, url))
+    is_in_record = link.layer_declared or link.layer != old or (not new and link.name == link.layer)
+    return link.layer if is_in_record else new
 
 
 def _is_covered_by(action_id: int) -> ColumnElement[bool]:

@@ -19,6 +19,7 @@ from tests.support.programs import LINKHEALTH, need, running
 from tests.support.pycsw import iso_record
 
 OLD, NEW = "http://old.example/a.zip", "https://new.example/data/a.zip"
+ARCGIS, WMS = "http://maps.example/arcgis/rest/services/roads/MapServer", "http://maps.example/ows?service=WMS"
 DCAT = 'xmlns:dcat="http://www.w3.org/ns/dcat#" xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
 
 
@@ -73,6 +74,39 @@ def test_a_layer_is_renamed_in_its_link_alone(portal):
     accept(portal, "http://maps.example/wms", new_layer="new:roads")
     portal.run("apply")
     assert (folder / "a.xml").read_text() == record("new:roads")
+
+
+def test_a_renamed_layer_stays_in_the_words_of_a_links_title(portal):
+    def record(layer):
+        return iso_record("a", links=[(f"{WMS}&layers={layer}", "OGC:WMS", "All roads by type")])
+
+    folder = keep(portal, {"a.xml": record("roads")})
+    relocate(portal, {WMS + "&layers=roads": WMS + "&layers=new:roads"})
+    portal.run("apply")
+    assert (folder / "a.xml").read_text() == record("new:roads")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        (ARCGIS + "/3", ARCGIS + "/5", "Zone 3 roads"),
+        (ARCGIS + "/3", NEW, ""),
+        (OLD, ARCGIS + "/3", ""),
+        (WMS + "&layers=roads", WMS + "&layers=streets", "roads"),
+        (WMS + "&layers=old:roads", WMS, "old:roads"),
+    ],
+)
+def test_a_new_location_may_name_another_layer_and_no_title_changes_with_it(portal, old, new, name):
+    def record(url):
+        return json.dumps({"id": "a", "resources": [{"id": "r", "url": url, "name": name}]})
+
+    file = keep(portal, {"a.json": record(old)}) / "a.json"
+    relocate(portal, {old: new})
+    for words, url in ([], new), (["--undo", 1], old):
+        portal.run("apply", *words)
+        assert file.read_text() == record(url)
+        portal.run("ingest")
+        assert change_list(portal) == []
 
 
 def test_stripped_parameters_stay_in_the_record(portal):

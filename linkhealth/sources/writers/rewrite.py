@@ -148,8 +148,8 @@ class EditedDocument:
                     in_url, in_layer = spots_in(raw.raw_url or raw.url), spots_in(raw.layer or raw.name)
                     if in_url or in_layer:
                         seen.update(in_url)
-                        for link in self._typed(RawRecord(key, links=[_unmarked(raw)])).links:
-                            self._note_spots(key, link, in_url, in_layer)
+                        for link in self._typed(RawRecord(key, links=[plain := _unmarked(raw)])).links:
+                            self._note_spots(key, link, in_url, in_layer if _names_layer(plain, link) else [])
         except InputError:
             return set()
         return seen
@@ -227,6 +227,11 @@ def _unmarked(link: RawLink) -> RawLink:
     values: dict[str, Any] = {field.name: getattr(link, field.name) for field in fields(link)}
     texts: dict[str, Any] = {name: _MARKER.sub("", text) for name, text in values.items() if type(text) is str}
     return replace(link, **texts)
+
+
+def _names_layer(raw: RawLink, link: Link) -> bool:
+    """Whether a field beside the URL is the link's layer, as opposed to a title that may have the same word in it."""
+    return link.layer_declared or (raw.name.strip() == link.layer and not raw.name_is_title)
 
 
 def _new_spelling(link: Link, edit: Edit) -> str:
