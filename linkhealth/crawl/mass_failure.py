@@ -16,6 +16,7 @@ from linkhealth.crawl.domains import registered_domain
 from linkhealth.crawl.signs import FEWEST_DOMAINS, MOST_DOMAINS, Sign, Signs
 from linkhealth.crawl.symptoms import (
     SILENCE,
+    SINKHOLE,
     STATUSES_OF_LIFE,
     Symptom,
     is_evidence,
@@ -76,7 +77,7 @@ class MassFailureGuard:
         self._signs = Signs()
         self._first_asked: dict[str, float] = {}  # by host, while it gives no answer
         self._alive: set[str] = set()  # hosts that our network is known to have reached
-        self._their_own: set[tuple[str, Symptom]] = set()  # by host, symptoms that have been cleared
+        self._cleared_at: dict[tuple[str, Symptom], float] = {}  # by host and symptom, when it was last cleared
         self._pages_at: dict[str, Symptom] = {}  # by host, what held results that were redirected to it met there
         self._held: dict[str, dict[Symptom, _Held]] = {}  # by host
         self._held_count = 0
@@ -89,8 +90,10 @@ class MassFailureGuard:
         return self._held_count >= _MOST_HELD and host in self._held
 
     async def is_credible(self, host: str) -> bool:
-        """Whether the host's failures are its own. If some are held, this waits for the decision on them."""
+        """Whether the host's failures are its own. If a new kind is held, this waits for the decision on it."""
         for symptom, held in list(self._held.get(host, {}).items()):
+            if (host, symptom) in self._cleared_at:
+                continue
             held.decide_at = min(held.decide_at, time.monotonic() + (_DOUBT_SECONDS if self._unheard else 0))
             while symptom in self._held.get(host, ()) and not self._network.stopping:
                 await asyncio.sleep(0.05)
@@ -120,13 +123,19 @@ class MassFailureGuard:
     def add(self, result: Result, probe_result: ProbeResult, was_ok: bool) -> None:
         """`was_ok` says that no fault is known of the target, so that an ok would be no news."""
         host, verdict = result.target.host, probe_result.verdict
-        if not (self._is_on and is_evidence(probe_result)) or (self._is_new and probe_result.no_response):
+        if not (self._is_on and is_evidence(probe_result)):
             self._keep(result, probe_result)
             return
         symptom, is_ok = symptom_of(probe_result, result.target.expectation), verdict.outcome is Outcome.OK
+        if self._is_new and (probe_result.no_response or symptom == SINKHOLE):  # the hosts may never have been public
+            self._keep(result, probe_result)
+            return
         last = verdict.evidence.exchanges[-1] if verdict.evidence.status else None
-        if not (is_their_own := (host, symptom) in self._their_own):
+        cleared_at = symptom and self._cleared_at.get((host, symptom))
+        if not cleared_at:
             self._hear(host, symptom, is_ok, last.begun if last else None)
+        # A web filter that has begun since may refuse just as the host did, so a later refusal is held again.
+        is_their_own = cleared_at and (is_ok or not last or last.begun < cleared_at)
         is_routine = was_ok and is_ok and host in self._alive and self._signs.alike[symptom] <= 1
         if not symptom or is_routine or (is_their_own and not self.problem):
             self._keep(result, probe_result)
@@ -199,7 +208,7 @@ class MassFailureGuard:
         if held := self._held.get(host, {}).pop(symptom, None):
             if not self._held[host]:
                 del self._held[host]
-            self._their_own.add((host, symptom))
+            self._cleared_at[host, symptom] = time.monotonic()
             self._first_asked.pop(host, None)
             self._alive.add(host)
             self._signs.forget_failure(registered_domain(host), symptom)  # or a night's deaths would add up

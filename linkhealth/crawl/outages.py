@@ -9,9 +9,10 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection
+from enum import Enum, auto
 
 from linkhealth.crawl.domains import registered_domain
-from linkhealth.net.errors import CheckError, Deferred, NoResponse
+from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError, NoResponse
 from linkhealth.net.network import Network
 from linkhealth.net.url import ParsedUrl
 from linkhealth.store.results import Result
@@ -26,6 +27,13 @@ _MOST_HELD = 10_000
 
 # Gives origins that have answered before, on one scheme and port or on any.
 Canaries = Callable[[str | None], Awaitable[list[str]]]
+
+
+class _Ping(Enum):
+    ANSWERED = auto()
+    SILENT = auto()
+    LOCAL_ERROR = auto()  # our own resolver, routes or proxy failed
+    NOT_ALLOWED = auto()
 
 
 class OutageGuard:
@@ -84,15 +92,13 @@ class OutageGuard:
         self.release_cleared()
         final, begun = final or self.is_full, time.monotonic()
         if any(not self._network_worked(no_response) for no_response, _ in self._held):
-            pinged, answered = await self._ping_canaries(network, await canaries(None))
+            is_down = await self._ping_canaries(network, await canaries(None))
             self._rest_until = time.monotonic() + _CANARY_INTERVAL_SECONDS
-            silent_hosts = set().union(*self._silent_hosts.values())
-            if not answered and not any(at > begun for at in self._latest.values()):
-                never_answered = not self._latest and _domains(silent_hosts) >= SILENT_HOSTS_FOR_OUTAGE
-                if pinged >= SILENT_CANARIES_FOR_OUTAGE or never_answered:
-                    self.problem = "our own network seems to be down, as no host answers"
-                    self.network_is_down, self._held = True, []
-                    return
+            is_down |= not self._latest and _domains(self._all_silent()) >= SILENT_HOSTS_FOR_OUTAGE
+            if is_down and not any(at > begun for at in self._latest.values()):
+                self.problem = "our own network seems to be down, as no host answers"
+                self.network_is_down, self._held = True, []
+                return
         blocked = await self._blocked_ports(network, canaries) if final else set()
         if final and not network.proxy_has_served and any(no_response.by_proxy for no_response, _ in self._held):
             await self._ping_canaries(network, await canaries(None))
@@ -118,23 +124,27 @@ class OutageGuard:
                     self.problem = "our own network seems to block {} on port {}".format(*scheme_port.split(":"))
         return blocked
 
-    async def _ping_canaries(self, network: Network, origins: list[str]) -> tuple[int, bool]:
-        """How many canaries were pinged, and whether any answered. One goes first, as one is nearly always enough."""
-        silent = set().union(*self._silent_hosts.values())
+    async def _ping_canaries(self, network: Network, origins: list[str]) -> bool:
+        """Returns whether the canaries show our network to be down. One goes first, as one is nearly always enough."""
+        silent = self._all_silent()
         urls = [url for url in map(ParsedUrl.parse, origins) if not self._is_own(url.host)]
         random.shuffle(urls)  # spreads the pings over the hosts
         by_domain: dict[str, ParsedUrl] = {}
         for url in sorted(urls, key=lambda url: (url.host in silent, url.host not in self._worked)):
             by_domain.setdefault(registered_domain(url.host), url)
         chosen = list(by_domain.values())[:CANARIES]
-        answers: list[bool | None] = []
+        pings: list[_Ping] = []
         for some in (chosen[:1], chosen[1:]):
-            if not any(answers):
-                answers += await asyncio.gather(*(_answers(network, url) for url in some))
-        pinged = [url.host for url, answer in zip(chosen, answers, strict=False) if answer is not None]
+            pings += await asyncio.gather(*(_ping(network, url) for url in some))
+            if _Ping.ANSWERED in pings:
+                return False
+        of_working = [ping for url, ping in zip(chosen, pings, strict=True) if url.host in self._worked]
         if self._own_host_answered:  # or three outside hosts that died long ago would stop a portal's every crawl
-            pinged = [host for host in pinged if host in self._worked]
-        return len(pinged), any(answers)
+            pings = of_working
+        return _Ping.LOCAL_ERROR in of_working or pings.count(_Ping.SILENT) >= SILENT_CANARIES_FOR_OUTAGE
+
+    def _all_silent(self) -> set[str]:
+        return set().union(*self._silent_hosts.values())
 
     def _is_cleared(self, no_response: NoResponse) -> bool:
         if no_response.by_proxy:  # the answers so far may all have bypassed the proxy
@@ -149,9 +159,10 @@ def _domains(hosts: set[str]) -> int:
     return len(set(map(registered_domain, hosts)))
 
 
-async def _answers(network: Network, url: ParsedUrl) -> bool | None:
-    """Whether the origin answers a ping, or None if it may not be pinged."""
+async def _ping(network: Network, url: ParsedUrl) -> _Ping:
     try:
-        return await network.ping(url) is None
+        return _Ping.SILENT if await network.ping(url) else _Ping.ANSWERED
+    except LocalNetworkError:
+        return _Ping.LOCAL_ERROR
     except (CheckError, Deferred):
-        return None
+        return _Ping.NOT_ALLOWED

@@ -16,7 +16,16 @@ from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import WITHOUT_ANSWER, Reason
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.net import http, robots
-from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, HostUnreachable, NoResponse, ProxyForbids
+from linkhealth.net.errors import (
+    CheckError,
+    Deferred,
+    HostBusy,
+    HostPaused,
+    HostUnreachable,
+    LocalNetworkError,
+    NoResponse,
+    ProxyForbids,
+)
 from linkhealth.net.excerpt import excerpt
 from linkhealth.net.observer import Observer
 from linkhealth.net.origin_state import SERVER_ERRORS_BEFORE_PING, UNANSWERED_BEFORE_PING, OriginState
@@ -111,10 +120,12 @@ class Network:
         return url.host not in self.paused_hosts and not (is_troubled and origin.server_errors > 2)
 
     async def is_silent(self, location: str) -> bool:
-        """Whether the origin has answered nothing in this run, a ping included. Its links then fail unrequested."""
+        """Whether the origin has answered nothing in this run, not even a ping now. Its links then fail unrequested."""
         try:
             origin = self._origins[(url := ParsedUrl.parse(location)).origin]
             if not origin.has_answered:
+                if origin.pinging and origin.pinging.done():  # that ping may have met an outage of ours
+                    origin.pinging = None
                 origin.unanswered = max(origin.unanswered, UNANSWERED_BEFORE_PING)
                 await self._ping_if_troubled(url, origin)
         except (CheckError, Deferred) as error:
@@ -130,7 +141,7 @@ class Network:
     async def send(self, request: httpx.Request, exchanges: list[Exchange], alone: bool = False) -> Response:
         """Send one request, with no redirect or retry. A request that is sent is appended to `exchanges`."""
         url = url_of(request)
-        rules = await self.robots(url)
+        rules = await self._rules(url)
         if not rules.allows(url, options_of(request).robots_policy):
             raise CheckError(Reason.ROBOTS, message("robots_disallows", origin=url.origin))
         origin = self._origins[url.origin]
@@ -153,8 +164,10 @@ class Network:
 
     async def robots(self, url: ParsedUrl) -> Robots:
         """The origin's robots.txt, read once a run. Raises a CheckError for a URL that may not be visited at all."""
-        self._check_permitted(url)
-        return self._known_robots(url) or await self._robots.read(url, reuse=self._origins[url.origin].reuses_robots)
+        try:
+            return await self._rules(url)
+        except LocalNetworkError:  # `send` asks again, and sends nothing else until it may
+            return _NO_RULES
 
     async def ping(self, url: ParsedUrl) -> CheckError | None:
         """Send the origin one small request, even while stopping. Returns the error if no response came."""
@@ -174,6 +187,10 @@ class Network:
         """Look the name up ahead of the request, so that a slow resolver does not look like a slow host."""
         if not (literal_ip(url.hostname) or self._transport.proxy_for(url)):
             await self.resolver.prepare(url.hostname)
+
+    async def _rules(self, url: ParsedUrl) -> Robots:
+        self._check_permitted(url)
+        return self._known_robots(url) or await self._robots.read(url, reuse=self._origins[url.origin].reuses_robots)
 
     def _known_robots(self, url: ParsedUrl) -> Robots | None:
         has_none = url.scheme == "ftp" or self.settings.host_rule(url.host).ignore_robots

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
-from linkhealth.net.errors import CheckError, Deferred
+from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
 from linkhealth.net.observer import Observer
 from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots
@@ -43,21 +42,30 @@ class RobotsCache:
         return await asyncio.shield(self._readings[url.origin])
 
     async def _read(self, url: ParsedUrl) -> Robots:
-        with suppress(CheckError, Deferred):
+        try:
             if (text := await self._fetch(url.at("/robots.txt"))) is not None:
                 return self._keep_fetched(url, text)
+        except LocalNetworkError:  # the origin was not asked, so it will be once our network lets us
+            del self._readings[url.origin]
+            raise
+        except (CheckError, Deferred):
+            pass
         rules = self._rules[url.origin] = self._parse(url, await self._observer.last_robots(url))
         return rules
 
     async def _fetch(self, url: ParsedUrl) -> str | None:
         """The text of robots.txt, or None if it cannot be read. By RFC 9309, a 4xx means that there are no rules."""
-        for _ in range(_MOST_REDIRECTS + 1):
-            response = await self._get(url)
+        response = await self._get(url)
+        for _ in range(_MOST_REDIRECTS):
             if not (300 <= response.status_code < 400 and "location" in response.headers):
                 break
             url = ParsedUrl.parse(response.headers["location"], url)
             if url.path == "/robots.txt" and (known := self.known(url)):  # as from http to https
                 return known.text
+            try:
+                response = await self._get(url)
+            except LocalNetworkError:  # only the redirect's target is out of our reach
+                return None
         if response.is_server_trouble:
             return None
         is_rules = response.reason is None and not (response.is_html and "<html" in response.text.lower())

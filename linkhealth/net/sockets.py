@@ -2,8 +2,10 @@
 
 import asyncio
 import errno
+import socket
 import ssl
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpcore2
@@ -20,21 +22,25 @@ async def connect_to_any(
     guard: SsrfGuard, hostname: str, port: int, timeout: float, connect: Callable[[str, int], Awaitable[T]]
 ) -> T:
     """Try each of a name's permitted IP addresses. An address that hangs gets only a part of the time."""
-    *others, last = await guard.resolve(hostname, port)
-    first_error = None
-    for ip in others:
+    ips, errors = await guard.resolve(hostname, port), []
+    for ip in ips:
         try:
-            async with asyncio.timeout(timeout / 3):
+            async with asyncio.timeout(None if ip == ips[-1] else timeout / 3):
                 return await connect(ip, port)
         except OSError as error:
-            first_error = first_error or error
-    try:
-        return await connect(last, port)
-    except OSError as error:
-        only_ipv6 = ":" in (others[0] if others else last)
-        if only_ipv6 and error.errno in (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
-            raise LocalNetworkError(f"{hostname} has only IPv6, and this machine has none") from None
-        raise first_error or error from None
+            errors.append(error)
+    if ":" in ips[0] and errors[0].errno in (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+        raise LocalNetworkError(f"{hostname} has only IPv6, and this machine has none")
+    if _has_no_route(ips[0], port, errors[0]):
+        raise LocalNetworkError(f"this machine has no route to {hostname}")
+    raise errors[0]
+
+
+def _has_no_route(ip: str, port: int, error: OSError) -> bool:
+    """Whether the error is our kernel's own, and not a distant router's. Connecting by UDP sends no packet."""
+    with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in ip else socket.AF_INET, socket.SOCK_DGRAM) as udp:
+        return udp.connect_ex((ip, port)) == error.errno
+    return False
 
 
 class GuardedBackend(httpcore2.AsyncNetworkBackend):

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.agencies import OUTSIDE
 from tests.support.web import MISSING, Reply, redirect, static
 
 NOTICE = "<html><title>Access denied</title><h1>Web page blocked</h1><p>Ask the help desk.</p></html>"
@@ -87,3 +88,26 @@ def test_answers_that_were_on_their_way_when_the_filter_began_clear_nothing(web_
     is_tonight = True
     portal.crawl(1, exit_code=3)
     assert "blocked" not in portal.column("reason")
+
+
+@pytest.mark.parametrize("refusal", [Reply(status=403), Reply("<h1>Forbidden</h1>", 403)], ids=["wordless", "stock"])
+def test_a_filter_that_refuses_just_as_a_host_did_earlier_is_still_noticed(agencies, web, portal, refusal):
+    asked_for = []
+
+    def answer(seen):
+        if not (agencies.faults or seen.path.endswith(".zip")):
+            return MISSING
+        if not is_tonight:
+            return static()
+        asked_for.append(seen.path)
+        if len(asked_for) > 8:
+            agencies.faults = dict.fromkeys(OUTSIDE, refusal)
+        return refusal if agencies.faults or seen.path == asked_for[0] else static()
+
+    is_tonight, busy = False, web.host(otherwise=answer)
+    portal.configure(crawl={"host_delay": 0.05})
+    portal.load([*(f"{busy}/{n}.zip" for n in range(20)), *map(agencies.url, OUTSIDE)])
+    portal.crawl(0)
+    is_tonight = True
+    portal.crawl(1, exit_code=3)
+    assert portal.column("reason").count("blocked") == 1

@@ -1,7 +1,4 @@
-import socket
 import threading
-import time
-from collections import deque
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,48 +6,12 @@ import pytest
 from linkhealth.crawl.scope import CrawlScope
 from linkhealth.services.crawl import crawl
 from linkhealth.services.repairs import recheck_repairs
+from tests.support.agencies import OUTSIDE
 from tests.support.web import MISSING, RESET, SILENCE, Reply, redirect, static
 
 
 def notice(seen, title="Stop"):
     return Reply(f"<title>{title}</title><p>Access to http://{seen.address}{seen.path} is not allowed by policy.")
-
-
-class Agencies:
-    """Named hosts that work until they are given a fault."""
-
-    def __init__(self, web, names):
-        self.web, self.names, self.faults = web, names, {}
-
-    def url(self, name):
-        def answer(seen):
-            return self.faults.get(name) or (MISSING if seen.path == "/robots.txt" else static())
-
-        host = urlsplit(self.web.host(otherwise=answer))
-        self.names[name] = [host.hostname]
-        return f"http://{name}:{host.port}/a.zip"
-
-
-@pytest.fixture
-def agencies(web, names):
-    return Agencies(web, names)
-
-
-@pytest.fixture
-def servfail(names, monkeypatch):
-    """Rules, each a function of a name, by which the stub resolver fails temporarily."""
-    rules, stub = [], socket.getaddrinfo
-
-    def getaddrinfo(host, *rest, **options):
-        if any(rule(host) for rule in rules):
-            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
-        return stub(host, *rest, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
-    return rules
-
-
-OUTSIDE = [f"data.agency{n}.example" for n in range(6)]
 
 
 @pytest.mark.parametrize("fault", [RESET, notice, "no name"])
@@ -90,33 +51,6 @@ def test_files_that_vanish_everywhere_at_once_have_vanished(agencies, portal):
     agencies.faults = dict.fromkeys(OUTSIDE, MISSING)
     portal.crawl(1)
     assert set(portal.column("health")) == {"suspect"}
-
-
-def test_a_temporary_dns_failure_counts_only_while_other_names_resolve(agencies, portal, servfail):
-    portal.load([agencies.url(name) for name in OUTSIDE[:2]])
-    portal.crawl(0)
-    servfail.append(lambda name: name in OUTSIDE)
-    assert "our own resolver" in portal.crawl(1, exit_code=3).stderr
-    assert set(portal.column("health")) == {"healthy"}
-    servfail[:] = [lambda name: name == OUTSIDE[0]]
-    portal.crawl(2)
-    assert portal.column("reason") == ["dns", None]
-
-
-def test_a_resolver_that_limits_our_rate_fails_no_link(agencies, portal, servfail):
-    answered = deque([0.0] * 10, 10)
-
-    def is_over_quota(name):
-        if time.monotonic() - answered[0] < 0.3:
-            return True
-        answered.append(time.monotonic())
-        return False
-
-    portal.configure(crawl={"retry_wait": 0.2})
-    portal.load([agencies.url(f"agency{n}.example") for n in range(40)])
-    servfail.append(is_over_quota)
-    portal.crawl(0)
-    assert set(portal.column("health")) == {"healthy"}
 
 
 WITNESSES = [f"data.town{n}.example" for n in range(7)]
@@ -359,18 +293,4 @@ def test_a_crawl_that_is_told_to_stop_waits_for_no_silent_witness(agencies, web,
     with portal.context(8) as context:
         assert crawl(context, CrawlScope(source="due"), stop=stop).was_interrupted
     assert len([seen for seen in web.log if "town" in seen.headers["host"]]) <= 2
-    assert set(portal.column("health")) == {"healthy"}
-
-
-def test_a_name_is_not_dead_when_the_resolver_answers_only_the_query_for_ipv6(agencies, portal, monkeypatch):
-    portal.load([agencies.url(name) for name in OUTSIDE[:3]])
-    stub = socket.getaddrinfo
-
-    def getaddrinfo(host, port, family=0, *rest, **options):
-        if host == OUTSIDE[0] and family == socket.AF_UNSPEC:
-            raise socket.gaierror(socket.EAI_NODATA, "No address associated with hostname")
-        return stub(host, port, family, *rest, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
-    portal.crawl(0)
     assert set(portal.column("health")) == {"healthy"}

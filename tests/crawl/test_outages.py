@@ -1,5 +1,11 @@
-from tests.support.programs import free_port
-from tests.support.web import static
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.agencies import OUTSIDE
+from tests.support.programs import LINKHEALTH, free_port
+from tests.support.web import MISSING, RESET, Reply, static
 
 
 def dead(count, port=None):
@@ -50,3 +56,40 @@ def test_names_that_do_not_exist_say_nothing_of_a_port(web, portal):
     portal.load([web.url("/a.zip", static()), *(f"ftp://lapsed{n}.example/a.zip" for n in range(6))])
     portal.crawl(0)
     assert portal.column("reason") == [None] + ["dns"] * 6
+
+
+@pytest.mark.parametrize("scheme", ["https", "ftp"])
+def test_a_machine_without_a_route_blames_no_link_of_its_only_host(portal, scheme):
+    unplugged = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*unplugged, "true"], check=False).returncode:
+        pytest.skip("needs a network namespace")
+    portal.load([f"{scheme}://127.9.0.1/{n}.zip" for n in range(5)])
+    crawl = [*LINKHEALTH, "--config", portal.config, "crawl"]
+    ended = subprocess.run([*unplugged, *crawl], capture_output=True, text=True, check=False)
+    assert set(portal.column("health")) == {"unchecked"}
+    assert ended.returncode == 3
+    assert "no route" in ended.stderr
+
+
+def test_robots_txt_is_read_and_obeyed_once_our_own_network_lets_us_out(web, portal):
+    sign_in = [Reply("Sign in to the network", 511)] * 3
+    rules = Reply("User-agent: *\nDisallow: /", type="text/plain")
+    origin = web.host(otherwise=lambda seen: sign_in.pop() if sign_in else rules)
+    portal.load([f"{origin}/{n}.zip" for n in range(8)])
+    portal.crawl(0, exit_code=3)
+    assert set(portal.column("reason")) == {None, "robots"}
+    assert not web.seen_by(origin)
+
+
+def test_an_outage_that_has_ended_does_not_spread_to_the_links_that_are_not_due(agencies, portal):
+    def outage_ends(seen):
+        agencies.faults.clear()
+        return MISSING
+
+    busy = agencies.url(OUTSIDE[0])
+    portal.load([f"{busy}/{n}.zip" for n in range(70)], "busy")
+    portal.load([agencies.url(name) for name in OUTSIDE[1:]], "others")
+    portal.crawl(0)
+    agencies.faults = {OUTSIDE[0]: RESET} | dict.fromkeys(OUTSIDE[1:], outage_ends)
+    portal.run("crawl", "--source", "busy", "--simulate-day", 3)
+    assert portal.column("health").count("suspect") < 50
