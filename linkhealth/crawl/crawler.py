@@ -2,24 +2,21 @@
 
 import asyncio
 import math
-import threading
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from linkhealth.crawl.budget import Budget
 from linkhealth.crawl.checker import Checker
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.mass_failure import MassFailureGuard
+from linkhealth.crawl.options import CrawlOptions
 from linkhealth.crawl.outages import OutageGuard
 from linkhealth.crawl.repair_search import RepairSearch
 from linkhealth.crawl.repair_verifier import Verifier
 from linkhealth.crawl.scope import CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
-from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.domain.verdicts import Exchange
 from linkhealth.logs import RequestLog
 from linkhealth.net.network import Network
@@ -27,33 +24,15 @@ from linkhealth.net.observer import Observer
 from linkhealth.net.ssrf import literal_ip
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.results import ProbeResult
-from linkhealth.progress import Progress
 from linkhealth.settings import Settings
 from linkhealth.store import origins
 from linkhealth.store.hosts import troubled_hosts
-from linkhealth.store.queue import Selection
 from linkhealth.store.results import Result
 
 GRACE_SECONDS = 5  # for requests in flight, once a crawl stops
 _SYNC_SECONDS = 0.5
 _TICK_SECONDS = 0.1
 _STAGGER_SECONDS = 0.001  # a thousand hosts started at once would delay each other's first requests
-
-
-@dataclass(frozen=True)
-class CrawlOptions:
-    selection: Selection
-    counts: dict[str, int]  # targets by host
-    worked: set[str]  # the hosts that worked at their last visit
-    troubles: dict[str, HostTrouble]  # by host
-    network_is_fine: bool
-    hosts_at_once: int
-    workers: int  # the crawls that are expected to share these hosts, this one included
-    budget: Budget
-    deadline: float  # time.monotonic()
-    deadline_name: str
-    stop: threading.Event
-    progress: Progress
 
 
 class Crawler(Observer):
@@ -76,7 +55,7 @@ class Crawler(Observer):
         verifier = partial(Verifier, self._network, options.selection.clock, self._mass_failures.is_hosts_own)
         self._repairs = RepairSearch(self._network, writer, options.selection, verifier)
         self._unsearched: set[str] = set()  # hosts whose search for repairs waits for the guards to pass their results
-        self._waiting = _starting_order(options)
+        self._waiting = deque(options.starting_order())
         self._share_until = time.monotonic() + settings.schedule.takeover_seconds
         self._held_by_others: list[str] = []
         self._queues: dict[str, HostQueue] = {}  # of the hosts that we hold
@@ -292,13 +271,6 @@ class Crawler(Observer):
 
     def sharers(self, host: str) -> int:
         return (1 if host in self._queues else self._crawlers) + self._guests[host]
-
-
-def _starting_order(options: CrawlOptions) -> deque[str]:
-    """The busiest hosts set a crawl's length, so they start first. They are dealt out to the workers like cards."""
-    hosts = sorted(options.counts, key=options.counts.__getitem__, reverse=True)
-    dealt = options.hosts_at_once * options.workers
-    return deque([host for n in range(options.workers) for host in hosts[n : dealt : options.workers]] + hosts[dealt:])
 
 
 def _first(errors: BaseException) -> BaseException:

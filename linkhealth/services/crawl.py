@@ -9,7 +9,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from linkhealth.crawl.budget import Budget, NightBudget
-from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler, CrawlOptions
+from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler
+from linkhealth.crawl.options import CrawlOptions
 from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.errors import UsageError
