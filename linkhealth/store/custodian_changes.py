@@ -10,6 +10,7 @@ from sqlalchemy import Column, Connection, ForeignKey, Table, Text, and_, or_, s
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import FOR_CUSTODIANS, ChangeState
+from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import from_json
 from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
 from linkhealth.store.dialect import Id, among, insert_or_update
@@ -46,10 +47,13 @@ def custodian_changes(connection: Connection, now: datetime) -> list[CustodianCh
     tables = catalogue_writes.join(links).join(targets).join(actions, actions.c.id == write.action_id)
     tables = tables.join(action_links, is_write_of(catalogue_writes, action_links, is_undo=False))
     stands = and_(IS_CURRENT, write.action_id == latest)
-    has_lapsed = and_(actions.c.kind == ActionKind.REPAIR, decided.ended_at.is_not(None))
-    is_retracted = or_(actions.c.undone_at.is_not(None), and_(IS_CURRENT, or_(has_lapsed, write.action_id < latest)))
-    query = select(*write["link_id", "action_id", "cause"], *decided["new_url", "new_layer"], stands.label("stands"))
-    query = query.select_from(tables).where(write.state == ChangeState.MANUAL, or_(stands, is_retracted))
+    is_overruled = or_(actions.c.undone_at.is_not(None), and_(IS_CURRENT, write.action_id < latest))
+    # A repair stops standing at its link's first failure, which may pass. So its retraction waits for more.
+    is_over = or_(decided.ended_at.is_not(None), targets.c.health == Health.BROKEN)
+    may_have_lapsed = and_(IS_CURRENT, actions.c.kind == ActionKind.REPAIR, is_over)
+    query = select(*write["link_id", "action_id", "cause"], *decided["new_url", "new_layer"]).select_from(tables)
+    query = query.add_columns(stands.label("stands"), is_overruled.label("is_overruled"))
+    query = query.where(write.state == ChangeState.MANUAL, or_(stands, is_overruled, may_have_lapsed))
     rows = [row for row in connection.execute(query) if from_json(row.cause) in FOR_CUSTODIANS]
     standing = {row.link_id for row in rows if row.stands}
     by_link = defaultdict(list)
@@ -59,8 +63,10 @@ def custodian_changes(connection: Connection, now: datetime) -> list[CustodianCh
     changes = []
     for link in links_by_id(connection, now, sorted(by_link)):
         for row in by_link[link.id]:
-            as_decided = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
-            changes.append(CustodianChange(as_decided, row.action_id, not row.stands, asked_of[link.id, row.action_id]))
+            is_still_verified = (link.repair_url, link.repair_layer) == (row.new_url, row.new_layer)
+            if row.stands or row.is_overruled or not is_still_verified:
+                shown = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
+                changes.append(CustodianChange(shown, row.action_id, not row.stands, asked_of[link.id, row.action_id]))
     return changes
 
 

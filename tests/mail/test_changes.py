@@ -7,9 +7,10 @@ from linkhealth.domain.changes import manual
 from linkhealth.store.actions import ActionRequest, take
 from linkhealth.store.writes import record_writes
 from tests.mail.office import RIVERS, A, B, C, D, signed_link
-from tests.support.correcting import undo
+from tests.support.correcting import decide, undo
 from tests.support.desk import visiting
 from tests.support.smtp import text_of
+from tests.support.web import redirect, static
 
 
 def leave_link_to_custodian(portal, link_id, new_url, day):
@@ -125,3 +126,32 @@ def test_the_page_shows_a_change_once_it_is_mailed_though_no_digest_named_its_li
     with visiting(office.portal, 4) as client:
         page = client.get(link).text
     assert C in page and D not in page
+
+
+def ask_for_a_repair(office, web):
+    """Returns the old address, the new one, and the files of the new host."""
+    new = web.host(files := {"/a.zip": static()}) + "/a.zip"
+    office.load(old := web.host({"/a.zip": redirect(new, 301)}) + "/a.zip")
+    office.portal.crawl(0)
+    step = decide(office.portal, old, "repair")
+    with office.portal.context() as context, context.database.write() as connection:
+        record_writes(connection, {(step.id, 1, False): manual("edit_harvested")}, "a curator", context.clock())
+    assert new in office.one(1)
+    return old, new, files
+
+
+def test_a_repair_is_retracted_once_crawls_find_its_new_address_broken(each_office, web):
+    _, _, files = ask_for_a_repair(each_office, web)
+    files.clear()
+    subjects = []
+    for day in range(2, 7):
+        each_office.portal.crawl(day)
+        subjects.append([message["Subject"] for message in each_office.notify(day)])
+    assert subjects == [[], [], ["Please disregard our correction of 1 link"], ["1 link to your data is broken"], []]
+
+
+def test_a_repair_that_was_made_is_not_retracted_when_the_old_address_comes_back(office, web):
+    old, new, _ = ask_for_a_repair(office, web)
+    office.load(new)
+    office.load(old)
+    assert office.notify(2) == []
