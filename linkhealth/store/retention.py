@@ -1,6 +1,6 @@
 """What is done after each ingest and crawl."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from linkhealth.settings import Settings
 from linkhealth.store.broken_groups import watch_broken_groups
@@ -15,8 +15,9 @@ from linkhealth.store.trend import record_trend
 
 def after_run(database: Database, settings: Settings, now: datetime) -> None:
     with database.read() as connection:
-        trusted_now = trusted_time(connection, now)
-    prune_checks(database, trusted_now - timedelta(days=settings.health.keep_checks_days))
+        today = settings.calendar.day(trusted_time(connection, now))
+    # By whole days, so that only a day's first run prunes, and a later check of one link does not wait for it.
+    prune_checks(database, settings.calendar.opening(today - settings.health.keep_checks_days))
     update_downtimes(database, now)
     with database.write() as connection:
         record_shares(connection, now)
