@@ -67,6 +67,7 @@ class Smtp:
         content = message.as_bytes()
         client = self._begin()
         in_doubt = False
+        said: str | bytes
         try:
             code, said = client.rcpt(recipient)
             if code in (250, 251):
@@ -75,7 +76,7 @@ class Smtp:
                 if code == 250:
                     return
         except smtplib.SMTPDataError as error:
-            code, said = error.smtp_code, _bytes(error.smtp_error)
+            code, said = error.smtp_code, error.smtp_error
         except OSError as error:
             self._hang_up()
             raise NotSent(f"the connection broke ({self._cause(error)})", broke=True, in_doubt=in_doubt) from None
@@ -142,14 +143,15 @@ class Smtp:
         if isinstance(error, smtplib.SMTPAuthenticationError):
             return f"it rejects the login ({error.smtp_code})"  # the server's reply might quote the password
         if isinstance(error, smtplib.SMTPResponseException):
-            return self._answer(error.smtp_code, _bytes(error.smtp_error))
+            return self._answer(error.smtp_code, error.smtp_error)
         if isinstance(error, ssl.SSLCertVerificationError):
             return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
         return (error.strerror or str(error)).rstrip(".")
 
     @staticmethod
-    def _answer(code: int, said: bytes) -> str:
-        return printable(f"{code} {said.decode(errors='replace')}")[:_LONGEST_ANSWER].rstrip(". ")
+    def _answer(code: int, said: str | bytes) -> str:
+        text = said.decode(errors="replace") if isinstance(said, bytes) else said
+        return printable(f"{code} {text}")[:_LONGEST_ANSWER].rstrip(". ")
 
 
 def _log_in(client: smtplib.SMTP, user: str, password: str) -> None:
@@ -168,10 +170,6 @@ def _log_in_with_token(client: smtplib.SMTP, user: str, token: str) -> None:
         code, said = client.docmd("")
     if code != 235:
         raise smtplib.SMTPAuthenticationError(code, said)
-
-
-def _bytes(said: str | bytes) -> bytes:
-    return said.encode() if isinstance(said, str) else said
 
 
 def post(mail: Mail, tls: ssl.SSLContext, payload: object, message_id: str) -> None:

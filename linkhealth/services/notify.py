@@ -54,22 +54,18 @@ class MailSummary:
 
 def notify(context: Context, *, dry_run: bool = False, only_released: bool = False) -> MailSummary:
     """`only_released` sends the digests that a curator has released or written, and nothing else."""
-    with use_language(context.settings.language):
-        return _notify(context, dry_run, only_released)
-
-
-def _notify(context: Context, dry_run: bool, only_released: bool) -> MailSummary:
     database, settings, clock = context.database, context.settings, context.clock
-    if dry_run:
-        return _Preview(context, settings.mail or _DRY_RUN_SETTINGS).show()
-    if settings.mail is None:
-        return MailSummary(configured=False)
-    settings.keep_rehearsal_local(settings.mail.hosts)
-    with recorded_run(database, RunKind.NOTIFY, clock) as run, leases.holding(database, run.id, leases.MAIL):
-        summary = _Delivery(context, settings.mail, run.id).send(only_released)
-        run.summary = {name: getattr(summary, name) for name in ("sent", "posted", "held", "waiting")}
-        run.problem = summary.problem
-    return summary
+    with use_language(settings.language):
+        if dry_run:
+            return _Preview(context, settings.mail or _DRY_RUN_SETTINGS).show()
+        if settings.mail is None:
+            return MailSummary(configured=False)
+        settings.keep_rehearsal_local(settings.mail.hosts)
+        with recorded_run(database, RunKind.NOTIFY, clock) as run, leases.holding(database, run.id, leases.MAIL):
+            summary = _Delivery(context, settings.mail, run.id).send(only_released)
+            run.summary = {name: getattr(summary, name) for name in ("sent", "posted", "held", "waiting")}
+            run.problem = summary.problem
+        return summary
 
 
 class _MailRun:

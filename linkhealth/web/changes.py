@@ -7,11 +7,12 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from linkhealth.domain.masking import mask
 from linkhealth.locale import N_, gettext
-from linkhealth.services import apply, corrections, queries
+from linkhealth.services import apply, corrections
 from linkhealth.services.actions import StrictModel
 from linkhealth.services.queries import PAGE_SIZE
 from linkhealth.store.changes import CatalogueChange
 from linkhealth.store.filters import QueryText
+from linkhealth.web import api
 from linkhealth.web.auth import CurrentCurator, require_writer
 from linkhealth.web.dependencies import ChangeCursor, ContextDep
 from linkhealth.web.rendering import page, redirect
@@ -34,9 +35,8 @@ class ApplyResponse(BaseModel):
 
 @router.get("/changes", include_in_schema=False)
 def changes(request: Request, context: ContextDep, after: ChangeCursor) -> Response:
-    found = queries.pending_changes(context, PAGE_SIZE + 1, after)
-    following = found[PAGE_SIZE:] and found[PAGE_SIZE - 1].cursor
-    return page(request, "changes.html", changes=found[:PAGE_SIZE], next=following)
+    found = api.changes(context, after)
+    return page(request, "changes.html", changes=found.items, next=found.next)
 
 
 @router.get("/changes/preview", include_in_schema=False, dependencies=[Depends(require_writer)])

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Path, Request, Response
-from pydantic import ConfigDict
 
 from linkhealth.domain.actions import DECISIONS
 from linkhealth.domain.text import translated
@@ -17,23 +16,19 @@ from linkhealth.web.dependencies import ContextDep, RowId
 from linkhealth.web.rendering import page, redirect
 
 router = APIRouter()
-_WITH_HIDDEN_FIELDS = ConfigDict(extra="ignore")
 
 
-class ChecksForm(actions.LinkSelection):
-    model_config = _WITH_HIDDEN_FIELDS
+# A form has hidden fields that its request to the API lacks.
+class ChecksForm(actions.LinkSelection, extra="ignore"): ...
 
 
-class ActionForm(actions.NewAction):
-    model_config = _WITH_HIDDEN_FIELDS
+class ActionForm(actions.NewAction, extra="ignore"): ...
 
 
-class NoteForm(actions.NewNote):
-    model_config = _WITH_HIDDEN_FIELDS
+class NoteForm(actions.NewNote, extra="ignore"): ...
 
 
-class MoveForm(actions.NewMove):
-    model_config = _WITH_HIDDEN_FIELDS
+class MoveForm(actions.NewMove, extra="ignore"): ...
 
 
 async def _back(request: Request) -> str:

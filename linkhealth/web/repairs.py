@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Path, Request, Response
-from pydantic import ConfigDict
 
 from linkhealth.domain.notices import Notice
 from linkhealth.locale import gettext
@@ -26,8 +25,7 @@ GroupKey = Annotated[int, Path(ge=-(2**63), lt=2**63)]
 _GROUPS_PER_PAGE = 20
 
 
-class AcceptanceForm(Acceptance):
-    model_config = ConfigDict(extra="ignore")
+class AcceptanceForm(Acceptance, extra="ignore"): ...
 
 
 @pages.get("/repairs")
