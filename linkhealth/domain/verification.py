@@ -1,9 +1,10 @@
 """Decides whether an address that works is a verified repair of a link, or only a suggestion."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 from urllib.parse import unquote
 
 from linkhealth.domain.fingerprints import (
@@ -22,6 +23,7 @@ from linkhealth.domain.urls import fragment_of, path_of, query_of, without_fragm
 
 _YEAR = re.compile(r"(?<!\d)(?:18|19|20)\d\d(?:-?[01]\d(?:-?[0-3]\d)?)?(?!\d)")
 _VERSION = re.compile(r"(?<![a-z])v(?:er(?:sion)?)?[-_=/]?(\d+(?:\.\d+)*)", re.I)
+_SHORT_NUMBER = re.compile(r"(?<!\d)\d{1,2}(?!\d)")  # as in fy22, q1 or a month. A longer one is a year or an id
 _SCHEME = re.compile(r"^(?:\w+:)?(?://)?(?:www\.)?")
 _PORT = re.compile(r"^([^/]*):\d+(?=/|$)")
 
@@ -128,10 +130,20 @@ def vouched(voucher: Voucher) -> Assessment:
 
 
 def is_other_edition(old: str, new: str) -> bool:
-    """Whether a year or version in the old address has become another."""
+    """Whether a year, a version, or a short number in the name of a file or folder has become another."""
     old, new = (_PORT.sub(r"\1", _plain(address)) for address in (old, new))
     marks = [(Counter(pattern.findall(old)), Counter(pattern.findall(new))) for pattern in (_YEAR, _VERSION)]
+    old_steps, new_steps = _numbered_steps(old), _numbered_steps(new)
+    marks += [(old_steps[name], new_steps[name]) for name in old_steps]
     return any(before - after and after - before for before, after in marks)
+
+
+def _numbered_steps(address: str) -> dict[str, Counter[Any]]:
+    """The short numbers in each step of the path, by the rest of that step."""
+    found: dict[str, Counter[Any]] = defaultdict(Counter)
+    for step in address.partition("?")[0].casefold().split("/")[1:]:
+        found[_SHORT_NUMBER.sub("#", step)][tuple(map(int, _SHORT_NUMBER.findall(step)))] += 1
+    return found
 
 
 def name_of(url: str) -> str:

@@ -34,12 +34,14 @@ def test_a_redirect_to_a_signed_address_is_not_offered(web, portal):
     assert offers(portal) == [f"{origin}/new.zip?v=2", None, None, None]
 
 
-@pytest.mark.parametrize(("place", "found"), [("/new/{}.zip", 2), ("/2024/{}.zip", 0), ("/any/{}.zip", 0)])
+@pytest.mark.parametrize(
+    ("place", "found"), [("/new/{}.zip", 2), ("/2024/{}.zip", 0), ("/2021/q2/{}.zip", 0), ("/any/{}.zip", 0)]
+)
 def test_two_corrections_vouch_for_links_never_seen_to_work_but_not_for_an_edition_or_a_catch_all(
     web, portal, place, found
 ):
     origin = web.host(files(place), lambda seen: file("any") if seen.path.startswith("/any/") else MISSING)
-    urls = [f"{origin}/2021/{name}.zip" for name in NAMES]
+    urls = [f"{origin}/2021/q1/{name}.zip" for name in NAMES]
     portal.load(urls)
     portal.crawl(0)
     portal.load([origin + place.format(name) for name in NAMES[:2]] + urls[2:])
@@ -263,3 +265,12 @@ def test_a_suggestion_for_a_restricted_page_says_nothing_of_its_title(web, porta
     reorganise(portal, routes, [{"url": f"{origin}/Maps", "role": "documentation"}], {"/maps": page})
     same_text = "It has the same text, but only one of the two titles is known."
     assert suggestions(portal) == [(f"{origin}/maps", same_text if after == "opened" else "Its text differs.")]
+
+
+def test_the_next_quarters_file_is_only_a_suggestion_though_it_has_the_same_size_and_start(web, portal):
+    first, second = (b"id,open\n" + b"1,yes\n" * 2000 + last for last in (b"2,yes\n", b"2,not\n"))
+    routes, later = served("/", {"register_q1.csv": first}), {"register_q2.csv": second}
+    origin = web.host(routes)
+    reorganise(portal, routes, [f"{origin}/register_q1.csv"], served("/", later) | {"/": index_of(later)})
+    assert portal.column("repair_url") == [None]
+    assert [url for url, _ in suggestions(portal)] == [f"{origin}/register_q2.csv"]

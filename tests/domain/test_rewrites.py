@@ -69,6 +69,12 @@ def test_a_prefix_ends_where_a_step_does():
         ("/v2/a.zip", "/v3/a.zip", True),
         ("/a_20210301.zip", "/a_20210401.zip", True),
         ("/a_2021.zip", "/uploads/2026-01/a_2021.zip", False),
+        ("/pub/fy22/a.zip", "/data/FY23/a.zip", True),
+        ("/2022/01/a.zip", "/2022/02/a.zip", True),
+        ("/a_2022q1.zip", "/a_2022q2.zip", True),
+        ("/a_1.zip", "/a_01.zip", False),
+        ("/fy22/a.zip", "/attic/fy22/a.zip", False),
+        ("/files/4711/a.zip", "/files/5120/a.zip", False),
         (":2021/a.zip", ":2024/a.zip", False),
     ],
 )
