@@ -85,7 +85,7 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
         entry = entries[target_id]
         if entry and (entry.is_folder or entry.is_archived or entry.size == 0):
             entry = None  # its being listed does not promise that it is served
-        if (new := entry and f"{entry.size} {entry.modified_at} {entry.checksum}") != old:
+        if (new := entry and _stamp(entry)) != old:
             values = {"target": target_id, "listed_stamp": new, "listed_checksum": entry and entry.checksum}
             values["listed_size"] = entry.size if entry and entry.size_is_exact else None
             changes.append((old is not None or health not in (Health.HEALTHY, Health.UNCHECKED), values))
@@ -94,6 +94,12 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
     for is_news, statement in ((False, update), (True, update.values(due_day=0, fetch_due_day=0))):
         if rows := [values for news, values in changes if news is is_news]:
             connection.execute(statement, rows)
+
+
+def _stamp(entry: Entry) -> str:
+    """Empty for a bare name, which shows that the file is there, but not that it is unchanged."""
+    is_bare = entry.size is None and not entry.modified_at
+    return "" if is_bare else f"{entry.size} {entry.modified_at} {entry.checksum}"
 
 
 def latest_fetch_worked(connection: Connection, target_ids: Collection[int], since: datetime) -> bool:

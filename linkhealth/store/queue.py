@@ -57,7 +57,7 @@ class QueuePart(Enum):
 
 
 _IS_DISTRIBUTION = targets.c.rank < len(DISTRIBUTION_ROLES)
-_IS_LISTED = targets.c.listed_stamp.is_not(None)
+_IS_LISTED = func.coalesce(targets.c.listed_stamp, "") != ""
 _TARGETS = select(*_ORDER, *TARGET_COLUMNS, targets.c.job, *targets.c[_HISTORY], _IS_LISTED)  # for `_due`
 _IN_PART = {
     QueuePart.LISTED: _IS_LISTED,

@@ -46,7 +46,7 @@ targets = Table(
     Column("evidence", Text),  # domain.listed.OkEvidence, of the check at last_ok_at
     Column("last_fetched_at", UtcDateTime),  # the last ok that was not only listed
     # What its folder's listing last said.
-    Column("listed_stamp", Text),  # changes with the file; null if the file is not listed
+    Column("listed_stamp", Text),  # changes with the file; null if it is not listed, empty if by name alone
     Column("listed_size", BigInteger),  # if it is exact
     Column("listed_checksum", Text),  # MD5, in hex
     # domain.repairs.Repair, if one has been seen to work.
