@@ -13,6 +13,7 @@ LONGEST_NOTE = 2000
 class ActionKind(StrEnum):
     SNOOZE = "snooze"
     HAND_CHECK = "hand_check"
+    DISMISS = "dismiss"  # a `changed` notice
     REPAIR = "repair"
     RELOCATE = "relocate"
     REMOVE = "remove"
@@ -26,6 +27,7 @@ class ActionKind(StrEnum):
 _LABELS = {
     ActionKind.SNOOZE: "Snoozed",
     ActionKind.HAND_CHECK: "Checked by hand",
+    ActionKind.DISMISS: "Notice dismissed",
     ActionKind.REPAIR: "Repair accepted",
     ActionKind.RELOCATE: "New location",
     ActionKind.REMOVE: "Remove the distribution",

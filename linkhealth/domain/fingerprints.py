@@ -1,7 +1,7 @@
 """What a link gave when it worked, by which the same thing is recognised at another address."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
 from itertools import pairwise
@@ -50,6 +50,7 @@ class Fingerprint:
     title: str = ""
     name: str = ""  # a page's heading, or a layer's name without its workspace
     simhash: int = 0
+    page_size: int | None = field(default=None, compare=False)  # not stored, as it may differ at each request
 
     @property
     def identifies(self) -> bool:

@@ -1,6 +1,7 @@
 """Takes the fingerprint of a file or page from the response that a check already has."""
 
 import re
+from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 
 from linkhealth.detect import zip_files
@@ -18,7 +19,8 @@ def fingerprint_of(response: Response) -> Fingerprint | None:
     if response.status_code not in (200, 203, 206):
         return None
     if response.is_html and not response.is_bodiless:
-        return page_fingerprint(response.page.title, response.page.heading, response.page.text)
+        page = response.page
+        return replace(page_fingerprint(page.title, page.heading, page.text), page_size=_size(response))
     is_small = response.is_whole and len(response.content) <= FIRST_BYTES
     from_end = has_last_bytes(response) and not response.is_whole
     sample = response.content[-FIRST_BYTES:] if from_end else response.content[:FIRST_BYTES]

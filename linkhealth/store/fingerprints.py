@@ -11,7 +11,7 @@ from linkhealth.store.dialect import Id
 from linkhealth.store.schema import metadata
 
 _MOST_VERSIONS = 12
-_DEFAULTS = {field.name: field.default for field in fields(Fingerprint)}
+_DEFAULTS = {field.name: field.default for field in fields(Fingerprint) if field.compare}
 
 fingerprints = Table(
     "fingerprints",

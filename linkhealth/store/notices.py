@@ -8,9 +8,11 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, ForeignKey, Index, Select, Table, Text, func, select
 
+from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.enums import Health, Role
 from linkhealth.domain.messages import Message, from_json, to_json
 from linkhealth.domain.notices import Notice
+from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among
 from linkhealth.store.fingerprints import fingerprints
 from linkhealth.store.schema import IS_CURRENT, links, metadata, records
@@ -30,6 +32,13 @@ notices = Table(
 _WORKS = links.c.health + "" == Health.HEALTHY  # the sum keeps planners off that index
 # A link that was corrected to a layer's number after that number changed hands means the layer that has it now.
 _IS_MEANT = (notices.c.kind == Notice.CHANGED) & is_renumbered_since(notices.c.since)
+_IS_DISMISSED = (notices.c.kind == Notice.CHANGED) & (
+    select(actions.c.id)
+    .where(action_links.c.target_id == notices.c.target_id, STANDS, actions.c.kind == ActionKind.DISMISS)
+    .where(actions.c.taken_at >= notices.c.since)
+    .correlate(notices)
+    .exists()
+)
 
 
 def notices_of_targets(connection: Connection, target_ids: Collection[int]) -> dict[int, Standing]:
@@ -78,6 +87,11 @@ def links_with_notice(connection: Connection, now: datetime, kind: Notice, limit
     return list(connection.scalars(_with(kind, now).where(links.c.id > after).order_by(links.c.id).limit(limit)))
 
 
+def changed_links(connection: Connection, link_ids: Collection[int]) -> set[int]:
+    """Those of these links that show the notice `changed`."""
+    return set(connection.scalars(_stored().where(notices.c.kind == Notice.CHANGED, among(links.c.id, link_ids))))
+
+
 def count_notices(connection: Connection, now: datetime) -> dict[Notice, int]:
     """How many links have each kind."""
     return {
@@ -92,7 +106,7 @@ def _with(kind: Notice, now: datetime) -> Select[Any]:
 
 def _stored() -> Select[Any]:
     query = select(links.c.id).join_from(notices, links, links.c.target_id == notices.c.target_id)
-    return query.where(_WORKS, ~_IS_MEANT)
+    return query.where(_WORKS, ~_IS_MEANT, ~_IS_DISMISSED)
 
 
 def _stale(now: datetime) -> Select[Any]:

@@ -27,8 +27,10 @@ from linkhealth.store.notices import Standing, forget_former_layers, notices_of_
 from linkhealth.store.repair_search import forget_search
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
 from linkhealth.store.schema import targets
+from linkhealth.store.targets import update_targets
 
 _NOTICES = frozenset(Notice)
+_PASSING = frozenset((Notice.SHRUNK, Notice.CHANGED, Notice.CERTIFICATE_EXPIRES))  # they end though the file stays
 _UNCOMPARED = Assessment(True, message("vouched_by_probe"))
 _UNKNOWN = encode(Fingerprint())
 
@@ -38,14 +40,11 @@ def store_observations(
 ) -> list[int]:
     """Call it once the locked targets have their new health. Returns those whose verified repair has changed."""
     ids = [target_id for target_id, _, _ in checked]
-    query = select(
-        *targets.c["id", "health", "repair_kind", "repairs_tried_at", "listed_size", "listed_checksum"],
-        *FINDING_COLUMNS,
-    )
-    query = query.add_columns(*fingerprints.c["latest", "before_redirect", "versions"])
-    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
-    rows, standing = {row.id: row for row in connection.execute(query)}, notices_of_targets(connection, ids)
-    findings, notices, recovered, reused, shown_differently = {}, {}, [], [], []
+    rows, standing = _read(connection, ids), notices_of_targets(connection, ids)
+    if pages := [one for one, _, check in checked if _is_listed_page(rows[one], check.verdict.fingerprint)]:
+        connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, pages)))
+        rows |= _read(connection, pages)
+    findings, notices, recovered, reused, to_fetch, shown_differently = {}, {}, [], [], [], []
     prints: list[dict[str, Any]] = []
     for target_id, target, (now, verdict) in checked:
         row = rows[target_id]
@@ -68,6 +67,8 @@ def store_observations(
         current = _notices(row, standing[target_id], verdict, now, last_checked[target_id])
         if current != standing[target_id]:
             notices[target_id] = current
+        if not _PASSING.isdisjoint(current):
+            to_fetch.append(target_id)
         if target.layer and Notice.CHANGED in current:
             reused.append(target_id)
         if new := verdict.fingerprint:  # a lapsed domain may show a parking page for long before it redirects
@@ -77,10 +78,27 @@ def store_observations(
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
     insert_many(connection, fingerprints, prints)
     replace_notices(connection, notices)
+    if to_fetch:  # only a fetch ends a notice, so no listing may stand in for the next
+        update_targets(connection, among(targets.c.id, to_fetch), fetch_due_day=0)
     forget_former_layers(connection, reused)
     write_findings(connection, findings)
     forget_search(connection, recovered)
     return shown_differently
+
+
+def _read(connection: Connection, ids: Sequence[int]) -> dict[int, AnyRow]:
+    query = select(*targets.c["id", "health", "repair_kind", "repairs_tried_at", "listed_size", "listed_checksum"])
+    query = query.add_columns(*FINDING_COLUMNS, *fingerprints.c["latest", "before_redirect", "versions"])
+    query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
+    return {row.id: row for row in connection.execute(query)}
+
+
+def _is_listed_page(row: AnyRow, fetched: Fingerprint | None) -> bool:
+    """Whether a first fetch shows that what a listing gave as a file has been a web page all along."""
+    if not (fetched and fetched.kind is Kind.PAGE and row.listed_size and (known := decode(row.latest))):
+        return False
+    is_only_listed = known == Fingerprint(size=known.size, checksum=known.checksum)
+    return is_only_listed and fetched.page_size in (None, row.listed_size)
 
 
 def _finding(row: AnyRow, known: Finding | None, target: Target, verdict: Verdict, now: datetime) -> Finding | None:
@@ -133,7 +151,8 @@ def _notices(
             current.setdefault(kind, (note, since))
     if (new := verdict.fingerprint) and (before := decode(row.latest)):
         # A record may be corrected to a reused number before a check has seen the number change hands.
-        since = last_checked if last_checked and new.kind is Kind.LAYER else now
+        # A later change counts from now, or the dismissal of the first would hide it.
+        since = last_checked if last_checked and new.kind is Kind.LAYER and Notice.CHANGED not in standing else now
         current |= {note.code: (note, since) for note in notices_of_change(before, new)}
         if not is_unrecognisable(original := _original(row), new):
             current.pop(Notice.CHANGED, None)

@@ -179,7 +179,7 @@ def seen(context: ContextDep) -> dict[str, str]:
 
 @router.post("/actions", tags=["Deciding"], status_code=201)
 def act(context: ContextDep, who: CurrentCurator, asked: actions.NewAction) -> Action:
-    """Snooze, record a check by hand, accept repairs, or decide."""
+    """Snooze, record a check by hand, dismiss a `changed` notice, accept repairs, or decide."""
     return actions.take(context, asked, who.name)
 
 

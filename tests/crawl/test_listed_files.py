@@ -168,3 +168,32 @@ def test_a_folder_that_moves_is_sought_at_once_though_a_lost_file_was_just_sough
     for day in (4, 5):
         shelf.night(portal, day)
     assert all(portal.column("repair_url")[1:])
+
+
+def test_a_notice_that_has_lapsed_leaves_a_listed_file_within_its_cadence(shelf, portal):
+    for path in FILES:
+        shelf.answers[path], shelf.dates[path] = static(b"1,2\n", "text/csv"), "05-Mar-2021 09:00"
+    shelf.night(portal, 2)
+    assert set(portal.column("notices")) == {"shrunk"}
+    for day in (31, 38):
+        shelf.night(portal, day)
+    assert not any(portal.column("notices"))
+
+
+def test_an_index_of_bare_names_shows_a_file_that_leaves_but_stands_in_for_no_fetch(portal, tmp_path):
+    (tmp_path / "root/data/rivers").mkdir(parents=True)
+    files = [tmp_path / "root" / path[1:] for path in FILES]
+    for file in files:
+        file.write_bytes(TABLE)
+    with file_servers.apache(tmp_path / "root", options="Charset=UTF-8") as root:
+        portal.load([root + path[1:] for path in FILES])
+        portal.run("crawl")
+        assert set(portal.column("evidence")) == {"fetched"}
+        for file in files[:3]:
+            file.unlink()
+        for file in files[3:10]:
+            file.write_bytes(b"")
+        portal.run("crawl", "--simulate-day", 1)
+        assert portal.column("reason")[:3] == ["not_found"] * 3
+        portal.run("crawl", "--simulate-day", 7)
+    assert portal.column("reason")[3:10] == ["empty"] * 7
