@@ -285,3 +285,28 @@ def test_a_swap_in_ckan_is_undone_in_one_run(portal, ckan):  # noqa: F811
     undo(portal, 1, 2)
     assert "Applied 2 changes." in portal.run("apply").stderr
     assert [each["url"] for each in ckan.call("package_show", id=dataset["id"])["resources"]] == [OLD, NEW]
+
+
+@pytest.mark.parametrize("is_raced", [False, True])
+@pytest.mark.parametrize("validator", ["ETag", "Last-Modified"])
+def test_an_ogc_api_write_is_conditional_where_the_server_allows(portal, web, validator, is_raced):
+    kept = [ogc_record("a", downloads=[OLD])]
+
+    def item(seen):
+        if seen.method == "PUT" and is_raced:
+            kept.append(ogc_record("a", downloads=[OLD, OLD + ".md5"]))
+        version = f'"{len(kept)}"' if validator == "ETag" else f"Mon, 01 Jan 2024 00:00:0{len(kept)} GMT"
+        if seen.method == "GET":
+            if validator == "ETag" and "gzip" in seen.headers["accept-encoding"]:  # as Apache's mod_deflate does
+                version = f'"{len(kept)}-gzip"'
+            return Reply(json.dumps(kept[-1]), type="application/geo+json", headers={validator: version})
+        if seen.headers.get("if-match" if validator == "ETag" else "if-unmodified-since", version) != version:
+            return Reply(status=412)
+        kept.append(json.loads(seen.body))
+        return Reply(status=204)
+
+    items = Reply(json.dumps({"type": "FeatureCollection", "features": kept}), type="application/geo+json")
+    harvest(portal, web.host({"/collections/c/items": items, "/collections/c/items/a": item}) + "/collections/c/items")
+    relocate(portal, {OLD: NEW})
+    portal.run("apply", exit_code=3 if is_raced else 0)
+    assert kept[-1] == ogc_record("a", downloads=[OLD, OLD + ".md5"] if is_raced else [NEW])

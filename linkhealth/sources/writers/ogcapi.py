@@ -54,6 +54,8 @@ class OgcApiWriter(RemoteWriter):
             headers["If-Match"] = tag
         else:
             self.insist_unchanged(name, before)
+            if modified := self._item.headers.get("last-modified"):
+                headers["If-Unmodified-Since"] = modified
         try:
             self.client.send("PUT", Request(self._item.url, _ACCEPT, after, headers))
         except FetchError as error:

@@ -1,7 +1,7 @@
 """What the writers to catalogues' APIs share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from io import BytesIO
 
 from linkhealth.domain.changes import conflict
@@ -17,6 +17,8 @@ from linkhealth.sources.writers.base import NotWrittenError, Writer
 
 _LONGEST_CAUSE = 400
 _MOST_OUTAGES = 3  # in a row
+# A proxy that compresses an answer alters its ETag, which then matches no write.
+_AS_STORED = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
 
 
 class WritingClient(Client):
@@ -74,11 +76,9 @@ class RemoteWriter(Writer):
             self.client.credentials.take_from_record(record)
             yield record
 
-    def get_record(self, url: str, accept: str, headers: Mapping[str, str] | None = None) -> Fetched:
+    def get_record(self, url: str, accept: str) -> Fetched:
         try:
-            return self.client.send(
-                "GET", Request(url, accept, headers={"Cache-Control": "no-cache", **(headers or {})})
-            )
+            return self.client.send("GET", Request(url, accept, headers=_AS_STORED))
         except FetchError as error:
             if error.status in (404, 410):
                 raise NotWrittenError(conflict("edit_record_gone")) from None
