@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import zipfile
 from io import BytesIO
@@ -318,3 +319,20 @@ def test_a_listed_url_is_corrected_however_it_is_typed(portal, line, tail):
     relocate(portal, {OLD + tail: NEW})
     portal.run("apply")
     assert (folder / "list.txt").read_text() == line.format(NEW)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
+def test_a_file_of_another_user_keeps_its_group_and_its_access_list(portal):
+    file = keep(portal, {"a.json": package("a", OLD)}) / "a.json"
+    os.chown(file, 4321, 4322)
+    # As Linux stores it: the owner and user 4323 may write, the file's group may read, and others may do nothing.
+    entries = (1, 6, -1), (2, 6, 4323), (4, 4, -1), (16, 6, -1), (32, 0, -1)
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(file, "system.posix_acl_access", access)
+    os.utime(file, (0, 0))
+    relocate(portal, {OLD: NEW})
+    as_member = [need("setpriv", "install util-linux"), "--bounding-set=-chown", "--groups=4322"]
+    subprocess.run([*as_member, *LINKHEALTH, "apply"], cwd=portal.folder, check=True)
+    assert file.read_text() == package("a", NEW)
+    assert (file.stat().st_gid, file.stat().st_mtime > 0) == (4322, True)
+    assert os.getxattr(file, "system.posix_acl_access") == access

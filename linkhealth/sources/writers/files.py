@@ -76,9 +76,10 @@ class FileWriter(Writer):
                 raise NotWrittenError(failed("edit_error", error="the file is read-only"))
             draft.unlink(missing_ok=True)
             with draft.open("xb") as file:
-                shutil.copymode(path, draft)
+                shutil.copystat(path, draft)  # with its access list; writing then sets the time
                 with suppress(PermissionError, AttributeError):  # Windows has no chown
-                    os.chown(draft, status.st_uid, status.st_gid)
+                    os.chown(draft, -1, status.st_gid)  # any of the group's members may do this
+                    os.chown(draft, status.st_uid, -1)
                 file.write(after)
                 file.flush()
                 os.fsync(file.fileno())
