@@ -119,7 +119,9 @@ def _changes() -> Select[*tuple[Any, ...]]:
     last, applied = catalogue_writes, catalogue_writes.alias()  # the last attempt at this entry; what an undo is about
     is_undo = actions.c.undone_at.is_not(None)
     is_harvested_since = func.coalesce(sources.c.completed_at > last.c.written_at, False)
-    is_to_undo = and_(is_undo_open(actions, applied, last), last.c.state.is_distinct_from(ChangeState.APPLIED))
+    is_to_undo = and_(
+        is_undo_open(action_links, actions, applied, last), last.c.state.is_distinct_from(ChangeState.APPLIED)
+    )
     return (
         select(actions.c.kind, sources.c.name.label("source"), records.c.key.label("record"))
         .add_columns(*records.c["title", "file"], targets.c.health)

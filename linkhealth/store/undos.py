@@ -11,14 +11,29 @@ from linkhealth.store.successors import link_successors
 from linkhealth.store.writes import UNCONFIRMED, catalogue_writes, is_write_of, may_be_made
 
 
-def is_undo_open(action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
+def is_undo_open(step: FromClause, action: FromClause, applied: FromClause, undo: FromClause) -> ColumnElement[bool]:
     """Whether an undone action's write is still being taken back. `undo` is the last attempt at that, if any."""
     # A person needs longer than one harvest to see it. Nothing would end the entry if they chose to leave the link.
     is_for_a_person = and_(undo.c.state == ChangeState.MANUAL, links.c.withdrawn_at.is_not(None))
-    shown_until = case((is_for_a_person, WeekAfter(undo.c.written_at)), else_=undo.c.written_at)
+    # The record may have moved to another file, or been edited at that very moment.
+    is_to_retry = and_(undo.c.state == ChangeState.CONFLICT, _has_written_address(step))
+    shown_until = case(
+        (is_for_a_person, WeekAfter(undo.c.written_at)),
+        (is_to_retry, WeekAfter(action.c.undone_at)),
+        else_=undo.c.written_at,
+    )
     is_over = and_(undo.c.state.not_in(UNCONFIRMED), sources.c.completed_at > shown_until)
     was_made = action.c.undone_at.is_not(None), may_be_made(applied)
     return and_(*was_made, ~func.coalesce(is_over, False), _later_decisions(applied).scalar_subquery().is_(None))
+
+
+def _has_written_address(step: FromClause) -> ColumnElement[bool]:
+    """Whether the last harvest still found the address that the step wrote."""
+    later = links.alias()
+    query = select(later.c.id).join_from(link_successors, later, later.c.id == link_successors.c.successor_id)
+    query = query.where(link_successors.c.link_id == step.c.link_id, later.c.withdrawn_at.is_(None))
+    query = query.where(step.c.new_url.in_((later.c.url, later.c.raw_url)))
+    return query.correlate(step).scalar_subquery().is_not(None)
 
 
 def _later_decisions(applied: FromClause) -> Select[int]:
@@ -44,7 +59,7 @@ def _is_being_restored() -> ColumnElement[bool]:
     tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
     tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
     found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id)
-    found = found.where(applied.c.is_reversible, is_undo_open(action, applied, undo))
+    found = found.where(applied.c.is_reversible, is_undo_open(step, action, applied, undo))
     return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
 
 

@@ -35,7 +35,8 @@ class Catalogue(RuleBasedStateMachine):
         self.portal.configure(sources=[{"name": "files", "location": "records", "write": True}])
         self.file = self.portal.folder / "records" / "a.csv"
         self.links, self.writers = [A, B], [(), ()]  # by row
-        self.earlier = {}  # the writers of each state that the record has been in
+        self.left = {}  # the writers that have last put an address in a row
+        self.found = set()  # each step, with the row and the address that it has written over
         self.steps, self.undone, self.spent = {}, set(), set()
 
     @initialize(row=numbers, new=urls, then=sequels)
@@ -58,15 +59,16 @@ class Catalogue(RuleBasedStateMachine):
 
     @rule(row=numbers, how=st.sampled_from(["change", "insert", "delete"]), url=urls, padding=numbers, then=sequels)
     def edit_by_hand(self, row, how, url, padding, then):
-        self.earlier[*self.links] = list(self.writers)
+        before = set(enumerate(self.links))
         row %= len(self.links)
         if how != "insert" and (how == "change" or len(self.links) > 1):
             del self.links[row], self.writers[row]
         if how != "delete":
             self.links.insert(row, url)
             self.writers.insert(row, ())
-        self.writers = list(self.earlier.get(tuple(self.links), self.writers))  # nobody can tell it from a restore
-        self.spent = {step for step in self.spent if self.earlier.get(step) != self.links}
+        for place in set(enumerate(self.links)) - before:  # nobody can tell an address's return from a restore
+            self.writers[place[0]] = self.left.get(place, self.writers[place[0]])
+            self.spent -= {step for step, where in self.found if where == place}
         self.file.write_text(table(self.links, padding))
         self.follow(then)
 
@@ -85,13 +87,13 @@ class Catalogue(RuleBasedStateMachine):
 
     def account_for_changes(self):
         found = [line[2:] for line in self.file.read_text().splitlines() if line.startswith("a,")]
-        self.earlier[*self.links] = list(self.writers)
         written = set()
         for row, (url, new) in enumerate(zip(self.links, found, strict=True)):
             if url != new:
-                self.writers[row] = self.explain(self.writers[row], url, new)
-                written |= set(self.writers[row][-1:]) - self.spent - self.undone
-        self.earlier |= dict.fromkeys(written, self.links)
+                self.writers[row] = self.left[row, new] = self.explain(self.writers[row], url, new)
+                for step in set(self.writers[row][-1:]) - self.spent - self.undone:
+                    written.add(step)
+                    self.found.add((step, (row, self.steps[step][0])))
         self.links, self.spent = found, self.spent | written
 
     def explain(self, writers, url, new):

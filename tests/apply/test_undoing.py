@@ -337,3 +337,30 @@ def test_a_list_that_a_crash_left_unwritten_is_still_rotated(portal):
     file.write_text(before)
     portal.run("apply")
     assert file.read_text() == f"{B}\n{C}\n{A}\n"
+
+
+def test_an_undo_follows_its_record_to_another_file(each_portal):
+    file = keep(each_portal, {"a.json": package("a", A)}) / "a.json"
+    play(each_portal, [{A: B}, "apply", "ingest", 1])
+    file = file.rename(file.with_name("renamed.json"))
+    each_portal.run("apply", exit_code=3)
+    play(each_portal, ["ingest", "apply"])
+    assert file.read_text() == package("a", A)
+
+
+@pytest.mark.parametrize("first", [[], ["ingest"]])
+def test_an_undo_ends_once_a_harvest_shows_a_third_address(portal, first):
+    file = keep(portal, {"a.json": package("a", A)}) / "a.json"
+    play(portal, [{A: B}, "apply", *first, 1])
+    file.write_text(package("a", C))
+    portal.run("apply", exit_code=3)
+    portal.run("ingest")
+    assert change_list(portal) == []
+
+
+def test_an_undo_finds_a_link_whose_role_and_line_have_changed(portal):
+    file = keep(portal, {"a.csv": table(A)}, roles={B: "documentation"}) / "a.csv"
+    play(portal, [{A: B}, "apply", "ingest"])
+    file.write_text(f"record,url\nnew,{C}\na,{B}\n")
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == f"record,url\nnew,{C}\na,{A}\n"

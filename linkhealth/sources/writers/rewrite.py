@@ -85,14 +85,14 @@ class EditedDocument:
         present = {fact[0] for fact in self._records}
         for edit in edits:
             key = self._name(edit.record)
-            old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
-            in_role = [link for link in old if link.role == edit.role]
-            # An inferred role can change with the URL, so an undo may find its link only by where that stands.
-            old = [link for link in in_role or old if link.locator == edit.locator] or in_role
             now, sent = self._fingerprint(edit, self._positions), edit.sent
             start, end = (sent.before, sent.after) if sent else (None, None)
             if edit.is_undo:
                 start, end = end, start
+            old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
+            # An inferred role can change with the URL, so an undo may find its link only by where that stands.
+            in_role = [link for link in old if link.role == edit.role] or (old if edit.is_undo and now == start else [])
+            old = [link for link in in_role or old if link.locator == edit.locator] or in_role
             # Until a write is sent, the only sign that someone else has made it is where the new address stands.
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
             if new and (now == end or not old):
