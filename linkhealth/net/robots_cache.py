@@ -1,6 +1,7 @@
 """Reads each origin's robots.txt once a run, and falls back on an earlier run's when it cannot be read."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
@@ -10,6 +11,7 @@ from linkhealth.net.robots import Robots
 from linkhealth.net.url import ParsedUrl
 
 _MOST_REDIRECTS = 5
+_MOST_LOCAL_ERRORS = 20  # the last is kept, so that the origin's other links stay due without waiting for a turn each
 
 
 class RobotsCache:
@@ -23,6 +25,7 @@ class RobotsCache:
         self._get, self._on_crawl_delay, self._observer = get, on_crawl_delay, observer
         self._rules: dict[str, Robots] = {}  # by origin
         self._readings: dict[str, asyncio.Task[Robots]] = {}
+        self._local_errors: Counter[str] = Counter()  # by origin
 
     async def aclose(self) -> None:
         for reading in self._readings.values():
@@ -46,7 +49,9 @@ class RobotsCache:
             if (text := await self._fetch(url.at("/robots.txt"))) is not None:
                 return self._keep_fetched(url, text)
         except LocalNetworkError:  # the origin was not asked, so it will be once our network lets us
-            del self._readings[url.origin]
+            self._local_errors[url.origin] += 1
+            if self._local_errors[url.origin] < _MOST_LOCAL_ERRORS:
+                del self._readings[url.origin]
             raise
         except (CheckError, Deferred):
             pass

@@ -81,6 +81,14 @@ def test_robots_txt_is_read_and_obeyed_once_our_own_network_lets_us_out(web, por
     assert not web.seen_by(origin)
 
 
+def test_a_network_that_never_lets_us_out_is_not_tried_for_every_link(web, portal):
+    origin = web.host(otherwise=Reply("Sign in to the network", 511))
+    portal.load([f"{origin}/{n}.zip" for n in range(100)])
+    portal.crawl(0, exit_code=3)
+    assert set(portal.column("health")) == {"unchecked"}
+    assert len(web.log) <= 20
+
+
 def test_an_outage_that_has_ended_does_not_spread_to_the_links_that_are_not_due(agencies, portal):
     def outage_ends(seen):
         agencies.faults.clear()
