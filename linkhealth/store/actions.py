@@ -19,10 +19,12 @@ from linkhealth.store.conflicts import ConflictError, PassedOver, Seen
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import among, insert_many, lock, lock_rows, prefer_indexes
+from linkhealth.store.notices import changed_links
 from linkhealth.store.proposals import proposals
 from linkhealth.store.read_model import refresh_records, refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, records, targets
 
+_RUN_OUT = (ActionKind.SNOOZE, ActionKind.HAND_CHECK)
 _RECENT = 1000  # actions among which a repeated one is looked for
 
 
@@ -74,7 +76,7 @@ def take(
         raise UsageError(gettext("Say in a note why the distribution is removed, for those who look for it later."))
     lock_actions(connection)
     lock_links(connection, among(links.c.id, link_ids), request.kind)
-    until = now + timedelta(days=request.days) if request.days and request.kind not in DECISIONS else None
+    until = now + timedelta(days=request.days) if request.days and request.kind in _RUN_OUT else None
     passed_over = _passed_over(connection, request, link_ids)
     left_out = {link.link_id for link in passed_over}
     chosen = [link for link in _current(connection, links.c.id, link_ids) if link.id not in left_out]
@@ -241,6 +243,10 @@ def _affected(connection: Connection, request: ActionRequest, chosen: list[AnyRo
                 raise UsageError(
                     gettext("Only an unverifiable link can be checked by hand. For any other, ask for a check.")
                 )
+        case ActionKind.DISMISS:
+            noticed = changed_links(connection, [link.id for link in chosen])
+            if not (chosen := [link for link in chosen if link.id in noticed]):
+                raise UsageError(gettext("No link has this notice."))
         case ActionKind.RETIRE:
             chosen = _current(connection, links.c.record_id, [link.record_id for link in chosen])
     if request.kind not in DECISIONS:  # it covers every link of their targets
