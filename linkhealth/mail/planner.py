@@ -144,8 +144,8 @@ class MailPlanner:
 
     def _is_followed(self, link: LinkView) -> bool:
         """A curator's message tells of links in any role, and digests then follow those up, and their replacements."""
-        custodian = self.directory.custodian_of(link)
-        is_told = link.target_id in self._told.get(custodian or "", ()) or link.id in self._replacements
+        custodian = self.directory.custodian_of(link) or ""
+        is_told = link.target_id in self._told.get(custodian, ()) or (custodian, link.id) in self._replacements
         return is_told or self.directory.is_for_custodian(link)
 
     def _subscribers(self) -> list[str]:

@@ -35,10 +35,10 @@ def links_told_to(connection: Connection, now: datetime, roles: Collection[Role]
     return _read_any(connection, now, roles, kinds)
 
 
-def replacements_in_other_roles(connection: Connection, roles: Collection[Role]) -> set[int]:
-    """The ids of the links that replace those which only a curator's message can have told of."""
+def replacements_in_other_roles(connection: Connection, roles: Collection[Role]) -> set[tuple[str, int]]:
+    """The links that replace those which only a curator's message can have told of: who was told, and the link's id."""
     by_message = _IS_OPEN & custodian_notices.c.target_id.not_in(_told_targets_in(roles))
-    return set(connection.scalars(select(links.c.id).where(_replaces_told(by_message))))
+    return {(row.address, row.id) for row in connection.execute(_replacements(by_message))}
 
 
 def _told_targets_in(roles: Collection[Role]) -> Select[int]:
@@ -51,11 +51,16 @@ def _is_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def _replaces_told(notices: ColumnElement[bool]) -> ColumnElement[bool]:
+    return links.c.id.in_(select(_replacements(notices).subquery().c.id))
+
+
+def _replacements(notices: ColumnElement[bool]) -> Select[str, int]:
     """A link that changes its address is withdrawn, and its record gains a later link in the same role."""
     old, new = links.alias(), links.alias()
     replaces = (new.c.record_id == old.c.record_id) & (new.c.role == old.c.role) & (new.c.id > old.c.id)
-    told = old.c.target_id.in_(select(custodian_notices.c.target_id).where(notices))
-    return links.c.id.in_(select(new.c.id).join_from(old, new, replaces).where(told, old.c.withdrawn_at.is_not(None)))
+    told = custodian_notices.join(old, old.c.target_id == custodian_notices.c.target_id).join(new, replaces)
+    query = select(custodian_notices.c.address, new.c.id).select_from(told)
+    return query.where(notices, old.c.withdrawn_at.is_not(None))
 
 
 def _read_any(

@@ -185,3 +185,14 @@ def test_all_is_not_well_while_the_replacement_of_a_link_in_a_curators_message_i
     told = office.one(7)
     assert C in told
     assert "All is well" not in told
+
+
+def test_a_custodian_who_had_no_curators_message_is_not_told_of_a_replacement_in_another_role(office):
+    office.load(row(A, record="weirs"), row(B, "documentation", record="weirs"))
+    office.break_by(3, A, B)
+    with office.portal.context(3) as context:
+        write_to_custodians(context, NewIncidentMessage(cause="folder https://files.example/data/"), "a curator")
+    assert to(office.notify(3)) == [RIVERS]
+    office.load(row(A, record="weirs"), row(C, "documentation", record="weirs", custodian=ROADS))
+    office.break_by(7, C)
+    assert ROADS not in to(office.notify(7))
