@@ -33,6 +33,7 @@ class RecipientState:
     messages: Sequence[IncidentMessage]
     message_links: Mapping[int, LinkView]  # by id, in any role
     changes: Sequence[CustodianChange] = ()
+    corrected: Mapping[int, set[int]] = field(default_factory=dict)  # by link id, the targets that it has corrected
 
     def open_notice(self, link: LinkView) -> Notification | None:
         """What the custodian was told of the link's current failure. None if the link has worked since."""
@@ -121,6 +122,7 @@ class DigestRule:
         if changes := [change for change in untold if limited_to is None or _change_item(change) in limited_to]:
             return Digest(state.address, changes=[change for change in changes if change.is_retracted] or changes)
         digest, nothing_to_mend = Digest(state.address), all(change.is_retracted for change in state.changes)
+        still_linked = {link.target_id for link in state.links}
         for link in state.links:
             notice = state.open_notice(link)
             is_well = link.health in (Health.HEALTHY, Health.UNVERIFIABLE) and notice is None
@@ -128,10 +130,11 @@ class DigestRule:
             nothing_to_mend &= is_well or link.decided
             if link.is_handled(now):
                 continue
-            if link.health == Health.HEALTHY and link.target_id in state.told:
+            own_and_corrected = {link.target_id} | (state.corrected.get(link.id, set()) - still_linked)
+            if link.health == Health.HEALTHY and (mended := [key for key in own_and_corrected if key in state.told]):
                 if may_tell("recovered", link):
                     digest.recovered.append(link)
-                    digest.notices[link.target_id] = None
+                    digest.notices |= dict.fromkeys(mended)
             elif (
                 _is_their_fault(link)
                 and _failed_lately(link, now)

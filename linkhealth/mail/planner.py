@@ -16,7 +16,7 @@ from linkhealth.store.custodian_changes import CustodianChange, custodian_change
 from linkhealth.store.custodians import CustodianDirectory
 from linkhealth.store.decisions import BRIEF_ABSENCE
 from linkhealth.store.link_view import LinkView, links_by_id
-from linkhealth.store.mail_links import custodians_links, replacements_in_other_roles
+from linkhealth.store.mail_links import corrected_targets, custodians_links, replacements_in_other_roles
 from linkhealth.store.notifications import told_custodians, unsent_incident_messages, who_unsubscribed
 from linkhealth.store.outbox import CHANNELS, Contents, OutboxEntry
 from linkhealth.store.proposals import latest_proposals
@@ -36,6 +36,7 @@ class MailPlanner:
         self._proposals = latest_proposals(connection)
         self._messages = unsent_incident_messages(connection)
         self._replacements = replacements_in_other_roles(connection, self.directory.roles)
+        self._corrected = corrected_targets(connection)
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in filter(self._is_followed, custodians_links(connection, now, self.directory.roles)):
             self._links[self.directory.custodian_of(link)].append(link)
@@ -63,6 +64,7 @@ class MailPlanner:
             self._messages.get(address, ()),
             self._message_links.get(address, {}),
             self._changes.get(address, ()),
+            self._corrected,
         )
 
     def contents_due(self) -> dict[str, Contents]:

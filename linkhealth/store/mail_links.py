@@ -1,15 +1,17 @@
 """The links that mail is about."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import CTE, ColumnElement, Connection, Select, select
 
 from linkhealth.domain.enums import IN_TROUBLE, Health, Role
 from linkhealth.store.filters import View, is_unhandled, view_condition
 from linkhealth.store.link_view import LinkView, read_links
 from linkhealth.store.notifications import custodian_notices
 from linkhealth.store.schema import IS_CURRENT, links
+from linkhealth.store.successors import link_successors
 
 _IS_OPEN = ~custodian_notices.c.recovered
 
@@ -24,7 +26,24 @@ def curators_links(connection: Connection, now: datetime) -> list[LinkView]:
 def custodians_links(connection: Connection, now: datetime, roles: Collection[Role]) -> list[LinkView]:
     """The links that are failing or broken, those that custodians last heard of as broken, and their replacements."""
     in_trouble = links.c.health.in_(IN_TROUBLE) & links.c.role.in_(roles)
-    return _read_any(connection, now, roles, (in_trouble, _is_told(_IS_OPEN), _replaces_told(_IS_OPEN)))
+    corrects_told = links.c.id.in_(select(_corrections().c.link_id))
+    return _read_any(connection, now, roles, (in_trouble, _is_told(_IS_OPEN), _replaces_told(_IS_OPEN), corrects_told))
+
+
+def corrected_targets(connection: Connection) -> dict[int, set[int]]:
+    """By link, the targets that it has corrected, and that a custodian last heard of as broken."""
+    corrected = defaultdict(set)
+    for link_id, target_id in connection.execute(select(_corrections())):
+        corrected[link_id].add(target_id)
+    return dict(corrected)
+
+
+def _corrections() -> CTE:
+    """A correction may itself have been corrected, so the successors are followed to the end."""
+    first = select(link_successors.c.successor_id.label("link_id"), links.c.target_id).where(_is_told(_IS_OPEN))
+    found = first.join_from(link_successors, links, links.c.id == link_successors.c.link_id).cte(recursive=True)
+    later = select(link_successors.c.successor_id, found.c.target_id)
+    return found.union(later.where(link_successors.c.link_id == found.c.link_id))
 
 
 def links_told_to(connection: Connection, now: datetime, roles: Collection[Role], address: str) -> list[LinkView]:

@@ -35,6 +35,33 @@ def test_all_is_not_well_until_the_new_address_works(each_office, days_failed):
     assert each_office.notify(6)[0]["Subject"].startswith("All is well")
 
 
+@pytest.mark.parametrize("addresses", [[C], [B, C]], ids=["at once", "after a slip"])
+def test_a_closing_note_goes_when_the_only_broken_link_is_corrected(each_office, addresses):
+    office = each_office
+    office.load(row(A, record="weirs"))
+    office.break_by(3, A)
+    office.one(3)
+    for address in addresses:
+        office.load(row(address, record="weirs"))
+    assert office.notify(4) == []
+    office.mend(5, C)
+    (note,) = office.notify(5)
+    assert note["Subject"].startswith("All is well: 1 link") and C in text_of(note)
+    assert office.notify(6) == []
+
+
+def test_a_link_that_one_record_corrects_is_not_news_again_in_another(office):
+    office.load(row(A, record="weirs"), row(A, record="locks"))
+    office.break_by(3, A)
+    office.one(3)
+    office.load(row(C, record="weirs"), row(A, record="locks"), B)
+    office.mend(4, C)
+    office.break_by(7, A, B)
+    assert A not in office.one(7)
+    office.fail(8, A, B)
+    assert office.notify(8) == []
+
+
 @pytest.mark.parametrize("after_the_closing_note", [False, True])
 def test_the_page_shows_a_link_that_fails_again(office, after_the_closing_note):
     link = tell(office)
