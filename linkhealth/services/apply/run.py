@@ -23,7 +23,6 @@ from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.files import Drafts
 from linkhealth.store import actions, changes, link_view
 from linkhealth.store.changes import CatalogueChange
-from linkhealth.store.database import CHUNK
 from linkhealth.store.overtaken import end_overtaken
 from linkhealth.store.repairs import undecided_repairs
 
@@ -127,12 +126,9 @@ def _accept_verified(context: Context, connection: Connection, sources: Sequence
 
 def _to_write(connection: Connection, sources: Sequence[Source]) -> dict[str, list[CatalogueChange]]:
     wanted: dict[str, list[CatalogueChange]] = {source.name: [] for source in sources}
-    after = (0, 0)
-    while found := changes.pending_changes(connection, 10 * CHUNK, after):
-        for change in found:
-            if change.is_to_write and change.source in wanted:
-                wanted[change.source].append(change)
-        after = found[-1].action_id, found[-1].link_id
+    for change in changes.pending_changes(connection, LARGEST_ID):
+        if change.is_to_write and change.source in wanted:
+            wanted[change.source].append(change)
     return wanted
 
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from linkhealth.domain.changes import ChangeState, Edit, EditResult, Fingerprints, failed
 from linkhealth.errors import InputError
@@ -12,6 +11,7 @@ from linkhealth.settings.sources import Source
 from linkhealth.sources.writers.rewrite import EditedDocument
 
 Announce = Callable[[Mapping[Edit, Fingerprints | None]], None]
+Corrected = tuple[dict[Edit, EditResult], bytes]  # the results, and a dry run's patch
 
 
 class NotWrittenError(Exception):
@@ -20,11 +20,6 @@ class NotWrittenError(Exception):
     def __init__(self, result: EditResult) -> None:
         super().__init__(result.cause)
         self.result = result
-
-
-class Corrected(NamedTuple):
-    results: dict[Edit, EditResult]
-    patch: bytes = b""  # of a dry run
 
 
 class Writer(ABC):
@@ -83,21 +78,21 @@ class Writer(ABC):
                     made.append(rewrite.made)
                     after, results, sending = rewrite.data, results | rewrite.results, sending | rewrite.fingerprints
             if not announce:
-                return Corrected(results, b"" if after == before else self.patch(name, before, after))
+                return results, b"" if after == before else self.patch(name, before, after)
             announce(sending)
             if after == before:
-                return Corrected(results)
+                return results, b""
             try:
                 self.save(name, before, after)
             except NotWrittenError:
                 announce({edit: edit.sent for some in made for edit in some})
                 raise
-            return Corrected(results | self._not_kept(name, after, {e: sending[e] for e in [*filter(None, made)][-1]}))
+            return results | self._not_kept(name, after, {e: sending[e] for e in [*filter(None, made)][-1]}), b""
         except NotWrittenError as error:
             result = error.result
         except InputError as error:
             result = failed("edit_error", error=self.describe(error))
-        return Corrected(dict.fromkeys(edits, result) | results | {edit: result for some in made for edit in some})
+        return dict.fromkeys(edits, result) | results | {edit: result for some in made for edit in some}, b""
 
     def _not_kept(self, name: str, written: bytes, made: Mapping[Edit, Fingerprints]) -> dict[Edit, EditResult]:
         """Read the document back, and look for the edits that were made last."""

@@ -53,14 +53,10 @@ class CswWriter(XmlWriter):
         _answer(self.client.send("POST", Request(self.url, XML, _TRANSACTION % after, {"Content-Type": XML})).body)
 
 
-def whole_xml(data: bytes) -> Element:
-    """Parse a document with its comments and white space, which the readers' parser drops."""
-    parse_xml(data)  # for its limits and its messages
-    return etree.fromstring(data.lstrip(), etree.XMLParser(resolve_entities="internal", no_network=True, recover=True))
-
-
 def _answer(body: bytes) -> Element:
-    root = whole_xml(body)
+    """Parse an answer with its comments and white space, which the readers' parser drops."""
+    parse_xml(body)  # for its limits and its messages
+    root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities="internal", no_network=True, recover=True))
     if local_name(root).endswith("ExceptionReport"):
         raise InputError(f"it reports an error: {' '.join(map(str, root.itertext()))}")
     return root
