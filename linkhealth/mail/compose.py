@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ada_url import URL
 from sqlalchemy import Connection
 
-from linkhealth.domain.masking import mask
+from linkhealth.domain.masking import has_secret, mask
 from linkhealth.domain.period import Period
 from linkhealth.domain.text import translated
 from linkhealth.locale import localised, use_language
@@ -98,6 +98,7 @@ class Composer:
             recovered=recovered,
             to_change=to_change,
             to_change_count=len(digest.changes),
+            has_mask=any(has_secret(f"{link.url} {link.repair_url}") for link in broken + lists[news]),
             all_is_well=digest.all_is_well,
             recovered_count=len(digest.recovered),
             attachment=attachment and attachment.name,

@@ -118,7 +118,7 @@ class DigestRule:
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        untold = [change for change in state.changes if change.is_news_to(state.address)]
+        untold = [change for change in state.changes if change.is_news]
         if changes := [change for change in untold if limited_to is None or _change_item(change) in limited_to]:
             return Digest(state.address, changes=[change for change in changes if change.is_retracted] or changes)
         digest, nothing_to_mend = Digest(state.address), all(change.is_retracted for change in state.changes)

@@ -1,7 +1,7 @@
 """Sorts the links by custodian, and finds the digests that are due."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from linkhealth.mail.digests import Digest, DigestRule, RecipientState
 from linkhealth.settings import Settings
 from linkhealth.settings.mail import Mail
 from linkhealth.store import outbox
-from linkhealth.store.custodian_changes import CustodianChange, custodian_changes
+from linkhealth.store.custodian_changes import custodian_changes
 from linkhealth.store.custodians import CustodianDirectory
 from linkhealth.store.decisions import BRIEF_ABSENCE
 from linkhealth.store.link_view import LinkView, links_by_id
@@ -40,9 +40,7 @@ class MailPlanner:
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in filter(self._is_followed, custodians_links(connection, now, self.directory.roles)):
             self._links[self.directory.custodian_of(link)].append(link)
-        self._changes: dict[str | None, list[CustodianChange]] = defaultdict(list)
-        for change in custodian_changes(connection, now):
-            self._changes[self.directory.custodian_of(change.link)].append(change)
+        self._changes = custodian_changes(connection, now, self.directory.custodian_of)
         self._message_links = {
             address: self._theirs(connection, address, (key for message in messages for key in message.link_ids))
             for address, messages in self._messages.items()
@@ -105,15 +103,22 @@ class MailPlanner:
             return self.rule.days_have_passed(1, message.attempted_at, self.now)
         return True
 
-    def in_turn(self) -> list[str]:
-        """The recipients, longest waiting first. A recipient whose mail fails must not starve the rest."""
+    def in_turn(self) -> Iterator[str]:
+        """The recipients, longest waiting first. A recipient whose mail fails must not starve the rest.
+
+        A recipient comes again if `note_sent` has found another digest due.
+        """
 
         def turn(address: str) -> tuple[bool, int, datetime, str]:
             if message := self.waiting.get(address):
                 return message.refused, message.attempts, message.queued_at, address
             return False, 0, self.now, address
 
-        return sorted((to for to in self.digests if self.may_try(to) and not self.is_held(to)), key=turn)
+        for address in sorted((to for to in self.digests if self.may_try(to) and not self.is_held(to)), key=turn):
+            tried = None
+            while (digest := self.digests.get(address)) and digest is not tried:
+                tried = digest
+                yield address
 
     def refreshed(self, connection: Connection, address: str) -> Digest | None:
         """The digest without what has recovered, or been snoozed or withdrawn, while others were being sent."""
@@ -123,7 +128,9 @@ class MailPlanner:
         links = list(self._theirs(connection, address, (link.id for link in case.links)).values())
         case = replace(case, links=links, message_links=self._theirs(connection, address, case.message_links))
         if ids := {change.link.id for change in case.changes}:
-            case = replace(case, changes=[c for c in custodian_changes(connection, self.now) if c.link.id in ids])
+            case = replace(
+                case, changes=custodian_changes(connection, self.now, self.directory.custodian_of, ids)[address]
+            )
         planned = self.digests[address].contents
         digest = self.rule.digest(case, self.now, frozenset(planned.items))
         return digest if digest and digest.kind == planned.kind else None
@@ -134,6 +141,10 @@ class MailPlanner:
         self.last_sent[digest.address] = self.now
         self.waiting.pop(digest.address, None)
         del self.digests[digest.address]
+        if digest.message:  # curators may have written several, and each goes at once
+            self._messages[digest.address].remove(digest.message)
+            if following := self._due_for(digest.address):
+                self.digests[digest.address] = following
 
     def to_check_first(self) -> list[int]:
         reachable = (self.recipient_state(address) for address in self._subscribers() if not self.is_refused(address))

@@ -127,9 +127,10 @@ def _own_links(context: Context, address: str) -> list[LinkView]:
     directory, now = CustodianDirectory(context.settings), context.clock()
     with context.database.read() as connection:
         links = {link.id: link for link in links_told_to(connection, now, directory.roles, address)}
-        standing = [change for change in custodian_changes(connection, now) if not change.is_retracted]
+        changes = custodian_changes(connection, now, directory.custodian_of)[address]
+    standing = (change for change in changes if not change.is_retracted)
     for change in standing:  # the curators have decided on these, but it is still for the custodian to act
-        if change.link.id in links or (address in change.asked_of and change.link.health != Health.HEALTHY):
+        if change.link.id in links or (not change.is_news and change.link.health != Health.HEALTHY):
             links[change.link.id] = replace(change.link, decided=False)
     return [link for link in links.values() if directory.custodian_of(link) == address]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import islice
 
 from pydantic import SecretStr
 from sqlalchemy import Connection
@@ -19,7 +20,7 @@ from linkhealth.mail.transport import NotSent, ServerUnusable, Smtp, post, trust
 from linkhealth.services.context import Context
 from linkhealth.settings.mail import Mail
 from linkhealth.store import leases, outbox
-from linkhealth.store.custodian_changes import note_told_of_changes
+from linkhealth.store.custodian_changes import add_requests, forget_unconfirmed, note_told_of_changes
 from linkhealth.store.notifications import (
     delete_incident_messages,
     note_told_curators,
@@ -122,7 +123,7 @@ class _Preview(_MailRun):
     def show(self) -> MailSummary:
         planner, summary, most = self.planner, self.summary, self.mail.max_messages
         with self.database.read() as connection:
-            for address in planner.in_turn()[:most]:
+            for address in islice(planner.in_turn(), most):
                 summary.messages.append(self.composer.to_custodian(connection, planner.digests[address]))
                 planner.note_sent(planner.digests[address])
             for address in sorted(filter(planner.is_held, planner.digests))[:most]:
@@ -152,9 +153,9 @@ class _Delivery(_MailRun):
         self._queue(planner.contents_due())
         with self.database.write() as connection:
             delete_incident_messages(connection, planner.obsolete_messages(connection))
-        addresses = [to for to in planner.in_turn() if planner.is_cleared(to) or not only_released]
+        addresses = (to for to in planner.in_turn() if planner.is_cleared(to) or not only_released)
         with self._smtp:
-            for address in addresses[: self.mail.max_messages]:
+            for address in islice(addresses, self.mail.max_messages):
                 if self._breaks_left:
                     self._write_to_custodian(address)
             if not only_released:
@@ -177,8 +178,19 @@ class _Delivery(_MailRun):
         if not (digest and message):
             self._queue({address: Contents()})
             del self.planner.digests[address]
-        elif self._mail(address, message, digest.contents.items, partial(_note_sent, digest)):
+            return
+        message_id = self.planner.waiting[address].message_id
+        if digest.changes:  # before they go, as a change that may have arrived needs its retraction too
+            with self.database.write() as connection:
+                self._insist_on_lease(connection)
+                add_requests(connection, address, digest.changes, message_id)
+        if self._mail(address, message, digest.contents.items, partial(_note_sent, digest)):
             self.planner.note_sent(digest)
+            if following := self.planner.digests.get(address):
+                self._queue({address: following.contents})
+        elif not self.planner.waiting[address].in_doubt:
+            with self.database.write() as connection:
+                forget_unconfirmed(connection, address, message_id)
 
     def _write_to_curators(self) -> None:
         channel = Channel.CURATORS

@@ -1,80 +1,148 @@
 """The changes that only a custodian can make, as the record is harvested from elsewhere or the file was uploaded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Column, Connection, ForeignKey, Table, Text, and_, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, ForeignKey, Table, Text, and_, or_, select, true
 
-from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.changes import FOR_CUSTODIANS, ChangeState
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import from_json
-from linkhealth.store.decisions import LATEST_DECISION, action_links, actions
-from linkhealth.store.dialect import Id, among, insert_or_update
+from linkhealth.store.database import AnyRow
+from linkhealth.store.decisions import LATEST_DECISION, STANDS, action_links, actions
+from linkhealth.store.dialect import Id, among, upsert
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.schema import IS_CURRENT, links, metadata, targets
 from linkhealth.store.writes import catalogue_writes, is_write_of
 
-custodian_requests = Table(  # the change that a custodian was last asked to make, until they hear of its retraction
+custodian_requests = Table(  # the changes that a custodian may take to be wanted, until they hear of another
     "custodian_requests",
     metadata,
     Column("address", Text, primary_key=True),
     Column("link_id", Id, ForeignKey("links.id"), primary_key=True),
-    Column("action_id", Id, ForeignKey("actions.id"), nullable=False),
+    Column("action_id", Id, ForeignKey("actions.id"), primary_key=True),
+    # The Message-ID of a request or retraction that may not have arrived. It is empty for a request that has.
+    Column("unconfirmed_in", Text, primary_key=True),
 )
+_DECISION = select(*action_links.c["link_id", "action_id", "new_url", "new_layer"])
+_IS_LATEST = action_links.c.action_id == LATEST_DECISION.scalar_subquery()
 
 
 class CustodianChange(NamedTuple):
     link: LinkView  # with the address and layer that were decided on as its repair
     action_id: int
     is_retracted: bool  # its decision was undone or replaced, or its repair lapsed
-    asked_of: set[str]  # the custodians who take it to be wanted
-
-    def is_news_to(self, address: str) -> bool:
-        """A retraction is news only to someone who was asked for the change."""
-        return address in self.asked_of if self.is_retracted else address not in self.asked_of
+    is_news: bool  # to this custodian
 
 
-def custodian_changes(connection: Connection, now: datetime) -> list[CustodianChange]:
-    """For each link, the change that stands, or else those that were asked for and are retracted."""
-    asked_of = defaultdict(set)
-    for address, link_id, action_id in connection.execute(select(custodian_requests)):
-        asked_of[link_id, action_id].add(address)
-    write, decided, latest = catalogue_writes.c, action_links.c, LATEST_DECISION.scalar_subquery()
-    tables = catalogue_writes.join(links).join(targets).join(actions, actions.c.id == write.action_id)
-    tables = tables.join(action_links, is_write_of(catalogue_writes, action_links, is_undo=False))
-    stands = and_(IS_CURRENT, write.action_id == latest)
-    is_overruled = or_(actions.c.undone_at.is_not(None), and_(IS_CURRENT, write.action_id < latest))
-    # A repair stops standing at its link's first failure, which may pass. So its retraction waits for more.
-    is_over = or_(decided.ended_at.is_not(None), targets.c.health == Health.BROKEN)
-    may_have_lapsed = and_(IS_CURRENT, actions.c.kind == ActionKind.REPAIR, is_over)
-    query = select(*write["link_id", "action_id", "cause"], *decided["new_url", "new_layer"]).select_from(tables)
-    query = query.add_columns(stands.label("stands"), is_overruled.label("is_overruled"))
-    query = query.where(write.state == ChangeState.MANUAL, or_(stands, is_overruled, may_have_lapsed))
-    rows = [row for row in connection.execute(query) if from_json(row.cause) in FOR_CUSTODIANS]
-    standing = {row.link_id for row in rows if row.stands}
-    by_link = defaultdict(list)
-    for row in rows:
-        if row.stands or (row.link_id not in standing and asked_of[row.link_id, row.action_id]):
-            by_link[row.link_id].append(row)
-    changes = []
-    for link in links_by_id(connection, now, sorted(by_link)):
-        for row in by_link[link.id]:
-            is_still_verified = (link.repair_url, link.repair_layer) == (row.new_url, row.new_layer)
-            if row.stands or row.is_overruled or not is_still_verified:
-                shown = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
-                changes.append(CustodianChange(shown, row.action_id, not row.stands, asked_of[link.id, row.action_id]))
+def custodian_changes(
+    connection: Connection,
+    now: datetime,
+    custodian_of: Callable[[LinkView], str | None],
+    link_ids: Collection[int] | None = None,
+) -> defaultdict[str, list[CustodianChange]]:
+    """By email address: the changes that stand for that custodian's links, and the retractions that they are owed.
+
+    Changes are compared by their new address and layer, so a decision that is undone and taken again is no news.
+    """
+    chosen = true() if link_ids is None else among(action_links.c.link_id, link_ids)
+    standing, requests = _standing(connection, chosen), _requests(connection, chosen)
+    wanted = _still_wanted(connection, chosen)
+    doubted = {
+        row.link_id for rows in requests.values() for row in rows if not wanted.get((row.link_id, _destination(row)))
+    }
+    views = {link.id: link for link in links_by_id(connection, now, sorted({*standing, *doubted}))}
+    changes: defaultdict[str, list[CustodianChange]] = defaultdict(list)
+    for link in views.values():
+        if (row := standing.get(link.id)) and (address := custodian_of(link)):
+            asked = requests.pop((address, link.id), [])  # the change takes their place, so they need no retraction
+            is_known = [(_destination(each), bool(each.is_certain)) for each in asked] == [(_destination(row), True)]
+            changes[address].append(_change(link, row, is_retracted=False, is_news=not is_known))
+    for (address, link_id), asked in requests.items():
+        for destination, row in {_destination(each): each for each in asked}.items():
+            if (view := views.get(link_id)) and not wanted.get((link_id, destination)):
+                is_verified = (view.repair_url, view.repair_layer) == destination
+                if not (is_verified and (link_id, destination) in wanted):
+                    changes[address].append(_change(view, row, is_retracted=True, is_news=True))
     return changes
 
 
-def note_told_of_changes(connection: Connection, address: str, changes: Sequence[CustodianChange]) -> None:
-    requests, retracted = custodian_requests.c, [each.link.id for each in changes if each.is_retracted]
-    connection.execute(
-        custodian_requests.delete().where(requests.address == address, among(requests.link_id, retracted))
+def _standing(connection: Connection, chosen: ColumnElement[bool]) -> dict[int, AnyRow]:
+    """By link, the decisions that `apply` has left to a custodian."""
+    tables = catalogue_writes.join(links).join(targets)
+    tables = tables.join(action_links, is_write_of(catalogue_writes, action_links, is_undo=False))
+    query = _DECISION.add_columns(catalogue_writes.c.cause).select_from(tables)
+    rows = connection.execute(
+        query.where(chosen, catalogue_writes.c.state == ChangeState.MANUAL, IS_CURRENT, _IS_LATEST)
     )
-    asked = (each for each in changes if not each.is_retracted)
-    rows = [{"address": address, "link_id": each.link.id, "action_id": each.action_id} for each in asked]
-    insert_or_update(connection, custodian_requests, rows)
+    return {row.link_id: row for row in rows if from_json(row.cause) in FOR_CUSTODIANS}
+
+
+def _requests(connection: Connection, chosen: ColumnElement[bool]) -> dict[tuple[str, int], list[AnyRow]]:
+    """By email address and link. A request that was carried out does not stand in for a later one of its kind."""
+    request, decided = custodian_requests.c, action_links.c
+    is_certain = and_(request.unconfirmed_in == "", decided.ended_at.is_(None))
+    query = _DECISION.add_columns(request.address, is_certain.label("is_certain")).order_by(*request)
+    query = query.where(chosen, request.link_id == decided.link_id, request.action_id == decided.action_id)
+    found = defaultdict(list)
+    for row in connection.execute(query):
+        found[row.address, row.link_id].append(row)
+    return found
+
+
+def _still_wanted(connection: Connection, chosen: ColumnElement[bool]) -> dict[tuple[int, object], bool]:
+    """By link and destination, the decisions that are not undone or replaced. False if a repair may have lapsed."""
+    decided = action_links.c
+    is_in_force = or_(_IS_LATEST, decided.ended_at == links.c.withdrawn_at)  # or was, until its link left
+    # A repair stops standing at its link's first failure, which may pass. So its retraction waits for more.
+    is_over = or_(decided.ended_at.is_not(None), targets.c.health == Health.BROKEN)
+    may_have_lapsed = and_(IS_CURRENT, actions.c.kind == ActionKind.REPAIR, is_over)
+    query = _DECISION.add_columns(is_in_force.label("is_in_force"), may_have_lapsed.label("may_have_lapsed"))
+    query = query.select_from(
+        action_links.join(actions, STANDS).join(links).join(targets, targets.c.id == links.c.target_id)
+    )
+    query = query.where(
+        chosen, actions.c.kind.in_(DECISIONS), decided.link_id.in_(select(custodian_requests.c.link_id))
+    )
+    wanted: dict[tuple[int, object], bool] = {}
+    settled = set()
+    for row in connection.execute(query.order_by(decided.action_id.desc())):
+        if row.link_id not in settled:
+            key = row.link_id, _destination(row)
+            wanted[key] = bool(wanted.get(key) or row.is_in_force or not row.may_have_lapsed)
+        if row.is_in_force:
+            settled.add(row.link_id)
+    return wanted
+
+
+def _destination(row: AnyRow) -> tuple[str | None, str | None]:
+    return row.new_url, row.new_layer
+
+
+def _change(link: LinkView, row: AnyRow, *, is_retracted: bool, is_news: bool) -> CustodianChange:
+    shown = replace(link, repair=None, repair_url=row.new_url, repair_layer=row.new_layer)
+    return CustodianChange(shown, row.action_id, is_retracted, is_news)
+
+
+def add_requests(connection: Connection, address: str, changes: Sequence[CustodianChange], message_id: str) -> None:
+    """With a Message-ID, they count as unconfirmed until `note_told_of_changes` or `forget_unconfirmed`."""
+    same = {"address": address, "unconfirmed_in": message_id}
+    if rows := [{"link_id": each.link.id, "action_id": each.action_id, **same} for each in changes]:
+        connection.execute(upsert(connection, custodian_requests).on_conflict_do_nothing(), rows)
+
+
+def forget_unconfirmed(connection: Connection, address: str, message_id: str) -> None:
+    request = custodian_requests.c
+    connection.execute(
+        custodian_requests.delete().where(request.address == address, request.unconfirmed_in == message_id)
+    )
+
+
+def note_told_of_changes(connection: Connection, address: str, changes: Sequence[CustodianChange]) -> None:
+    request, link_ids = custodian_requests.c, [each.link.id for each in changes]
+    connection.execute(custodian_requests.delete().where(request.address == address, among(request.link_id, link_ids)))
+    add_requests(connection, address, [each for each in changes if not each.is_retracted], "")

@@ -6,10 +6,10 @@ from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import manual
 from linkhealth.store.actions import ActionRequest, take
 from linkhealth.store.writes import record_writes
-from tests.mail.office import RIVERS, A, B, C, D, signed_link
+from tests.mail.office import RIVERS, ROADS, A, B, C, D, signed_link
 from tests.support.correcting import decide, undo
 from tests.support.desk import visiting
-from tests.support.smtp import text_of
+from tests.support.smtp import html_of, text_of
 from tests.support.web import redirect, static
 
 
@@ -155,3 +155,101 @@ def test_a_repair_that_was_made_is_not_retracted_when_the_old_address_comes_back
     office.load(new)
     office.load(old)
     assert office.notify(2) == []
+
+
+def in_doubt(office, day):
+    """The message arrives, but the server's answer does not."""
+    office.server.hangs_up_on.add(RIVERS)
+    text = office.one(day, exit_code=3)
+    office.server.hangs_up_on.clear()
+    return text
+
+
+def test_a_change_that_may_have_arrived_is_retracted(each_office):
+    office = each_office
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    in_doubt(office, 1)
+    undo(office.portal, 1, day=2)
+    assert "Do not change it to" in office.one(2)
+    assert office.notify(3) == []
+
+
+def test_a_change_that_the_server_did_not_take_is_not_retracted(office):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.server.rejects[RIVERS] = "451 Try again later"
+    office.notify(1, exit_code=3)
+    office.server.rejects.clear()
+    undo(office.portal, 1, day=2)
+    assert office.notify(2) == []
+
+
+def test_a_change_is_asked_for_again_if_its_retraction_may_have_arrived(office):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.one(1)
+    office.act(2, A, "remove", note="That was another dataset.")
+    assert "Do not change it to" in in_doubt(office, 2)
+    undo(office.portal, 2, day=3)
+    assert "Change it to" in office.one(3)
+
+
+@pytest.mark.parametrize("then", ["applied", "not applied yet", "made"])
+def test_a_change_that_is_undone_and_decided_again_is_no_news(office, then):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.one(1)
+    undo(office.portal, 1, day=2)
+    if then == "not applied yet":
+        office.act(2, A, "relocate", new_url=B)
+    else:
+        leave_link_to_custodian(office.portal, 1, B, day=2)
+    if then == "made":
+        office.load(B)
+    assert office.notify(2) == []
+    undo(office.portal, 2, day=3)
+    assert "Do not change it to" in office.one(3)
+
+
+def test_a_change_is_asked_for_again_when_its_old_address_has_come_back(office):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.one(1)
+    office.load(B)
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=2)
+    assert "Change it to" in office.one(2)
+
+
+def test_a_retraction_goes_to_whoever_was_asked_though_the_link_has_a_new_custodian(office):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.one(1)
+    office.load(A, custodian=ROADS)
+    leave_link_to_custodian(office.portal, 1, C, day=2)
+    texts = {message.recipients[0]: text_of(message) for message in office.notify(2)}
+    assert "Do not change it to" in texts[RIVERS] and C not in texts[RIVERS]
+    assert C in texts[ROADS] and B not in texts[ROADS]
+
+
+def test_a_replaced_change_is_retracted_though_a_harvest_shows_it_made_before_the_next_mail(office):
+    office.load(A)
+    leave_link_to_custodian(office.portal, 1, B, day=0)
+    office.one(1)
+    leave_link_to_custodian(office.portal, 1, C, day=2)
+    office.load(B)
+    assert "change it back" in office.one(2)
+
+
+@pytest.mark.parametrize("query", ["?key=hunter2", ""])
+def test_mail_and_page_say_what_to_put_for_a_masked_key(office, query):
+    office.portal.configure(server={"public_url": "https://links.portal.example"})
+    office.load(A)
+    office.break_by(3, A)
+    link = signed_link(office.notify(3)[0], "/custodian")
+    leave_link_to_custodian(office.portal, 1, B + query, day=4)
+    (message,) = office.notify(4)
+    with visiting(office.portal, 4) as client:
+        for text in (text_of(message), html_of(message), client.get(link).text):
+            assert "hunter2" not in text and ("*** stands for a password or key" in text) is bool(query)

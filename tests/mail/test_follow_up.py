@@ -223,3 +223,21 @@ def test_a_custodian_who_had_no_curators_message_is_not_told_of_a_replacement_in
     office.load(row(A, record="weirs"), row(C, "documentation", record="weirs", custodian=ROADS))
     office.break_by(7, C)
     assert ROADS not in to(office.notify(7))
+
+
+@pytest.mark.parametrize(("most", "sent"), [(9, 3), (2, 2)])
+def test_curators_messages_that_wait_for_one_custodian_go_in_one_run(office, most, sent):
+    office.portal.configure(mail={"max_messages": most})
+    office.load(A)
+    office.break_by(3, A)
+    words = ["Is the disk full?", "Or has it moved?", "Never mind the disk."]
+    with office.portal.context(3) as context:
+        for text in words:
+            message = NewIncidentMessage(cause="folder https://files.example/data/", message=text)
+            write_to_custodians(context, message, "a curator")
+    assert office.notify(3, "--dry-run") == [] and office.said.stdout.count(f"To: {RIVERS}") == sent
+    messages = office.notify(3)
+    assert len(messages) == sent
+    messages += office.notify(3)
+    assert all(text in text_of(message) for text, message in zip(words, messages, strict=True))
+    assert len({message["Message-ID"] for message in messages}) == 3
