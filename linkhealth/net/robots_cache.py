@@ -24,7 +24,7 @@ class RobotsCache:
         """`get` sends one request. `on_crawl_delay` is given a host, and the seconds that it asks for."""
         self._get, self._on_crawl_delay, self._observer = get, on_crawl_delay, observer
         self._rules: dict[str, Robots] = {}  # by origin
-        self._readings: dict[str, asyncio.Task[Robots]] = {}
+        self._readings: dict[str, asyncio.Task[Robots | LocalNetworkError]] = {}
         self._local_errors: Counter[str] = Counter()  # by origin
 
     async def aclose(self) -> None:
@@ -42,17 +42,20 @@ class RobotsCache:
             if reuse:
                 return self._parse(url, await self._observer.last_robots(url))
             self._readings[url.origin] = asyncio.create_task(self._read(url))
-        return await asyncio.shield(self._readings[url.origin])
+        if isinstance(rules := await asyncio.shield(self._readings[url.origin]), LocalNetworkError):
+            raise rules.with_traceback(None)
+        return rules
 
-    async def _read(self, url: ParsedUrl) -> Robots:
+    async def _read(self, url: ParsedUrl) -> Robots | LocalNetworkError:
+        """The error is returned, as asyncio would log it if all who waited for it had given up."""
         try:
             if (text := await self._fetch(url.at("/robots.txt"))) is not None:
                 return self._keep_fetched(url, text)
-        except LocalNetworkError:  # the origin was not asked, so it will be once our network lets us
+        except LocalNetworkError as error:  # the origin was not asked, so it will be once our network lets us
             self._local_errors[url.origin] += 1
             if self._local_errors[url.origin] < _MOST_LOCAL_ERRORS:
                 del self._readings[url.origin]
-            raise
+            return error
         except (CheckError, Deferred):
             pass
         rules = self._rules[url.origin] = self._parse(url, await self._observer.last_robots(url))
