@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.desk import BEARER, form_key, sign_in, visiting
 from tests.support.moving import (
     ROADS,
     SERVICE,
@@ -11,6 +12,7 @@ from tests.support.moving import (
     map_service,
     reorganise,
     republish,
+    served,
     suggestions,
 )
 
@@ -68,12 +70,56 @@ def test_a_link_that_still_has_a_reused_number_keeps_its_notice_and_does_not_fol
     assert not any(portal.column("repair_url"))
 
 
-def test_a_listed_web_page_has_not_changed_when_it_is_first_fetched(web, portal):
-    pages = {f"report-{n}.html": article(f"Report {n}") for n in range(20)}
-    routes = {f"/reports/{name}": page for name, page in pages.items()}
-    origin = web.host(routes | {"/reports/": index_of(dict.fromkeys(pages, bytes(700)))})
+@pytest.mark.parametrize("extension", [".html", "", ".xls"])
+def test_a_listed_web_page_has_not_changed_when_it_is_first_fetched(web, portal, extension):
+    pages = {f"report-{n}{extension}": f"<html><title>Report {n}</title><p>Rain fell.".encode() for n in range(20)}
+    routes = served("/reports/", pages)
+    origin = web.host(routes | {"/reports/": index_of(pages)})
     portal.load([origin + path for path in routes])
     portal.run("crawl")
     assert portal.column("evidence").count("listed") == 19
     portal.crawl(1)
+    assert set(portal.column("evidence")) == {"fetched"}
     assert not any(portal.column("notices"))
+
+
+def test_a_page_in_place_of_a_file_that_was_only_listed_is_noticed(web, portal):
+    tables = {f"table-{n}": b"id,name\n1,Oak\n" for n in range(20)}
+    routes = served("/tables/", tables) | {"/tables/": index_of(tables)}
+    origin = web.host(routes)
+    portal.load([f"{origin}/tables/{name}" for name in tables])
+    portal.run("crawl")
+    routes["/tables/table-7"] = routes["/tables/table-8"] = article("Casino")
+    portal.crawl(1)
+    assert portal.column("notices")[7:9] == ["changed"] * 2
+
+
+def test_a_dismissed_notice_stays_away_until_the_page_changes_again_or_that_is_undone(web, each_portal):
+    portal, routes = each_portal, {"/maps": article("Maps")}
+    reorganise(portal, routes, [web.host(routes) + "/maps"], {"/maps": article("Atlas")})
+    with visiting(portal, day=2) as site:
+        sign_in(site)
+        assert 'value="dismiss"' in site.get("/repairs/notices").text
+        form = {"form_key": form_key(site, "/repairs/notices"), "kind": "dismiss", "links": 1}
+        site.post("/actions", data=form).raise_for_status()
+        assert "Notice dismissed" in site.get("/activity").text
+    portal.crawl(3)
+    assert portal.column("notices") == [None]
+    with visiting(portal, day=3, headers=BEARER) as api:
+        assert api.post("/api/actions", json={"kind": "dismiss", "links": [1]}).status_code == 400
+        api.post("/api/actions/1/undo").raise_for_status()
+        assert portal.column("notices") == ["changed"]
+        assert api.post("/api/actions", json={"kind": "dismiss", "links": [1]}).json()["until"] is None
+    routes["/maps"] = article("Casino")
+    portal.crawl(4)
+    assert portal.column("notices") == ["changed"]
+
+
+def test_a_dismissal_does_not_hide_the_next_layer_to_take_a_number(web, portal):
+    routes = map_service({0: ROADS})
+    reorganise(portal, routes, [web.host(routes) + f"{SERVICE}/0"], map_service({0: TREES}))
+    with visiting(portal, day=3, headers=BEARER) as api:
+        api.post("/api/actions", json={"kind": "dismiss", "links": [1]}).raise_for_status()
+    assert "changed" not in str(portal.column("notices"))
+    republish(portal, routes, {0: ("Wells", "depth")}, [4])
+    assert "changed" in portal.column("notices")[0]
