@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import md5
 from io import BytesIO
-from itertools import islice
 from typing import NamedTuple
 
 from linkhealth.crawl.symptoms import Symptom, is_evidence, symptom_of
@@ -39,6 +38,7 @@ from linkhealth.probes.fingerprints import fingerprint_of
 from linkhealth.probes.prober import check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
 from linkhealth.probes.soft_404 import made_up_name
+from linkhealth.store.database import chunked
 from linkhealth.store.repair_search import LostTarget
 from linkhealth.store.repairs import Finding
 
@@ -186,9 +186,7 @@ class Verifier:
 
 def batches(targets: Sequence[LostTarget]) -> Iterator[list[LostTarget]]:
     """A few jobs at a time. The layers of one service are one job."""
-    jobs = iter(jobs_of(targets))
-    while batch := [lost for job in islice(jobs, AT_ONCE) for lost in job]:
-        yield batch
+    return ([lost for job in jobs for lost in job] for jobs in chunked(jobs_of(targets), AT_ONCE))
 
 
 def jobs_of(targets: Sequence[LostTarget]) -> list[list[LostTarget]]:

@@ -43,8 +43,7 @@ class Fingerprint:
     size: int | None = None
     from_end: bool = False  # whether the bytes read were the last rather than the first
     covers_all: bool = False  # whether they were the whole file, or a ZIP's directory with its checksums
-    checksum: str = ""  # of the whole file, as a listing gives it
-    etag: str = ""
+    checksum: str = ""  # of the whole file, as an object store gives it in its listing or as an ETag
     modified: int | None = None  # in Unix time
     # A page's or a layer's.
     title: str = ""
@@ -122,7 +121,7 @@ def shares_title_word(old: Fingerprint, new: Fingerprint) -> bool:
 
 
 def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:
-    """ETags and dates that differ prove nothing, as they change in a move."""
+    """Dates that differ prove nothing, as they change in a move."""
     if old.size is None or new.size is None:
         return message("bytes_not_compared")
     if old.size != new.size:
@@ -133,8 +132,7 @@ def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:
 
 
 def _same_checksum(old: Fingerprint, new: Fingerprint) -> bool:
-    """An object store gives a file's checksum as its ETag too."""
-    return bool(old.checksum) and old.checksum in (new.checksum, new.etag)
+    return bool(old.checksum) and old.checksum == new.checksum
 
 
 def _distance(old: Fingerprint, new: Fingerprint) -> int:

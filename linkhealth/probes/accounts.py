@@ -66,7 +66,7 @@ def _without_secrets(result: ProbeResult, account: HostAccount) -> ProbeResult:
         was_redirected |= each.status in range(300, 400)
     evidence = replace(verdict.evidence, excerpt="", exchanges=tuple(exchanges))
     detail, *notes = (map_strings(_unquoted(text), account.hidden_in) for text in (verdict.detail, *verdict.notes))
-    wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="", etag="")
+    wordless = verdict.fingerprint and replace(verdict.fingerprint, title="", name="")
     return result.amended(evidence=evidence, detail=detail, notes=tuple(notes), repair=None, fingerprint=wordless)
 
 

@@ -26,14 +26,13 @@ def fingerprint_of(response: Response) -> Fingerprint | None:
     sample = response.content[-FIRST_BYTES:] if from_end else response.content[:FIRST_BYTES]
     is_sampled = not response.is_bodiless and (is_small or len(sample) == FIRST_BYTES)
     end = zip_files.read_end(sample) if from_end else None
-    etag = response.headers.get("etag", "").strip('"')[:100]
+    etag = response.headers.get("etag", "").strip('"')
     return Fingerprint(
         digest=digest_of(sample) if is_sampled else "",
         size=_size(response),
         from_end=from_end,
         covers_all=is_sampled and (is_small or bool(end and end.has_directory)),
         checksum=etag if _MD5.fullmatch(etag) else "",
-        etag=etag,
         modified=_modified(response),
     )
 
