@@ -1,6 +1,7 @@
 """Authenticates curators by Bearer token, trusted proxy or session, and protects their forms from forgery."""
 
 import hmac
+import re
 import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -22,6 +23,8 @@ from linkhealth.web.rate_limit import GuessLimiter, TooManyGuesses, parse_ip
 COOKIE = "linkhealth_session"
 SHORTEST_TOKEN = 16
 _LONGEST_NAME = 100
+# A sign-in proxy must leave these paths open for programs with tokens, so a name that it gives there is not verified.
+_TOKEN_PATHS = re.compile(r"/metrics|/api/(?!openapi\.json$)")
 _BEARER = HTTPBearer(auto_error=False, description="An API token, or the token of [server] in the configuration.")
 
 
@@ -103,7 +106,7 @@ class Authenticator:
         return Curator(name, form_key, session_digest, can_write)
 
     def _proxied_name(self, request: Request) -> str | None:
-        if not self._server.user_header or not request.client:
+        if not self._server.user_header or not request.client or _TOKEN_PATHS.match(request.scope["path"]):
             return None
         peer, names = parse_ip(request.client.host), request.headers.getlist(self._server.user_header)
         if peer and len(names) == 1 and any(peer in network for network in self._server.trusted_proxies):

@@ -77,8 +77,9 @@ def test_only_a_trusted_proxy_can_name_a_curator(portal, trusted, status):
     portal.load([URL])
     portal.configure(server={"trusted_proxies": [trusted], "user_header": "X-User"})
     with visiting(portal, headers={"X-User": "day shift", "X-Forwarded-For": trusted}) as client:
-        assert client.get("/api/links").status_code == status
-        assert client.get("/api/links", headers={"X-User": ""}).status_code == 401
+        assert client.get("/api/openapi.json").status_code == status
+        assert client.get("/api/openapi.json", headers={"X-User": ""}).status_code == 401
+        assert [client.get(path).status_code for path in ("/api/links", "/metrics")] == [401, 401]
         if status == 200:
             assert client.post("/actions", data=SNOOZE).status_code == 403
             assert client.post("/actions", data={**SNOOZE, "form_key": form_key(client, "/links/1")}).is_success

@@ -1,5 +1,6 @@
 """What an IT department asks for: its own sign-in, a path behind its proxy, tokens, and no restarts."""
 
+import re
 from contextlib import contextmanager
 
 import httpx
@@ -55,6 +56,28 @@ def test_the_desk_works_under_a_path_behind_nginx(portal, page, rest):
         page.get_by_role("button", name="Sign out").click()
         expect(page).to_have_url(f"{public}/sign-in")
     assert failed == []
+
+
+def test_the_documented_sign_in_proxy_lets_no_stranger_in(portal):
+    (config,) = re.findall(r"```nginx\n([^`]*auth_basic[^`]*)```", (PROJECT / "docs/deploying.md").read_text())
+    port = free_port()
+    public = f"http://127.0.0.1:{port}/linkhealth"
+    portal.configure(server={"public_url": public, "trusted_proxies": ["127.0.0.1"], "user_header": "X-Forwarded-User"})
+    portal.load([URL])
+    (portal.folder / "curators.htpasswd").write_text("night-shift:{PLAIN}right\n")
+    with portal.context() as context:
+        routes = iter_route_contexts(create_app(context, token=TOKEN).routes)
+        paths = {re.sub("{.*?}", "1", route.path) for route in routes if "GET" in (route.methods or ())}
+    with (
+        serving(portal) as site,
+        nginx(portal.folder, port, config.replace("http://127.0.0.1:8000", site)),
+        httpx.Client(base_url=public, headers={"X-Forwarded-User": "night-shift"}) as client,
+    ):
+        for login in (None, ("night-shift", "wrong")):
+            opened = {path for path in paths if client.get(path, auth=login).status_code != 401}
+            assert opened <= {*PUBLIC, "/api/openapi.json"} and {"/custodian", "/unsubscribe", "/badge.svg"} <= opened
+        assert "night-shift" in client.get("/links", auth=("night-shift", "right")).text
+        assert client.get("/api/links", headers=BEARER).is_success
 
 
 def sign_in_at_provider(page, url, account):
