@@ -87,11 +87,13 @@ def _incidents(connection: Connection, scope: Scope, now: datetime, limit: int) 
     yield from _more(total - len(found))
 
 
-def _repairs(verified: int, suggested: int) -> Iterator[str]:
-    if verified or suggested:
+def _repairs(verified: int, undone: int, suggested: int) -> Iterator[str]:
+    if verified or undone or suggested:
         yield "Repairs (new addresses and layers that were found)"
     if verified:
         yield f"  Verified for {counted(verified, 'link')}. See them with: linkhealth apply --all-verified --dry-run"
+    if undone:
+        yield f"  Undone for {counted(undone, 'link')}. Accept them again under Repairs in: linkhealth serve"
     if suggested:
         yield f"  Suggested for {counted(suggested, 'link')}. Review them under Repairs in: linkhealth serve"
 

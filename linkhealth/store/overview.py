@@ -8,7 +8,7 @@ from sqlalchemy import Connection, distinct, func, select
 
 from linkhealth.domain.enums import ROLES, Health, Role
 from linkhealth.domain.reasons import Reason
-from linkhealth.store.repairs import repairs
+from linkhealth.store.repairs import repairs, undone_repairs
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, records, targets
 from linkhealth.store.scope import Scope
 from linkhealth.store.stats import health_totals, record_totals
@@ -41,14 +41,15 @@ def totals(connection: Connection, scope: Scope) -> Totals:
     )
 
 
-def waiting_repairs(connection: Connection, scope: Scope) -> tuple[int, int]:
-    """How many undecided links have a verified repair, and how many only a suggestion."""
+def waiting_repairs(connection: Connection, scope: Scope) -> tuple[int, int, int]:
+    """How many undecided links have a verified repair, one that has been undone, and only a suggestion."""
+    waiting = IS_CURRENT, ~links.c.decided, *scope.conditions(links)
     counted = select(repairs.c.verified, func.count()).join_from(
         repairs, links, links.c.target_id == repairs.c.target_id
     )
-    counted = counted.where(IS_CURRENT, ~links.c.decided, *scope.conditions(links))
-    found = dict(connection.execute(counted.group_by(repairs.c.verified)).all())
-    return found.get(True, 0), found.get(False, 0)
+    found = dict(connection.execute(counted.where(*waiting).group_by(repairs.c.verified)).all())
+    undone = len(undone_repairs(connection, *waiting))
+    return found.get(True, 0) - undone, undone, found.get(False, 0)
 
 
 def some_targets(connection: Connection, health: Health, role: Role, limit: int, scope: Scope) -> list[TargetSummary]:

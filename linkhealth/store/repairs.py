@@ -94,8 +94,13 @@ def undecided_repairs(connection: Connection, source: str) -> list[int]:
     """The ids of a source's links that have no decision, and a verified repair that nobody has undone."""
     found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
     ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
-    undone = _decisions(connection, among(links.c.id, ids), actions.c.undone_at.is_not(None))
-    return sorted(ids - awaiting_harvest(connection, ids) - {row.link_id for row in undone if _is_verified(row)})
+    return sorted(ids - awaiting_harvest(connection, ids) - undone_repairs(connection, among(links.c.id, ids)))
+
+
+def undone_repairs(connection: Connection, *conditions: ColumnElement[bool]) -> set[int]:
+    """The ids of those links whose verified repair someone has accepted and then undone."""
+    undone = _decisions(connection, *conditions, actions.c.undone_at.is_not(None))
+    return {row.link_id for row in undone if _is_verified(row)}
 
 
 def _decisions(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[AnyRow]:

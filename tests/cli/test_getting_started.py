@@ -31,3 +31,17 @@ def test_a_rehearsal_goes_from_the_first_crawl_to_a_corrected_record_and_its_rep
     report = json.loads(portal.run("report", "--from", yesterday, "--format", "json", "--simulate-day", 7).stdout)
     assert (report["broke"], report["corrected"], round(report["median_days_to_repair"])) == (1, 1, 5)
     assert [each["subject"] for each in report["longest_incidents"]] == [f"{origin}/Zones.zip"]
+
+
+def test_the_report_does_not_send_a_curator_to_all_verified_for_a_repair_that_was_undone(web, portal):
+    files = {"/Zones.zip": static()}
+    portal.catalogue([f"{web.host(files)}/Zones.zip"], write=True)
+    portal.run("run")
+    files["/zones.zip"] = files.pop("/Zones.zip")
+    for day in (1, 2):
+        portal.crawl(day)
+    for step in (["--all-verified"], ["--undo", 1]):
+        portal.run("apply", *step, "--simulate-day", 3)
+        portal.run("ingest", "--simulate-day", 3)
+    report = portal.run("report").stdout
+    assert "Undone for 1 link." in report and "--all-verified" not in report
