@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from linkhealth.domain.enums import Role
+from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.messages import Message, declare_messages, message
 
 
@@ -21,7 +21,7 @@ class Fingerprints:
 
     before: str | None  # None if the change was found to be made already
     after: str
-    is_reversible: bool  # the new address leads back to this write alone
+    is_reversible: bool  # an undo would find all that this write has changed, and nothing else
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,7 @@ class Edit:
     file: str | None
     locator: str | None
     role: Role
+    protocol: Protocol
     url: str
     layer: str | None
     new_url: str
@@ -37,6 +38,10 @@ class Edit:
     new_spelling: str | None = None  # how to spell `new_url`, such as in the way that an undo restores
     is_undo: bool = False
     sent: Fingerprints | None = None  # of the change's last write, which is the one that an undo takes back
+
+    @property
+    def is_exact_undo(self) -> bool:
+        return self.is_undo and self.sent is not None and self.sent.is_reversible
 
 
 @dataclass(frozen=True, slots=True)

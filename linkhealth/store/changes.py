@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, or_,
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import ChangeState
-from linkhealth.domain.enums import Health, Role
+from linkhealth.domain.enums import Health, Protocol, Role
 from linkhealth.domain.messages import from_json
 from linkhealth.domain.text import translated
 from linkhealth.store.database import CHUNK, AnyRow, Database
@@ -47,6 +47,7 @@ class CatalogueChange:
     file: str | None
     locator: str | None  # the resource's id, a path in the record, or a line
     role: Role
+    protocol: Protocol
     raw_url: str | None  # how the record spelt the link before the change, if that differs
     written_by: str | None
     written_at: datetime | None
@@ -107,11 +108,11 @@ def awaiting_harvest(connection: Connection, link_ids: Collection[int]) -> set[i
 
 
 def of_merged_records(connection: Connection, chosen: Collection[CatalogueChange]) -> list[CatalogueChange]:
-    """The changes, other than undos, whose records may have been joined from several parts, as they have no digest."""
+    """The changes whose records may have been joined from several parts, as they have no digest."""
     prefer_indexes(connection)
     theirs = select(links.c.id).join(records).where(among(links.c.id, [change.link_id for change in chosen]))
     merged = set(connection.scalars(theirs.where(records.c.digest.is_(None))))
-    return [change for change in chosen if change.link_id in merged and not change.is_undo]
+    return [change for change in chosen if change.link_id in merged]
 
 
 @cache
@@ -125,7 +126,7 @@ def _changes() -> Select[*tuple[Any, ...]]:
     return (
         select(actions.c.kind, sources.c.name.label("source"), records.c.key.label("record"))
         .add_columns(*records.c["title", "file"], targets.c.health)
-        .add_columns(*links.c["place", "url", "layer", "locator", "role", "raw_url"])
+        .add_columns(*links.c["place", "url", "layer", "locator", "role", "protocol", "raw_url"])
         .add_columns(*action_links.c["new_url", "new_layer", "action_id", "link_id"])
         .add_columns(*actions.c["note", "taken_by", "taken_at", "undone_by", "undone_at"])
         .add_columns(*last.c["state", "cause", "written_by", "written_at"], is_harvested_since.label("is_harvested"))
@@ -167,7 +168,8 @@ def _change(row: AnyRow) -> CatalogueChange:
     (url, layer), (new_url, new_layer) = (new, old) if row.undone_at else (old, new)
     as_stored: dict[str, Any] = {field.name: getattr(row, field.name, None) for field in fields(CatalogueChange)}
     values: dict[str, Any] = {"url": url, "layer": layer, "new_url": new_url, "new_layer": new_layer}
-    values |= {"change": ActionKind(row.kind), "health": Health(row.health), "role": Role(row.role)}
+    values |= {"change": ActionKind(row.kind), "health": Health(row.health)}
+    values |= {"role": Role(row.role), "protocol": Protocol(row.protocol)}
     values |= {"decided_by": row.undone_by or row.taken_by, "decided_at": row.undone_at or row.taken_at}
     values |= {"state": state, "cause": cause and translated(from_json(cause)), "is_undo": bool(row.undone_at)}
     return CatalogueChange(**as_stored | values)

@@ -42,7 +42,8 @@ def _by_document(
         in_parts = changes.of_merged_records(connection, chosen)
         sent = writes.fingerprints(connection, [change.link_id for change in chosen])
     edits = {change: _edit(change, writer.source, sent.get((change.action_id, change.link_id))) for change in chosen}
-    elsewhere = writer.other_documents([edits[change] for change in in_parts])
+    # An undo that can be made is for its record's own document, whichever others have the address.
+    elsewhere = writer.other_documents([edits[change] for change in in_parts if not edits[change].is_exact_undo])
 
     def announce(some: Sequence[CatalogueChange], sending: Mapping[Edit, Fingerprints | None]) -> None:
         stored = {}
@@ -93,7 +94,7 @@ def _rounds(chosen: Sequence[CatalogueChange]) -> list[list[CatalogueChange]]:
 
 def _edit(change: CatalogueChange, source: Source, sent: Fingerprints | None) -> Edit:
     """An edit's URLs are as a harvest stores them, but a curator's address may have one of the `strip_params`."""
-    place = change.record, change.file, change.locator, change.role
+    place = change.record, change.file, change.locator, change.role, change.protocol
     given = [change.url, change.new_url or change.url]
     url, new_url = stored = [without_parameters(each, source.strip_params) for each in given]
     spelling = (change.raw_url if change.is_undo else None) or (change.new_url if stored != given else None)

@@ -36,7 +36,7 @@ _MOST_READINGS, _MOST_BYTES_REREAD = 24, 5_000_000
 
 _Address = tuple[str, str, str | None]  # a record's key, a URL and a layer
 _Facts = set[tuple[object, ...]]  # each starts with a record's key
-_Positions = dict[_Address, list[int]]  # among a record's links, repeats included
+_Positions = dict[_Address, dict[int, Link]]  # among a record's links, repeats included
 
 
 class _Contents(NamedTuple):
@@ -75,7 +75,8 @@ class EditedDocument:
         for edit in self.made:
             self.results[edit] = APPLIED
             before, after = (self._fingerprint(edit, each) for each in (found, self._positions))
-            self.fingerprints[edit] = Fingerprints(before, after, origins[self._new_address(edit)] == 1)
+            is_reversible = origins[self._new_address(edit)] == 1 and self._undo_restores(edit, found)
+            self.fingerprints[edit] = Fingerprints(before, after, is_reversible)
         for edit in edits:
             if self.results[edit] == APPLIED and not edit.sent:
                 self.fingerprints.setdefault(edit, Fingerprints(None, self._fingerprint(edit, self._positions), False))
@@ -90,16 +91,14 @@ class EditedDocument:
             if edit.is_undo:
                 start, end = end, start
             old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
-            # An inferred role can change with the URL, so an undo may find its link only by where that stands.
-            in_role = [link for link in old if link.role == edit.role] or (old if edit.is_undo and now == start else [])
-            old = [link for link in in_role or old if link.locator == edit.locator] or in_role
+            old = _own_links(edit, old, edit.is_undo)
             # Until a write is sent, the only sign that someone else has made it is where the new address stands.
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
             if new and (now == end or not old):
                 self.results[edit] = APPLIED
             elif not old:
                 self.results[edit] = conflict("edit_value_changed" if key in present else "edit_record_gone")
-            elif edit.is_undo and not (sent and sent.is_reversible):
+            elif edit.is_undo and not edit.is_exact_undo:
                 self.results[edit] = manual("edit_irreversible")
             elif now != start if sent else is_in_place:
                 self.results[edit] = manual("edit_unsure")
@@ -107,13 +106,33 @@ class EditedDocument:
                 self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
 
+    def _undo_restores(self, edit: Edit, before: _Positions) -> bool:
+        """Whether an undo would find just the links that the edit has changed, and rename no name that it has left."""
+        old = before.get((self._name(edit.record), edit.url, edit.layer), {})
+        new = self._positions.get(self._new_address(edit), {})
+        changed, found = _own_links(edit, old.values(), False), _own_links(edit, new.values(), True)
+        if edit.layer and edit.new_layer not in (None, edit.layer) and edit.new_layer in (a.name for a in changed):
+            return False
+        return [at for at in old if old[at] in changed] == [at for at in new if new[at] in found]
+
     def _fingerprint(self, edit: Edit, positions: _Positions) -> str:
-        """A digest of where the edit's two addresses stand. The record's other links may change meanwhile."""
+        """A digest of where the edit's two addresses stand, and under what names. Other links may change meanwhile."""
         key = self._name(edit.record)
         addresses = (key, edit.url, edit.layer), self._new_address(edit)
-        found = sorted((positions[address], ascii(address)) for address in addresses if address in positions)
+        has_lines = self._text.syntax is Syntax.TEXT  # its locators shift with other records
+        found = sorted(
+            (
+                [
+                    (at, link.name or "", "" if has_lines else link.locator or "")
+                    for at, link in positions[address].items()
+                ],
+                ascii(address),
+            )
+            for address in addresses
+            if address in positions
+        )
         if not key and len(found) == 1:  # lines come and go in a bare list, and matter only to tell the two apart
-            found = [([len(lines)], address) for lines, address in found]
+            found = [([(len(lines), "", "")], address) for lines, address in found]
         return blake2b(ascii([self._source_name, key or edit.file, found]).encode(), digest_size=16).hexdigest()
 
     def _locate(self, edits: Sequence[Edit]) -> None:
@@ -209,7 +228,7 @@ class EditedDocument:
                 links.setdefault((key, link.url, link.layer), []).append(link)
             for field in raw.links if key in self._keys else ():  # one by one, as typing drops repeats
                 for link in self._typed(RawRecord(key, links=[field])).links:
-                    positions.setdefault((key, link.url, link.layer), []).append(next(counters[key]) if key else number)
+                    positions.setdefault((key, link.url, link.layer), {})[next(counters[key]) if key else number] = link
         return _Contents(records, links, positions)
 
     def _new_address(self, edit: Edit) -> _Address:
@@ -221,6 +240,15 @@ class EditedDocument:
 
     def _url_in(self, key: str) -> str:
         return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
+
+
+def _own_links(edit: Edit, links: Collection[Link], is_undo: bool) -> list[Link]:
+    """The edit's links among those at one address, which may serve both WMS and WFS, or both data and its page.
+
+    An inferred role or protocol can change with the URL, so an undo that finds none like its own takes them all.
+    """
+    alike = [link for link in links if (link.role, link.protocol) == (edit.role, edit.protocol)]
+    return alike or (list(links) if is_undo else [])
 
 
 def _unmarked(link: RawLink) -> RawLink:

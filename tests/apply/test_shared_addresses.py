@@ -1,0 +1,100 @@
+"""A change and its undo fall on their own link, where a record has the same address in several."""
+
+import json
+
+import pytest
+
+from linkhealth.services import actions
+from tests.support.correcting import change_list, keep, relocate
+from tests.support.pycsw import iso_record
+
+OWS, NEW = "http://maps.example/ows", "http://new.example"
+
+
+def services(wms, wfs, above=""):
+    rows = [f"a,{url},{protocol},roads\n" for url, protocol in ((wms, "wms"), (wfs, "wfs")) if url]
+    return f"record,url,protocol,layer\n{above}" + "".join(rows)
+
+
+def move(portal, link, url):
+    with portal.context() as context:
+        actions.take(context, actions.NewAction(kind="relocate", links=[link], new_url=url), "a curator")
+
+
+@pytest.mark.parametrize("wfs", [OWS, f"{NEW}/wfs"])
+@pytest.mark.parametrize("rows", [0, 2, 5])
+def test_a_change_finds_its_own_service_when_rows_have_shifted(portal, wfs, rows):
+    other = f"b,{NEW}/b.zip,,\n"
+    file = keep(portal, {"a.csv": services(OWS, OWS) + other}) / "a.csv"
+    file.write_text(services(OWS, OWS, other))
+    portal.run("ingest")
+    move(portal, 1, f"{NEW}/wms")
+    if wfs != OWS:
+        move(portal, 2, wfs)
+    file.write_text(services(OWS, OWS, other * rows))
+    portal.run("apply")
+    assert file.read_text() == services(f"{NEW}/wms", wfs, other * rows)
+
+
+@pytest.mark.parametrize("by_hand", [None, f"{NEW}/other"])
+def test_a_change_whose_link_has_gone_spares_another_service_at_that_address(portal, by_hand):
+    file = keep(portal, {"a.csv": services(OWS, OWS)}) / "a.csv"
+    move(portal, 1, f"{NEW}/wms")
+    file.write_text(services(by_hand, OWS))
+    portal.run("apply", exit_code=3)
+    assert file.read_text() == services(by_hand, OWS)
+
+
+def test_an_undo_spares_the_service_that_another_step_gave_the_same_address(portal):
+    file = keep(portal, {"a.csv": services(OWS, OWS)}) / "a.csv"
+    for link in 1, 2:
+        move(portal, link, f"{NEW}/ows")
+    portal.run("apply")
+    file.write_text(services(f"{NEW}/ows", f"{NEW}/ows", above := f"b,{NEW}/b.zip,,\n" * 3))
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == services(OWS, f"{NEW}/ows", above)
+
+
+def dataset(url):
+    return json.dumps({"dataset": [{"identifier": "a", "landingPage": url, "distribution": [{"accessURL": url}]}]})
+
+
+def named(url):
+    return iso_record("a", links=[(url, "OGC:WMS", "new:roads")])
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "old", "new"),
+    [
+        ("a.json", dataset, "http://old.example/a.html", f"{NEW}/a"),
+        ("a.xml", named, f"{OWS}?layers=old:roads", f"{OWS}?layers=new:roads"),
+    ],
+    ids=["one link becomes two", "the name was the new layer already"],
+)
+def test_an_undo_that_would_not_restore_the_record_is_left_to_a_person(portal, name, record, old, new):
+    file = keep(portal, {name: record(old)}) / name
+    relocate(portal, {old: new})
+    portal.run("apply")
+    assert "For a person: 1." in portal.run("apply", "--undo", 1).stderr
+    assert file.read_text() == record(new)
+
+
+@pytest.mark.parametrize("field", ["id", "name"])
+def test_an_undo_spares_a_newer_resource_that_has_taken_over_the_address_and_the_position(portal, field):
+    def record(*resources):
+        return json.dumps({"id": "a", "resources": [{field: year, "url": url} for year, url in resources]})
+
+    file = keep(portal, {"a.json": record(("2025", "http://old.example/2025.csv"))}) / "a.json"
+    relocate(portal, {"http://old.example/2025.csv": f"{NEW}/latest.csv"})
+    portal.run("apply")
+    file.write_text(edited := record(("2026", f"{NEW}/latest.csv"), ("2025", f"{NEW}/2025.csv")))
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == edited
+
+
+def test_an_undo_in_the_second_file_of_a_record_is_listed_for_a_person(portal):
+    keep(portal, {"a.xml": iso_record("a", links=[f"{NEW}/a.zip"]), "b.xml": iso_record("a", links=[OWS])})
+    relocate(portal, {OWS: f"{NEW}/ows"})
+    portal.run("apply")
+    portal.run("apply", "--undo", 1)
+    assert [change.state for change in change_list(portal)] == ["manual"]
