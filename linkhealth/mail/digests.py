@@ -33,7 +33,7 @@ class RecipientState:
     messages: Sequence[IncidentMessage]
     message_links: Mapping[int, LinkView]  # by id, in any role
     changes: Sequence[CustodianChange] = ()
-    corrected: Mapping[int, set[int]] = field(default_factory=dict)  # by link id, the targets that it has corrected
+    corrected: Mapping[int, Collection[int]] = field(default_factory=dict)  # by link id, the targets it replaced
 
     def open_notice(self, link: LinkView) -> Notification | None:
         """What the custodian was told of the link's current failure. None if the link has worked since."""
@@ -130,7 +130,7 @@ class DigestRule:
             nothing_to_mend &= is_well or link.decided
             if link.is_handled(now):
                 continue
-            own_and_corrected = {link.target_id} | (state.corrected.get(link.id, set()) - still_linked)
+            own_and_corrected = {link.target_id} | (set(state.corrected.get(link.id, ())) - still_linked)
             if link.health == Health.HEALTHY and (mended := [key for key in own_and_corrected if key in state.told]):
                 if may_tell("recovered", link):
                     digest.recovered.append(link)

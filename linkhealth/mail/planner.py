@@ -39,7 +39,8 @@ class MailPlanner:
         self._corrected = corrected_targets(connection)
         self._links: dict[str | None, list[LinkView]] = defaultdict(list)
         for link in filter(self._is_followed, custodians_links(connection, now, self.directory.roles)):
-            self._links[self.directory.custodian_of(link)].append(link)
+            for address in self._custodians_of(link):
+                self._links[address].append(link)
         self._changes = custodian_changes(connection, now, self.directory.custodian_of)
         self._message_links = {
             address: self._theirs(connection, address, (key for message in messages for key in message.link_ids))
@@ -153,7 +154,12 @@ class MailPlanner:
     def _theirs(self, connection: Connection, address: str, ids: Iterable[int]) -> dict[int, LinkView]:
         """Those of these links that are current, and that the custodian still answers for."""
         current = (link for link in links_by_id(connection, self.now, list(ids)) if not link.withdrawn_at)
-        return {link.id: link for link in current if self.directory.custodian_of(link) == address}
+        return {link.id: link for link in current if address in self._custodians_of(link)}
+
+    def _custodians_of(self, link: LinkView) -> set[str | None]:
+        """A correction that works is also news to the custodian of the host that the link has left."""
+        old_hosts = self._corrected.get(link.id, {}).values() if link.health == Health.HEALTHY else ()
+        return {self.directory.custodian_of(link, host) for host in (link.host, *old_hosts)}
 
     def _is_followed(self, link: LinkView) -> bool:
         """A curator's message tells of links in any role, and digests then follow those up, and their replacements."""

@@ -29,10 +29,10 @@ class CustodianDirectory:
         """Who hears of the link in digests."""
         return self.custodian_of(link) if self.is_for_custodian(link) else None
 
-    def custodian_of(self, link: LinkView | AnyRow) -> str | None:
-        """Who answers for the link, whatever its role."""
+    def custodian_of(self, link: LinkView | AnyRow, host: str | None = None) -> str | None:
+        """Who answers for the link, whatever its role; or who would if it were at that host."""
         clues = {"link_custodian": link.custodian, "record_contact": link.contact}
-        return self._responsible(link.source, publisher=link.publisher, host=link.host, **clues).address
+        return self._responsible(link.source, publisher=link.publisher, host=host or link.host, **clues).address
 
 
 def custodians_of_shared_targets(connection: Connection, settings: Settings) -> dict[int, str | None]:

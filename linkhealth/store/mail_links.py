@@ -30,19 +30,20 @@ def custodians_links(connection: Connection, now: datetime, roles: Collection[Ro
     return _read_any(connection, now, roles, (in_trouble, _is_told(_IS_OPEN), _replaces_told(_IS_OPEN), corrects_told))
 
 
-def corrected_targets(connection: Connection) -> dict[int, set[int]]:
-    """By link, the targets that it has corrected, and that a custodian last heard of as broken."""
-    corrected = defaultdict(set)
-    for link_id, target_id in connection.execute(select(_corrections())):
-        corrected[link_id].add(target_id)
+def corrected_targets(connection: Connection) -> dict[int, dict[int, str]]:
+    """By link, the targets that it has corrected and that a custodian last heard of as broken, each with its host."""
+    corrected: dict[int, dict[int, str]] = defaultdict(dict)
+    for link_id, target_id, host in connection.execute(select(_corrections())):
+        corrected[link_id][target_id] = host
     return dict(corrected)
 
 
 def _corrections() -> CTE:
     """A correction may itself have been corrected, so the successors are followed to the end."""
-    first = select(link_successors.c.successor_id.label("link_id"), links.c.target_id).where(_is_told(_IS_OPEN))
-    found = first.join_from(link_successors, links, links.c.id == link_successors.c.link_id).cte(recursive=True)
-    later = select(link_successors.c.successor_id, found.c.target_id)
+    first = select(link_successors.c.successor_id.label("link_id"), *links.c["target_id", "host"])
+    first = first.join_from(link_successors, links, links.c.id == link_successors.c.link_id)
+    found = first.where(_is_told(_IS_OPEN)).cte(recursive=True)
+    later = select(link_successors.c.successor_id, *found.c["target_id", "host"])
     return found.union(later.where(link_successors.c.link_id == found.c.link_id))
 
 

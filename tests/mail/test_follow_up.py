@@ -50,6 +50,18 @@ def test_a_closing_note_goes_when_the_only_broken_link_is_corrected(each_office,
     assert office.notify(6) == []
 
 
+@pytest.mark.parametrize("new_works", [True, False])
+def test_the_custodian_of_a_host_that_a_link_has_left_hears_only_that_it_works(office, new_works):
+    new = "https://new.example/a.zip"
+    office.portal.configure(custodians=[{"host": "files.example", "address": ROADS}])
+    office.load(row(A, record="weirs"))
+    office.break_by(3, A)
+    assert to(office.notify(3)) == [ROADS]
+    office.load(row(new, record="weirs"))
+    (office.mend if new_works else office.break_by)(7, new)
+    assert to(office.notify(7)) == [ROADS if new_works else RIVERS]
+
+
 def test_a_link_that_one_record_corrects_is_not_news_again_in_another(office):
     office.load(row(A, record="weirs"), row(A, record="locks"))
     office.break_by(3, A)
