@@ -119,8 +119,8 @@ def move(
         request,
         back,
         ngettext(
-            "The next crawl tries %(num)s link at the new address. Those that work become repairs.",
-            "The next crawl tries %(num)s links at the new address. Those that work become repairs.",
+            "The next crawl tries %(num)s new address. If it works, it becomes a repair.",
+            "The next crawl tries %(num)s new addresses. Those that work become repairs.",
             affected,
         ),
     )
