@@ -144,7 +144,7 @@ class StrategyRunner:
 
     def _note(self, name: str, lost: LostTarget, candidate: Candidate, attempt: Attempt) -> None:
         tally, finding = self._tally(name), attempt.finding
-        if finding and (finding.assessment.is_verified or not lost.finding):
+        if finding and (finding.assessment.is_verified or not lost.finding or candidate.voucher is not Voucher.NOBODY):
             self.keep(lost, finding)
         tally.tried += 1
         tally.worked += attempt.outcome is Outcome.OK
@@ -172,7 +172,7 @@ class StrategyRunner:
 
 def _sampling_order(lost: LostTarget) -> tuple[bool, bool, int]:
     """New losses first, and those that can be verified; otherwise scattered, so that no one folder decides."""
-    return not lost.is_new, not lost.fingerprint, hash64(path_of(lost.target.url))
+    return not lost.is_new, not (lost.fingerprint and lost.fingerprint.identifies), hash64(path_of(lost.target.url))
 
 
 def _miss_key(name: str, lost: LostTarget, candidate: Candidate) -> int:

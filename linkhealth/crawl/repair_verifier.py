@@ -14,7 +14,7 @@ from linkhealth.detect.formats import promised_extension
 from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Health, Outcome, Protocol
 from linkhealth.domain.file_types import extension_of
-from linkhealth.domain.fingerprints import Fingerprint, is_unrecognisable
+from linkhealth.domain.fingerprints import Fingerprint, contradiction, is_identical, is_unrecognisable
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
@@ -144,9 +144,11 @@ class Verifier:
     async def _by_checksum(
         self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None
     ) -> Assessment | None:
-        """A file that only a store's listing has shown has no sample of its bytes, so its candidate is read whole."""
+        """Where only the old file has a checksum, its candidate is read whole, unless a sample settles the matter."""
         before = lost.fingerprint
-        if not (before and after) or before.digest or before.checksum in ("", after.checksum):
+        if not (before and after) or not before.checksum or after.checksum:
+            return None
+        if contradiction(before, after) or is_identical(before, after):
             return None
         if before.size and before.size == after.size and before.size <= min(_WHOLE.limit, self._bytes_left):
             self._bytes_left -= before.size

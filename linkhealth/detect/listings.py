@@ -142,6 +142,7 @@ def _azure_page(root: etree._Element) -> ListingPage:
 
 def _stored(key: str, size: str, date: datetime | None, checksum: str | None, is_archived: bool) -> Entry:
     length = int(size) if size.isdecimal() and len(size) < 19 else None
+    date = date and date.replace(tzinfo=date.tzinfo or UTC)
     return Entry(key.removesuffix("/"), key.endswith("/"), length, length is not None, date, checksum, is_archived)
 
 

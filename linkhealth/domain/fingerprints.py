@@ -41,9 +41,10 @@ class Fingerprint:
     was_replaced: bool = False  # whether its link has since given something that is nothing like it
     # A file's.
     size: int | None = None
+    rounded_size: int | None = None  # of a file that only an index such as Apache's has shown
     from_end: bool = False  # whether the bytes read were the last rather than the first
     covers_all: bool = False  # whether they were the whole file, or a ZIP's directory with its checksums
-    checksum: str = ""  # of the whole file, as an object store gives it in its listing or as an ETag
+    checksum: str = ""  # the MD5 of the whole file, as an object store gives it in its listing or as an ETag
     modified: int | None = None  # in Unix time
     # A page's or a layer's.
     title: str = ""
@@ -97,6 +98,18 @@ def title_difference(old: Fingerprint, new: Fingerprint) -> Message:
     return message("other_title", old=old.title, new=new.title)
 
 
+def contradiction(old: Fingerprint, new: Fingerprint) -> Message | None:
+    """What shows two files to be different, however little is known of them. Dates change in a move, so they do not."""
+    if old.kind is not Kind.FILE or new.kind is not Kind.FILE:
+        return None
+    (old_size, old_margin), (new_size, new_margin) = _size_and_margin(old), _size_and_margin(new)
+    if old_size is not None and new_size is not None and abs(old_size - new_size) > old_margin + new_margin:
+        return message("other_size", old=old_size, new=new_size)
+    has_other_sample = _has_like_sample(old, new) and old.digest != new.digest
+    has_other_checksum = old.checksum and new.checksum and old.checksum != new.checksum
+    return message("other_bytes") if has_other_sample or has_other_checksum else None
+
+
 def is_identical(old: Fingerprint, new: Fingerprint) -> bool:
     """Whether a checksum of the whole file agrees."""
     return old.size == new.size and (_same_checksum(old, new) or (old.covers_all and old.digest == new.digest))
@@ -121,14 +134,20 @@ def shares_title_word(old: Fingerprint, new: Fingerprint) -> bool:
 
 
 def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:
-    """Dates that differ prove nothing, as they change in a move."""
-    if old.size is None or new.size is None:
-        return message("bytes_not_compared")
-    if old.size != new.size:
-        return message("other_size", old=old.size, new=new.size)
-    if old.digest and new.digest and old.from_end == new.from_end:
-        return None if old.digest == new.digest else message("other_bytes")
-    return None if _same_checksum(old, new) else message("bytes_not_compared")
+    is_compared = new.size is not None and (_has_like_sample(old, new) or _same_checksum(old, new))
+    return contradiction(old, new) or (None if is_compared else message("bytes_not_compared"))
+
+
+def _size_and_margin(file: Fingerprint) -> tuple[int | None, float]:
+    """An index rounds a size to a whole K, M or G, or to a tenth of one."""
+    if not file.rounded_size:
+        return file.size, 0
+    unit = 1024 ** ((file.rounded_size.bit_length() - 1) // 10)
+    return file.rounded_size, unit * (0.06 if file.rounded_size % unit else 0.6)
+
+
+def _has_like_sample(old: Fingerprint, new: Fingerprint) -> bool:
+    return bool(old.digest and new.digest) and old.from_end == new.from_end
 
 
 def _same_checksum(old: Fingerprint, new: Fingerprint) -> bool:

@@ -39,8 +39,8 @@ declare_messages(
 
 
 def notices_of_change(old: Fingerprint, new: Fingerprint) -> Iterator[Message]:
-    if old.size and new.size is not None and has_shrunk(old.size, new.size):
-        yield Notice.SHRUNK.message(old=old.size, new=new.size)
+    if (size := old.size or old.rounded_size) and new.size is not None and has_shrunk(size, new.size):
+        yield Notice.SHRUNK.message(old=size, new=new.size)
     if is_unrecognisable(old, new):
         yield Notice.CHANGED.message(old=old.title, new=new.title)
 

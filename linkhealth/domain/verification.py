@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from linkhealth.domain.fingerprints import (
     Fingerprint,
     Kind,
+    contradiction,
     difference,
     is_identical,
     is_unrecognisable,
@@ -103,14 +104,12 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
             return Assessment(not differs, differs or message(f"same_{before.kind}"))
     if is_edition:
         return Assessment(False, message("other_edition"))
-    if before and after and None not in (before.size, after.size) and before.size != after.size:
-        return Assessment(False, message("other_size", old=before.size or 0, new=after.size or 0))
+    if before and after and (differs := contradiction(before, after)):
+        return Assessment(False, differs)
     if before and after and is_replaced:
         return replaced(before, after)
     if voucher is Voucher.CURATOR:
         return UNTESTED
-    if before and after and before.checksum and after.checksum not in ("", before.checksum):
-        return Assessment(False, message("bytes_not_compared"))  # an encrypted store's ETag only looks like an MD5
     if before and before.size and may_be_another(old, new, before):
         return Assessment(False, message("same_start"))
     is_name_kept = not repair.is_of_layer and (bool(target.layer) or keeps_name(old, new))

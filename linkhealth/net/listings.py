@@ -108,7 +108,7 @@ async def _read_index(network: Network, folder: str, url: ParsedUrl) -> list[Ent
     is_here = response.is_html and response.parsed_url.path == url.path
     if is_here and (page := await asyncio.to_thread(parse_index, response.text, unquote(url.path))):
         return page.entries
-    raise NoListing(Failure.REFUSED, _store_behind(response))
+    raise NoListing(Failure.REFUSED, store_behind(response))
 
 
 async def _read_store(
@@ -145,7 +145,7 @@ async def _get(network: Network, url: str) -> Response:
     if response.is_server_trouble:
         raise NoListing(Failure.UNAVAILABLE)
     if response.reason:
-        raise NoListing(_failure(response.reason), _store_behind(response))
+        raise NoListing(_failure(response.reason), store_behind(response))
     if not response.is_whole:
         raise NoListing(Failure.TOO_LARGE if len(response.content) >= MOST_BYTES else Failure.UNAVAILABLE)
     return response
@@ -155,7 +155,7 @@ def _failure(reason: Reason) -> Failure:
     return {Reason.NOT_FOUND: Failure.MISSING, Reason.TOO_LARGE: Failure.TOO_LARGE}.get(reason, Failure.REFUSED)
 
 
-def _store_behind(response: Response) -> ListingKind | None:
+def store_behind(response: Response) -> ListingKind | None:
     if "x-ms-request-id" in response.headers:
         return ListingKind.AZURE
     is_s3 = any(map(_STORE_HEADER.match, response.headers)) or response.headers.get("server") == "AmazonS3"

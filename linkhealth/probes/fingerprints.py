@@ -6,6 +6,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from linkhealth.detect import zip_files
 from linkhealth.domain.fingerprints import Fingerprint, digest_of, page_fingerprint
+from linkhealth.net.listings import store_behind
 from linkhealth.net.request import FIRST_BYTES
 from linkhealth.net.response import Response
 
@@ -26,13 +27,12 @@ def fingerprint_of(response: Response) -> Fingerprint | None:
     sample = response.content[-FIRST_BYTES:] if from_end else response.content[:FIRST_BYTES]
     is_sampled = not response.is_bodiless and (is_small or len(sample) == FIRST_BYTES)
     end = zip_files.read_end(sample) if from_end else None
-    etag = response.headers.get("etag", "").strip('"')
     return Fingerprint(
         digest=digest_of(sample) if is_sampled else "",
         size=_size(response),
         from_end=from_end,
         covers_all=is_sampled and (is_small or bool(end and end.has_directory)),
-        checksum=etag if _MD5.fullmatch(etag) else "",
+        checksum=_checksum(response),
         modified=_modified(response),
     )
 
@@ -40,6 +40,12 @@ def fingerprint_of(response: Response) -> Fingerprint | None:
 def has_last_bytes(response: Response) -> bool:
     span = _CONTENT_RANGE.match(response.headers.get("content-range", "")) if response.status_code == 206 else None
     return bool(span and int(span[2]) + 1 == int(span[3]) and int(span[3]) - int(span[1]) == len(response.content))
+
+
+def _checksum(response: Response) -> str:
+    """Only a store's ETag is an MD5, and not that of an upload in parts or of a file under a KMS key."""
+    etag, encryption = response.headers.get("etag", "").strip('"'), response.headers.get("x-amz-server-side-encryption")
+    return etag if _MD5.fullmatch(etag) and store_behind(response) and encryption in (None, "AES256") else ""
 
 
 def _size(response: Response) -> int | None:

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -11,7 +11,9 @@ from sqlalchemy import Boolean, Column, Connection, Integer, Table, Text, bindpa
 
 from linkhealth.detect.listings import Entry
 from linkhealth.domain.enums import Expectation, Health, Outcome, Protocol
+from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.listed import LEAST_LINKS
+from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_or_update, lock_rows, prefer_indexes
 from linkhealth.store.schema import IS_ACTIVE, metadata, targets
 
@@ -27,11 +29,13 @@ listings = Table(
     Column("pages", Integer, nullable=False),  # 0 if it gave no listing
 )
 
+_DATE_MARGIN = timedelta(days=1)  # an index gives local time, and FTP only the day
 _IS_FILE = (
     IS_ACTIVE,
     targets.c.protocol.in_((Protocol.HTTP, Protocol.FTP)),
     targets.c.expectation.in_((Expectation.DOWNLOAD, Expectation.PICTURE)),
     ~targets.c.url.contains("?"),
+    ~targets.c.url.contains("+"),  # S3 reads it as a space and others do not, so a listing cannot say what is served
     ~targets.c.url.endswith("/"),
     func.length(targets.c.url) < 600,  # its folder must fit in an index
 )
@@ -80,15 +84,19 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
     """Store what a listing says of these targets. One that has left it, or has changed in it, is fetched first."""
     prefer_indexes(connection)
     changes = []
-    known = select(*targets.c["id", "listed_stamp", "health"]).where(among(targets.c.id, entries))
-    for target_id, old, health in connection.execute(known).all():
+    known = select(*targets.c["id", "listed_stamp", "health", "last_fetched_at"]).where(among(targets.c.id, entries))
+    for target_id, old, health, fetched_at in connection.execute(known).all():
         entry = entries[target_id]
         if entry and (entry.is_folder or entry.is_archived or entry.size == 0):
             entry = None  # its being listed does not promise that it is served
         if (new := entry and _stamp(entry)) != old:
             values = {"target": target_id, "listed_stamp": new, "listed_checksum": entry and entry.checksum}
             values["listed_size"] = entry.size if entry and entry.size_is_exact else None
-            changes.append((old is not None or health not in (Health.HEALTHY, Health.UNCHECKED), values))
+            # A first entry may already show a change since the file was fetched.
+            is_newer = entry and entry.modified_at and fetched_at and entry.modified_at > fetched_at - _DATE_MARGIN
+            changes.append(
+                (old is not None or bool(is_newer) or health not in (Health.HEALTHY, Health.UNCHECKED), values)
+            )
     lock_rows(connection, targets, [values["target"] for _, values in changes])
     update = targets.update().where(targets.c.id == bindparam("target"))
     for is_news, statement in ((False, update), (True, update.values(due_day=0, fetch_due_day=0))):
@@ -102,6 +110,14 @@ def _stamp(entry: Entry) -> str:
     return "" if is_bare else f"{entry.size} {entry.modified_at} {entry.checksum}"
 
 
+def listed_fingerprint(row: AnyRow) -> Fingerprint | None:
+    """What stands for a file until it is fetched, from a target's three `listed_` columns."""
+    if row.listed_size is not None:
+        return Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
+    size = (row.listed_stamp or "").partition(" ")[0]
+    return Fingerprint(rounded_size=int(size)) if size.isdecimal() else None
+
+
 def latest_fetch_worked(connection: Connection, target_ids: Collection[int], since: datetime) -> bool:
     """Whether the latest fetch of any of these listed files worked for the public, and was made since then."""
     prefer_indexes(connection)
@@ -110,7 +126,7 @@ def latest_fetch_worked(connection: Connection, target_ids: Collection[int], sin
     worked, failed = connection.execute(
         query.where(among(targets.c.id, target_ids), targets.c.listed_stamp.is_not(None))
     ).one()
-    return bool(worked and worked >= max(since, failed or since))
+    return bool(worked and worked >= since and (not failed or worked > failed))
 
 
 def was_read(connection: Connection, host: str, folder: str, day: int) -> bool:

@@ -23,6 +23,7 @@ from linkhealth.store.checks import Check
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many
 from linkhealth.store.fingerprints import decode, encode, fingerprints, original_of, with_version
+from linkhealth.store.listings import listed_fingerprint
 from linkhealth.store.notices import Standing, forget_former_layers, notices_of_targets, replace_notices
 from linkhealth.store.repair_search import forget_search
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
@@ -50,8 +51,8 @@ def store_observations(
         row = rows[target_id]
         if FILE_ONLY_LISTED in verdict.notes:  # what its last fetch found still stands
             # A listing's size is a file's fingerprint, and a fetch of a web page gives another kind.
-            if not row.latest and row.listed_size is not None and extension_of(path_of(target.url)) not in WEB_PAGES:
-                listed = Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
+            is_file = extension_of(path_of(target.url)) not in WEB_PAGES
+            if not row.latest and is_file and (listed := listed_fingerprint(row)):
                 prints += _fingerprint_rows(row, listed, False, now)
             continue
         known = finding_from(row)
@@ -73,6 +74,8 @@ def store_observations(
             reused.append(target_id)
         if new := verdict.fingerprint:  # a lapsed domain may show a parking page for long before it redirects
             in_doubt = bool(finding and not finding.assessment.is_verified) or is_unrecognisable(_original(row), new)
+            if row.listed_checksum and not new.checksum and new.size == row.listed_size:  # Azure's ETag is no checksum
+                new = replace(new, checksum=row.listed_checksum)
             prints += _fingerprint_rows(row, new, in_doubt, now)
     if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
@@ -87,7 +90,8 @@ def store_observations(
 
 
 def _read(connection: Connection, ids: Sequence[int]) -> dict[int, AnyRow]:
-    query = select(*targets.c["id", "health", "repair_kind", "repairs_tried_at", "listed_size", "listed_checksum"])
+    query = select(*targets.c["id", "health", "repair_kind", "repairs_tried_at"])
+    query = query.add_columns(*targets.c["listed_stamp", "listed_size", "listed_checksum"])
     query = query.add_columns(*FINDING_COLUMNS, *fingerprints.c["latest", "before_redirect", "versions"])
     query = query.select_from(targets.outerjoin(fingerprints).outerjoin(repairs)).where(among(targets.c.id, ids))
     return {row.id: row for row in connection.execute(query)}

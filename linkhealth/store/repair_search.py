@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from linkhealth.domain.enums import DOWN, IN_TROUBLE, Health, Outcome, Protocol, Role
-from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.fingerprints import Fingerprint, contradiction
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
 from linkhealth.store.checks import TARGET_COLUMNS, recent_checks, target_from
@@ -179,15 +179,19 @@ def redirects(connection: Connection, host: str) -> list[tuple[str, str]]:
     return [pair for pairs in largest_first for pair in pairs[:5]][:_MOST_EXAMPLES]
 
 
-def corrections(connection: Connection, host: str) -> list[tuple[str, str]]:
-    """The host's URLs that records have lately corrected, each with its replacement."""
+def corrections(connection: Connection, host: str) -> dict[tuple[str, str], bool]:
+    """For each of the host's lately corrected URLs with its replacement, whether the two gave different files."""
     new_link, new = links.alias(), targets.alias()
-    query = select(targets.c.url, new.c.url).select_from(link_successors)
+    gave = [select(fingerprints.c.latest).filter_by(target_id=one.c.id).scalar_subquery() for one in (targets, new)]
+    query = select(targets.c.url, new.c.url, *gave).select_from(link_successors)
     query = query.join(links, links.c.id == link_successors.c.link_id).join(targets, targets.c.id == links.c.target_id)
     query = query.join(new_link, new_link.c.id == link_successors.c.successor_id)
     query = query.join(new, new.c.id == new_link.c.target_id).where(targets.c.host == host, new.c.url != targets.c.url)
     query = query.where(new.c.health.not_in(IN_TROUBLE)).order_by(link_successors.c.corrected_at.desc())
-    return [(old, url) for old, url in connection.execute(query.limit(_MOST_EXAMPLES))]
+    return {
+        (old, url): bool(contradiction(decode(before) or Fingerprint(), decode(after) or Fingerprint()))
+        for old, url, before, after in connection.execute(query.limit(_MOST_EXAMPLES))
+    }
 
 
 def final_urls(connection: Connection, target_ids: Collection[int]) -> list[str]:

@@ -1,6 +1,7 @@
 """A listing stands in for most fetches, and never fails or heals a link."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
@@ -197,3 +198,45 @@ def test_an_index_of_bare_names_shows_a_file_that_leaves_but_stands_in_for_no_fe
         assert portal.column("reason")[:3] == ["not_found"] * 3
         portal.run("crawl", "--simulate-day", 7)
     assert portal.column("reason")[3:10] == ["empty"] * 7
+
+
+def test_a_plus_that_the_server_reads_as_a_space_is_not_vouched_for(web, portal):
+    shelf = Shelf(web, [*FILES, f"{INDEX}roads+rail.csv"], lists=True)
+    shelf.answers[f"{INDEX}roads+rail.csv"] = MISSING
+    portal.load(shelf.urls)
+    shelf.night(portal, 1)
+    assert portal.column("reason")[-1] == "not_found"
+
+
+def test_a_file_that_changed_between_its_fetch_and_the_first_listing_is_fetched_again(web, portal):
+    shelf = Shelf(web, FILES, lists=True)
+    portal.load(shelf.urls)
+    shelf.night(portal, 0, "--all")
+    shelf.dates[FILES[7]] = f"{datetime.now(UTC):%Y-%m-%d %H:%M}"
+    shelf.answers[FILES[7]] = Reply("<title>Error</title><p>The export has failed.")
+    assert len(shelf.night(portal, 1)) < 15
+    assert portal.column("reason")[7] == "wrong_content"
+
+
+def test_files_that_need_our_account_do_not_vouch_for_each_other(web, portal):
+    shelf = Shelf(web, FILES, lists=True)
+    shelf.answers = dict.fromkeys(
+        FILES, lambda seen: static(TABLE) if "authorization" in seen.headers else Reply(status=401)
+    )
+    portal.configure(hosts=[{"pattern": host_of(shelf.origin), "token": "harbour-master-7"}])
+    portal.load(shelf.urls)
+    for day in range(1, 6):
+        shelf.night(portal, day)
+    assert set(portal.column("evidence")) == {"fetched"}
+
+
+def test_a_file_that_shrinks_before_its_first_fetch_is_noticed_by_its_rounded_size(portal, tmp_path):
+    (tmp_path / "root/data/rivers").mkdir(parents=True)
+    files = [tmp_path / "root" / path[1:] for path in FILES]
+    with file_servers.apache(tmp_path / "root") as root:
+        portal.load([root + path[1:] for path in FILES])
+        for day, content in enumerate((TABLE * 500, TABLE)):
+            for file in files:
+                file.write_bytes(content)
+            portal.run("crawl", "--simulate-day", day)
+    assert set(portal.column("notices")) == {"shrunk"}
