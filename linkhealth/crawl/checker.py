@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import random
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from linkhealth.crawl.host_queue import HostQueue, Jobs, each
+from linkhealth.crawl.host_queue import HostQueue, Jobs, by_job, each
 from linkhealth.crawl.listed_files import ListedFiles
 from linkhealth.crawl.lookups import StoredLookups
 from linkhealth.crawl.mass_failure import MassFailureGuard
+from linkhealth.crawl.rechecks import Batch, Rechecks
 from linkhealth.crawl.troubled_hosts import TroubledHost
 from linkhealth.crawl.widening import NOT_BROKEN, Widening
 from linkhealth.crawl.writer import CrawlWriter
@@ -20,7 +22,8 @@ from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import ROOT, HostTrouble
 from linkhealth.domain.masking import mask
 from linkhealth.errors import StoreError
-from linkhealth.net.errors import CheckError, Deferred, HostBusy, LocalNetworkError
+from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, LocalNetworkError
+from linkhealth.net.freshness import fresh_since
 from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, postponable_for
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
@@ -46,11 +49,12 @@ class Checker:
         clock: Clock,
         deadline: float,
         guard: MassFailureGuard,
+        rechecks: Rechecks,
         room: Callable[[str], Awaitable[None]],
     ) -> None:
         self.local_network_error: str | None = None
         self._network, self._writer, self._clock, self._guard = network, writer, clock, guard
-        self._deadline, self._room = deadline, room
+        self._deadline, self._rechecks, self._room = deadline, rechecks, room
         self._jobs = 0  # under way, on all hosts
         self._listeners: dict[str, tuple[Widening, ListedFiles]] = {}  # by host
 
@@ -74,8 +78,20 @@ class Checker:
         if trouble:
             self._writer.set_trouble(host, None)
         await (self._check_due(host, queue) if queue.goes_by_cadence else self._run_all(host, queue, queue.jobs()))
-        if not trouble and (origin := network.stopped_at.get(host)):
+        if not trouble and (origin := network.origins.stopped_at.get(host)):
             self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
+
+    async def recheck(self, batch: Batch, queue: HostQueue) -> None:
+        """Check one of the batch's targets again. If it fares otherwise now, so may the rest. Run it as a task."""
+        host, due, again = batch.kind.host, random.choice(batch.targets), None
+        fresh_since.set(time.monotonic())
+        with self._leaving_due([due]):
+            if not self._is_out_of_time(host):
+                with suppress(HostPaused):
+                    [(_, again)] = [found async for found in check_job(self._network, [self._probe_input(due)])]
+            if not self._rechecks.settle(batch, due, again) and again:
+                self._report_check(due, again)
+                await self._run_all(host, queue, each(by_job([other for other in batch.targets if other is not due])))
 
     def _gets_result(self, host: str, troubled: TroubledHost, due: DueTarget) -> bool:
         return troubled.shares_outcomes if troubled.covers(due) else host not in self._network.paused_hosts
@@ -168,29 +184,32 @@ class Checker:
         self, job: Sequence[DueTarget], postponed: list[list[DueTarget]] | None = None
     ) -> list[ProbeResult]:
         results: dict[int, ProbeResult] = {}
-        today = self._network.settings.calendar.day(self._clock())
-        probe_inputs = [
-            ProbeInput(
-                due.target,
-                due.sampled_at,
-                due.layer_in_error,
-                due.layer_was_found,
-                cadence_days=due.cadence_days,
-                has_turn=due.health == Health.HEALTHY and due.reason is None and due.place[0] <= today,
-                layer_gave_data=due.layer_gave_data,
-                lookups=StoredLookups(self._writer, due),
-            )
-            for due in job
-        ]
         with self._leaving_due(job):
             try:
-                async for index, result in check_job(self._network, probe_inputs):
+                async for index, result in check_job(self._network, [self._probe_input(due) for due in job]):
                     results[index] = result
-                    self._report(job[index], result)
+                    self._report_check(job[index], result)
             except HostBusy:
                 if postponed is not None and len(postponed) < _MOST_POSTPONED:
                     postponed.append([due for index, due in enumerate(job) if index not in results])
         return list(results.values())
+
+    def _probe_input(self, due: DueTarget) -> ProbeInput:
+        today = self._network.settings.calendar.day(self._clock())
+        return ProbeInput(
+            due.target,
+            due.sampled_at,
+            due.layer_in_error,
+            due.layer_was_found,
+            cadence_days=due.cadence_days,
+            has_turn=due.health == Health.HEALTHY and due.reason is None and due.place[0] <= today,
+            layer_gave_data=due.layer_gave_data,
+            lookups=StoredLookups(self._writer, due),
+        )
+
+    def _report_check(self, due: DueTarget, result: ProbeResult) -> None:
+        self._rechecks.note(due, result)
+        self._report(due, result)
 
     def _report(self, due: DueTarget, result: ProbeResult) -> None:
         self._guard.add(Result(due.id, due.target, Check(self._clock(), result.verdict)), result, not due.reason)

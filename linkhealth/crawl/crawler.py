@@ -9,10 +9,12 @@ from contextlib import suppress
 from functools import lru_cache, partial
 
 from linkhealth.crawl.checker import Checker
+from linkhealth.crawl.domains import made_up_neighbours, registered_domain
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.options import CrawlOptions
 from linkhealth.crawl.outages import OutageGuard
+from linkhealth.crawl.rechecks import Batch, Rechecks
 from linkhealth.crawl.repair_search import RepairSearch
 from linkhealth.crawl.repair_verifier import Verifier
 from linkhealth.crawl.scope import CrawlSummary
@@ -44,15 +46,15 @@ class Crawler(Observer):
         self._network = Network(settings, self)
         self._network.resolver.is_trusted = options.network_is_fine
         self._is_own = lru_cache(options.hosts_at_once * 2)(settings.is_own_host)
-        self._outage_guard = OutageGuard(self._keep, self._is_own, options.worked)
+        self._rechecks = Rechecks(self._keep, options.deadline, is_on=not options.network_is_fine)
+        self._outage_guard = OutageGuard(self._rechecks.add, self._is_own, options.worked)
         worked, due = ((), ()) if options.network_is_fine else (options.worked, options.counts)
         self._mass_failures = MassFailureGuard(
             self._network, worked, due, partial(self._canaries, None), self._found, options.deadline
         )
-        self._checker = Checker(
-            self._network, writer, options.selection.clock, options.deadline, self._mass_failures, self._room
-        )
-        verifier = partial(Verifier, self._network, options.selection.clock, self._mass_failures.is_hosts_own)
+        clock, guards = options.selection.clock, (self._mass_failures, self._rechecks)
+        self._checker = Checker(self._network, writer, clock, options.deadline, *guards, self._room)
+        verifier = partial(Verifier, self._network, clock, self._mass_failures.is_hosts_own)
         self._repairs = RepairSearch(self._network, writer, options.selection, verifier)
         self._unsearched: set[str] = set()  # hosts whose search for repairs waits for the guards to pass their results
         self._waiting = deque(options.starting_order())
@@ -87,11 +89,13 @@ class Crawler(Observer):
     async def _work(self, tasks: asyncio.TaskGroup) -> None:
         settling: asyncio.Task[None] | None = None
         total = sum(self._options.counts.values())
-        while (self._waiting or self._held_by_others or self._working or self._unsearched) and not self._must_stop():
+        while self._has_work() and not self._must_stop():
+            room = self._options.hosts_at_once - len(self._working)
+            self._rechecks.start(self._working, room, lambda batch: tasks.create_task(self._recheck(batch)))
             self._start_searches(tasks)
             await self._start_hosts(tasks)
             # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
-            is_idle = not (self._working or self._waiting)
+            is_idle = not (self._working or self._waiting or self._rechecks.under_way)
             deciding = tasks.create_task(self._mass_failures.settle(final=is_idle))
             while not (await asyncio.wait([deciding], timeout=_TICK_SECONDS))[0]:
                 if self._must_stop():  # silent witnesses may take most of a minute
@@ -106,6 +110,9 @@ class Crawler(Observer):
             await settling
         elif settling:
             settling.cancel()
+
+    def _has_work(self) -> bool:
+        return bool(self._waiting or self._held_by_others or self._working or self._unsearched or self._hosts_held())
 
     def _must_stop(self) -> bool:
         if self._options.stop.is_set():
@@ -122,7 +129,7 @@ class Crawler(Observer):
             self._options.budget.has_refused = True
             self._waiting.clear()
             self._held_by_others.clear()
-        room = min(self._hosts_at_once() - len(self._working), len(self._waiting))
+        room = min(self._hosts_at_once() - len({*self._working, *self._rechecks.under_way}), len(self._waiting))
         wanted = [host for _ in range(room) if (host := self._waiting.popleft()) not in self._network.paused_hosts]
         claimed = await self._writer.claim(wanted) if wanted else {}
         self._held_by_others += [host for host in wanted if host not in claimed]
@@ -137,7 +144,7 @@ class Crawler(Observer):
             self._working[host] = tasks.create_task(self._work_on(host, self._search))
 
     def _hosts_held(self) -> set[str]:
-        return {*self._outage_guard.hosts_held, *self._mass_failures.hosts_held}
+        return {*self._outage_guard.hosts_held, *self._mass_failures.hosts_held, *self._rechecks.hosts_held}
 
     def _hosts_at_once(self) -> int:
         """At first a crawl takes only its share of the hosts, so that workers that start later find some free."""
@@ -153,10 +160,15 @@ class Crawler(Observer):
         if stored.get(host, trouble) != trouble:  # another worker has had tonight's turn, and has backed off
             return
         await self._checker.check_host(host, self._queues[host], trouble)
-        if host in self._mass_failures.hosts_held or host in self._outage_guard.hosts_held:
+        if host in self._hosts_held():
             self._unsearched.add(host)
         else:
             await self._search(host)
+
+    async def _recheck(self, batch: Batch) -> None:
+        if queue := self._queues.get(batch.kind.host):
+            await self._checker.recheck(batch, queue)
+            await self._network.hang_up_idle(batch.kind.host)
 
     async def _search(self, host: str) -> None:
         with self._options.budget.counting_requests():
@@ -173,14 +185,16 @@ class Crawler(Observer):
 
     async def _room(self, host: str) -> None:
         """Hold a host's work back while too many results are waiting, to be judged or to be stored."""
-        while (self._mass_failures.must_wait(host) or self._outage_guard.is_full) and not self._network.stopping:
+        while not self._network.stopping and (
+            self._mass_failures.must_wait(host) or self._outage_guard.is_full or self._rechecks.must_wait(host)
+        ):
             await asyncio.sleep(_TICK_SECONDS)
         await self._writer.room()
 
     async def _wind_down(self) -> None:
         if self._network.stopping:
             self._writer.retry_until = time.monotonic() + 2 * GRACE_SECONDS
-        if working := list(self._working.values()):
+        if working := [*self._working.values(), *self._rechecks.under_way.values()]:
             await asyncio.wait(working, timeout=GRACE_SECONDS)
             for task in working:
                 task.cancel()
@@ -207,14 +221,16 @@ class Crawler(Observer):
                 seconds_to_wait = self._network.rate_limiter(host).seconds_to_wait
                 self._writer.release(host, seconds_to_wait, self._mass_failures.problem or self._outage_guard.problem)
                 del self._queues[host]
-            ours, waiting, stored, self._stored = set(self._working), set(self._unsearched), self._stored, []
+            stored, self._stored = self._stored, []
             news = await self._writer.sync(self._options.selection)
         for result in stored:
             if queue := self._queues.get(result.target.host):
                 queue.in_progress.discard(result.target_id)
-        for host in (ours - news.held) & self._working.keys():  # we were out of touch, and another crawl took it
+        lost = in_use - news.held  # we were out of touch, and another crawl took them
+        for host in lost & self._working.keys():
             self._working[host].cancel()
-        self._unsearched -= waiting - news.held
+        self._unsearched -= lost
+        self._rechecks.drop(lost)
         for host in news.requested & self._queues.keys():
             self._queues[host].has_requests = True
         self._crawlers = max(news.crawlers, 1)
@@ -227,7 +243,7 @@ class Crawler(Observer):
         if probe_result.no_response and not self._options.network_is_fine:
             self._outage_guard.hold(probe_result.no_response, result)
         else:
-            self._keep(result)
+            self._rechecks.add(result)
 
     def _keep(self, result: Result) -> None:
         self._writer.add(result)
@@ -259,9 +275,10 @@ class Crawler(Observer):
     async def last_robots(self, address: ParsedUrl) -> str:
         return await self._writer.read(origins.last_robots, address.origin)
 
-    async def known_names(self) -> list[str]:
+    async def control_names(self, failing: str) -> list[str]:
         urls = map(ParsedUrl.parse, await self._writer.read(origins.recent_origins, None))
-        return [url.hostname for url in urls if not (literal_ip(url.hostname) or self._is_own(url.host))]
+        names = [url.hostname for url in urls if not (literal_ip(url.hostname) or self._is_own(url.host))]
+        return names if len({*map(registered_domain, [failing, *names])}) > 1 else made_up_neighbours(failing)
 
     async def may_send(self, host: str) -> bool:
         return await self._writer.leases_are_safe()  # a sync ends the work on any host that was taken over

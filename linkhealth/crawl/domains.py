@@ -1,5 +1,6 @@
 """Which hosts are related. Hosts of one registered domain tend to fail together, so they count as one."""
 
+import secrets
 from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
@@ -11,6 +12,12 @@ from linkhealth.net.ssrf import literal_ip
 def registered_domain(host: str) -> str:
     """An IP address, or a name that is itself a public suffix, stands for itself."""
     return host if literal_ip(host.strip("[]")) else _suffixes().privatesuffix(host) or host
+
+
+def made_up_neighbours(host: str) -> list[str]:
+    """A name beside the host's domain, if it has one. No cache holds it, so only a resolver that works can answer."""
+    suffix = _suffixes().publicsuffix(host)
+    return [f"linkhealth-{secrets.token_hex(8)}.{suffix}."] if suffix and suffix != host else []
 
 
 @cache

@@ -39,7 +39,7 @@ class HostQueue:
         page = await self._writer.read(queue.next_page, self._selection, self._host, None, _LARGEST_PAGE)
         chosen = random.sample(page, await self.budget.take(min(len(page), CONFIRMING_SAMPLE)))
         self._out_of_turn.update(due.id for due in chosen)
-        return _by_job(chosen)
+        return by_job(chosen)
 
     async def folder_samples(self, origin: str) -> Samples:
         return await self._writer.read(queue.folder_samples, self._host, origin)
@@ -69,7 +69,7 @@ class HostQueue:
                     layers.append(due)
                 else:
                     yield [due]
-        for job in _by_job(layers):
+        for job in by_job(layers):
             yield job
 
     async def jobs(self, part: QueuePart | None = None, wanted: Callable[[DueTarget], bool] | None = None) -> Jobs:
@@ -116,10 +116,10 @@ class HostQueue:
         page = await self._writer.read(queue.next_page, requests_in(self._selection), self._host, None, _LARGEST_PAGE)
         wanted = [due for due in page if due.id not in self.in_progress]
         self._out_of_turn.update(due.id for due in wanted)
-        return _by_job(wanted)
+        return by_job(wanted)
 
 
-def _by_job(targets: list[DueTarget]) -> list[list[DueTarget]]:
+def by_job(targets: list[DueTarget]) -> list[list[DueTarget]]:
     jobs: dict[object, list[DueTarget]] = {}
     for due in targets:
         jobs.setdefault(due.job or due.id, []).append(due)

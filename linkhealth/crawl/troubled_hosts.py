@@ -34,7 +34,7 @@ class TroubledHost:
         trouble.unserved = {name: day for name, day in trouble.unserved.items() if name == ROOT or name in samples}
         # A host that asks for a pause allows one request a night, so the longest untried goes first.
         order = sorted([ROOT, *samples], key=lambda folder: trouble.unserved.get(folder, 0))
-        with network.sampling(trouble.origin, reuse_robots=trouble.asks_for_pauses), suppress(Deferred):
+        with network.origins.sampling(trouble.origin, reuse_robots=trouble.asks_for_pauses), suppress(Deferred):
             for folder in order:
                 if network.stopping or host in network.paused_hosts:
                     break

@@ -78,7 +78,7 @@ class Widening:
         if not (members := await self._queue.unchecked(group, healths)):
             return True
         if news is _News.SILENCE:  # the network then fails the origin's links without a request
-            if not await self._network.is_silent(group.prefix):
+            if not await self._network.origins.is_silent(group.prefix):
                 return False
         elif news is _News.LOSS or not is_narrowest:
             self._sample = dict.fromkeys(random.sample(members, min(len(members), FEW)))

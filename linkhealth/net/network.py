@@ -1,10 +1,7 @@
 """Sends single requests, subject to each host's rate limit, its robots.txt, and whether it still responds."""
 
-import asyncio
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar, cast
 
@@ -21,14 +18,13 @@ from linkhealth.net.errors import (
     Deferred,
     HostBusy,
     HostPaused,
-    HostUnreachable,
     LocalNetworkError,
     NoResponse,
     ProxyForbids,
 )
 from linkhealth.net.excerpt import excerpt
 from linkhealth.net.observer import Observer
-from linkhealth.net.origin_state import SERVER_ERRORS_BEFORE_PING, UNANSWERED_BEFORE_PING, OriginState
+from linkhealth.net.origin_state import Origins
 from linkhealth.net.rate_limiter import RateLimiter
 from linkhealth.net.request import FIRST_BYTES, RequestOptions, build_request, options_of, url_of
 from linkhealth.net.request_limit import request_limit
@@ -62,15 +58,14 @@ class Network:
         self.settings = settings
         self.paused_hosts: set[str] = set()  # hosts that asked for a long pause
         self.stopping = False  # once set, requests that have not started never do
-        self.stopped_at: dict[str, str] = {}  # by host, the origin that asked for a long pause or stopped serving
+        self.origins = Origins(self.ping)
         self.proxy_has_served = False
         self._observer = observer or Observer()
-        self.resolver = Resolver(settings.crawl.retry_wait, self._observer.known_names)
+        self.resolver = Resolver(settings.crawl.retry_wait, self._observer.control_names)
         self.guard = SsrfGuard(settings.crawl.allow_networks, trusted, self.resolver)
         self.user_agent = settings.user_agent
         self._transport = GuardedTransport(settings.crawl, self.guard)
         self._rate_limiters: dict[str, RateLimiter] = {}
-        self._origins: dict[str, OriginState] = defaultdict(OriginState)
         self._robots = RobotsCache(self._get_robots, self._keep_crawl_delay, self._observer)
         self._run_state: dict[object, Any] = {}
 
@@ -78,10 +73,8 @@ class Network:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        pings = [origin.pinging for origin in self._origins.values() if origin.pinging]
-        for ping in pings:
-            ping.cancel()
-        await asyncio.gather(*pings, self._robots.aclose(), return_exceptions=True)
+        await self.origins.aclose()
+        await self._robots.aclose()
         await self._transport.aclose()
         self.guard.close()
 
@@ -99,38 +92,14 @@ class Network:
             )
         return self._rate_limiters[host]
 
-    @contextmanager
-    def sampling(self, name: str, *, reuse_robots: bool) -> Iterator[None]:
-        """Send an origin in trouble every request. `reuse_robots` saves a night's only request for a link."""
-        origin = self._origins[name]
-        origin.is_sampled, origin.reuses_robots = True, reuse_robots
-        try:
-            yield
-        finally:
-            origin.is_sampled = origin.reuses_robots = False
-            origin.unanswered = origin.server_errors = 0
-
     def honours_range(self, url: ParsedUrl) -> bool:
         """Whether the origin has answered a Range in this run, so that its errors are not about the Range."""
-        return self._origins[url.origin].honours_range
+        return self.origins[url.origin].honours_range
 
     def is_worth_retrying(self, url: ParsedUrl) -> bool:
-        origin = self._origins[url.origin]
+        origin = self.origins[url.origin]
         is_troubled = origin.is_sampled or origin.had_run_of_errors
         return url.host not in self.paused_hosts and not (is_troubled and origin.server_errors > 2)
-
-    async def is_silent(self, location: str) -> bool:
-        """Whether the origin has answered nothing in this run, not even a ping now. Its links then fail unrequested."""
-        try:
-            origin = self._origins[(url := ParsedUrl.parse(location)).origin]
-            if not origin.has_answered:
-                if origin.pinging and origin.pinging.done():  # that ping may have met an outage of ours
-                    origin.pinging = None
-                origin.unanswered = max(origin.unanswered, UNANSWERED_BEFORE_PING)
-                await self._ping_if_troubled(url, origin)
-        except (CheckError, Deferred) as error:
-            return isinstance(error, HostUnreachable)
-        return False
 
     async def hang_up_idle(self, only: str | None = None) -> None:
         """Close the connections of hosts that we have not used for a while, or of one that we are done with."""
@@ -144,7 +113,7 @@ class Network:
         rules = await self._rules(url)
         if not rules.allows(url, options_of(request).robots_policy):
             raise CheckError(Reason.ROBOTS, message("robots_disallows", origin=url.origin))
-        origin = self._origins[url.origin]
+        origin = self.origins[url.origin]
         if reason := origin.pause_reason:  # one link gets this verdict, or the host would never be reported
             origin.pause_reason = None
             raise CheckError(reason, message("paused_by_host"))
@@ -154,7 +123,7 @@ class Network:
         if limit := request_limit.get():
             await limit.charge()
         while True:
-            await self._ping_if_troubled(url, origin)
+            await self.origins.ping_if_troubled(url)
             self._check_not_paused(url)
             await self._resolve(url)
             async with rate_limiter.turn(alone):
@@ -190,7 +159,7 @@ class Network:
 
     async def _rules(self, url: ParsedUrl) -> Robots:
         self._check_permitted(url)
-        return self._known_robots(url) or await self._robots.read(url, reuse=self._origins[url.origin].reuses_robots)
+        return self._known_robots(url) or await self._robots.read(url, reuse=self.origins[url.origin].reuses_robots)
 
     def _known_robots(self, url: ParsedUrl) -> Robots | None:
         has_none = url.scheme == "ftp" or self.settings.host_rule(url.host).ignore_robots
@@ -204,7 +173,7 @@ class Network:
             self._check_not_paused(url)
             response = await self._get(url, _ROBOTS)
         if response.is_server_trouble and url.host in self.paused_hosts:
-            self._origins[url.origin].pause_reason = response.reason
+            self.origins[url.origin].pause_reason = response.reason
         return response
 
     def _keep_crawl_delay(self, host: str, seconds: float) -> None:
@@ -223,31 +192,12 @@ class Network:
         if url.host in self.paused_hosts:
             raise HostPaused(url.host, "has asked for a long pause")
 
-    async def _ping_if_troubled(self, url: ParsedUrl, origin: OriginState) -> None:
-        """A few bad links must not condemn a host, and a dead host must not be asked for each link."""
-        if not origin.needs_ping:
-            origin.pinging = None
-            return
-        origin.had_run_of_errors |= origin.server_errors >= SERVER_ERRORS_BEFORE_PING
-        pinging = origin.pinging = origin.pinging or asyncio.create_task(self.ping(url))
-        failure = await asyncio.shield(pinging)
-        if failure is None and not origin.keeps_failing:
-            if origin.pinging is pinging:
-                origin.unanswered, origin.pinging = 0, None
-            return
-        if failure is None or origin.has_answered:
-            self.stopped_at[url.host] = url.origin
-            raise HostPaused(url.host, "has stopped serving, and may be in trouble or blocking us")
-        silent = HostUnreachable(failure.reason, message("origin_silent", origin=url.origin))
-        silent.no_response = failure.no_response
-        raise silent
-
     async def _get(self, url: ParsedUrl, options: RequestOptions) -> Response:
         return await self._send(build_request("GET", url, options, self.user_agent), [])
 
     async def _send(self, request: httpx.Request, exchanges: list[Exchange]) -> Response:
         url, timeout = url_of(request), self.settings.crawl.timeout
-        origin, rate_limiter, begun = self._origins[url.origin], self.rate_limiter(url.host), time.monotonic()
+        origin, rate_limiter, begun = self.origins[url.origin], self.rate_limiter(url.host), time.monotonic()
         status, failure, answered = None, "", False
 
         def on_response() -> None:
@@ -301,5 +251,5 @@ class Network:
                 rate_limiter.pause(seconds)
             else:
                 self.paused_hosts.add(response.parsed_url.host)
-                self.stopped_at[response.parsed_url.host] = response.parsed_url.origin
+                self.origins.stopped_at[response.parsed_url.host] = response.parsed_url.origin
                 self._observer.paused(response.parsed_url.host, seconds)

@@ -19,8 +19,8 @@ class Observer:
     async def last_robots(self, url: ParsedUrl) -> str:
         return ""
 
-    async def known_names(self) -> list[str]:
-        """Host names that resolved in earlier runs."""
+    async def control_names(self, failing: str) -> list[str]:
+        """Names with which to test the resolver while this one fails. One with a final dot need not exist."""
         return []
 
     async def may_send(self, host: str) -> bool:

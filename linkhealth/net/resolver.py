@@ -10,6 +10,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, LocalNetworkError
+from linkhealth.net.freshness import fresh_since
 
 IPAddress = IPv4Address | IPv6Address
 _Answer = list[IPAddress] | OSError | UnicodeError
@@ -28,10 +29,10 @@ _RECOVERY = 0.995  # each name that resolves multiplies the gap by this
 
 
 class Resolver:
-    def __init__(self, retry_wait: float = 0, known_names: Callable[[], Awaitable[list[str]]] | None = None) -> None:
-        """`known_names` gives names that resolved in earlier runs, with which to test the resolver."""
+    def __init__(self, retry_wait: float = 0, controls: Callable[[str], Awaitable[list[str]]] | None = None) -> None:
+        """`controls` is the observer's method `control_names`."""
         self.is_trusted = False  # if so, a temporary failure is evidence at once
-        self._retry_wait, self._known_names = retry_wait, known_names
+        self._retry_wait, self._controls = retry_wait, controls
         self._threads = ThreadPoolExecutor(_MOST_LOOKUPS_AT_ONCE, "dns")
         self._cache: dict[str, tuple[float, _Answer]] = {}
         self._lame: set[str] = set()  # names that keep failing temporarily while others resolve
@@ -72,14 +73,14 @@ class Resolver:
                 break
             waiting_since = time.monotonic()
             await asyncio.sleep(self._retry_wait * 2**retry)
-            worked_before = await self._others_resolve()
+            worked_before = await self._others_resolve(hostname)
             if worked_before or not self._control_name:
                 answer = await self._query(hostname)
                 if not _is_temporary(answer):
                     self._note_failure(last_asked)
                     break
                 last_asked = time.monotonic()
-            if worked_before and await self._others_resolve() and self._failed_at < waiting_since:
+            if worked_before and await self._others_resolve(hostname) and self._failed_at < waiting_since:
                 repeats += 1
                 if repeats == _REPEATS_FOR_EVIDENCE:
                     self._lame.add(hostname)
@@ -87,16 +88,18 @@ class Resolver:
                 repeats = 0
         self._remember(hostname, answer)
 
-    async def _others_resolve(self) -> bool:
-        """Whether a name that is known to be good resolves from now on. Callers that ask together share a query."""
+    async def _others_resolve(self, failing: str) -> bool:
+        """Whether the resolver answers for a control name from now on. Callers that ask together share a query."""
         asked_at = time.monotonic()
         async with self._control_lock:
             if max(self._worked_at, self._failed_at) < asked_at:
                 names = [self._control_name] if self._control_name else []
-                if not names and self._known_names:
-                    names = [name for name in await self._known_names() if name not in self._preparing]
+                if not names and self._controls:
+                    names = [name for name in await self._controls(failing) if name not in self._preparing]
                 for name in names[:_CONTROL_NAMES]:
-                    if isinstance(await self._query(name), list):
+                    answer = await self._query(name)
+                    if isinstance(answer, list) or (name.endswith(".") and not _is_temporary(answer)):
+                        self._worked_at = time.monotonic()
                         return True
                 self._note_failure(time.monotonic())
             return self._worked_at >= asked_at
@@ -122,14 +125,14 @@ class Resolver:
         return sorted(dict.fromkeys(answers), key=lambda ip: ip.version)  # IPv6 is more often broken
 
     def _cached(self, hostname: str) -> _Answer | None:
-        expires, answer = self._cache.get(hostname, (0, None))
-        return answer if time.monotonic() < expires else None
+        at, answer = self._cache.get(hostname, (0, None))
+        return answer if max(time.monotonic() - _NAME_LIFETIME_SECONDS, fresh_since.get()) < at else None
 
     def _remember(self, hostname: str, answer: _Answer) -> _Answer:
         self._cache.pop(hostname, None)
         if len(self._cache) >= _MOST_NAMES_KEPT:
             del self._cache[next(iter(self._cache))]
-        self._cache[hostname] = time.monotonic() + _NAME_LIFETIME_SECONDS, answer
+        self._cache[hostname] = time.monotonic(), answer
         return answer
 
 

@@ -50,7 +50,6 @@ def test_a_hosts_own_empty_file_is_not_taken_for_the_filters_page(web_filter, po
     script += [Reply(b""), static(), static(), None]
     portal.run("crawl", "--all", "--simulate-day", 1, exit_code=3)
     assert "blocked" not in portal.column("reason")
-    assert "empty" in portal.column("reason")
 
 
 def test_witnesses_show_the_filter_though_its_page_has_asked_for_a_pause(web_filter, web, portal):

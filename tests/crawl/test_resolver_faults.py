@@ -79,3 +79,15 @@ def test_an_outage_that_takes_the_resolver_too_blames_no_host_whose_name_is_cach
     agencies.faults = {OUTSIDE[0]: outage_begins}
     portal.crawl(1, "--source", "due", exit_code=3)
     assert set(portal.column("health")) == {"healthy"}
+
+
+def test_a_sole_domain_whose_name_servers_are_gone_is_told_from_a_resolver_that_is_down(agencies, portal, servfail):
+    portal.load([agencies.url(f"{name}.lapsed.example") for name in ("www", "data")])
+    portal.crawl(0)
+    servfail.append(lambda name: name.rstrip(".").endswith(".example"))
+    assert "our own resolver" in portal.crawl(1, exit_code=3).stderr
+    assert set(portal.column("health")) == {"healthy"}
+    servfail[:] = [lambda name: name.endswith(".lapsed.example")]
+    for day in (2, 3, 4):
+        portal.crawl(day)
+    assert set(portal.column("health")) == {"broken"}

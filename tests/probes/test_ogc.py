@@ -220,13 +220,13 @@ def test_twenty_layers_are_sampled_a_run_and_an_error_stays_until_a_good_sample(
     url = web.url("/ows", service(WMS, names, samples=samples))
     portal.load([{"url": url, "role": "service", "protocol": "wms", "layer": name} for name in names])
 
-    def sampled_on(day):
+    def sampled_on(day, readings=1):
         web.log.clear()
         portal.crawl(day)
-        assert sum(seen.query.get("request") == "GetCapabilities" for seen in web.log) == 1
+        assert sum(seen.query.get("request") == "GetCapabilities" for seen in web.log) == readings
         return {seen.query["layers"] for seen in web.log if "layers" in seen.query}
 
-    assert sampled_on(1) == set(names[:20])
+    assert sampled_on(1, readings=2) == set(names[:20])  # a new error is checked again
     samples["sheet00"] = exception("InvalidCRS")
     assert "sheet00" in sampled_on(2)
     assert portal.column("reason")[0] == "layer_error"
