@@ -1,10 +1,12 @@
 """A correction to one link of a record, and how an attempt to make it can end."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
 from linkhealth.domain.enums import Protocol, Role
 from linkhealth.domain.messages import Message, declare_messages, message
+from linkhealth.domain.records import Link
 
 
 class ChangeState(StrEnum):
@@ -43,6 +45,14 @@ class Edit:
     def is_exact_undo(self) -> bool:
         return self.is_undo and self.sent is not None and self.sent.is_reversible
 
+    def own_links(self, links: Collection[Link], is_undo: bool) -> list[Link]:
+        """Its links among those at one address, which may serve both WMS and WFS, or both data and its page.
+
+        An inferred role or protocol can change with the URL, so an undo that finds none like its own takes them all.
+        """
+        alike = [link for link in links if (link.role, link.protocol) == (self.role, self.protocol)]
+        return alike or (list(links) if is_undo else [])
+
 
 @dataclass(frozen=True, slots=True)
 class EditResult:
@@ -61,7 +71,7 @@ declare_messages(
     edit_converted="The catalogue keeps this record in another schema, so writing it back would lose some of it.",
     edit_not_kept="The catalogue took the change, but does not show it.",
     edit_unsure="The record's links have changed, so only a person can tell which of them this is about.",
-    edit_irreversible="Only a person can undo this, as the new address may not have come from this change alone.",
+    edit_irreversible="Only a person can undo this, as the record does not show exactly what this change wrote.",
     edit_outside_folder="A symbolic link leads to this file, which is outside the source's folder.",
     edit_no_writer="This kind of source cannot be written to.",
     edit_error="It could not be written: {error}.",

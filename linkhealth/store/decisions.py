@@ -1,21 +1,14 @@
-"""Curators' actions as they bear on each link, and how decisions pass to the links that a harvest brings.
+"""Curators' actions as they bear on each link."""
 
-A link that changes its URL, role, protocol or layer in a harvest is a new link.
-"""
-
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Column, Connection, ForeignKey, Index, Integer, Select, Table, Text, and_, func, or_, select
+from sqlalchemy import Column, Connection, ForeignKey, Index, Integer, Table, Text, and_, func, or_, select
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.enums import Health
-from linkhealth.store.database import AnyRow, chunked
-from linkhealth.store.dialect import Id, UtcDateTime, upsert
-from linkhealth.store.schema import links, metadata, sources, targets, transitions
+from linkhealth.store.dialect import Id, UtcDateTime
+from linkhealth.store.schema import links, metadata, targets, transitions
 
 BRIEF_ABSENCE = timedelta(days=7)  # a link that is back so soon was left out by mistake, as from a list cut short
 
@@ -86,78 +79,9 @@ HAND_CHECKED_UNTIL = (  # a check by hand counts only if the target was unverifi
 )
 
 
-@contextmanager
-def inheriting_decisions(connection: Connection, record_ids: Collection[int]) -> Iterator[None]:
-    """The links that these records gain within the block take over the decisions that bear on them."""
-    decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
-    before = {link.id for link in _links(connection, decisions)}
-    yield
-    inherited = {
-        (decision.action_id, link.id): {
-            "target_id": link.target_id,
-            "new_url": decision.new_url,
-            "new_layer": decision.new_layer if link.layer == decision.layer else link.layer,
-        }
-        for link in _links(connection, decisions)
-        if link.id not in before
-        for decision in decisions[link.record_id].values()
-        if _bears_on(decision, link)
-    }
-    returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
-    for row in interrupted:
-        if row.link_id in returned:
-            inherited[row.action_id, row.link_id] = {"target_id": row.target_id, "new_url": None, "new_layer": None}
-    # A link that returns may have them already, ended when it left.
-    if rows := [{"action_id": action, "link_id": link, **values} for (action, link), values in inherited.items()]:
-        insert = upsert(connection, action_links)
-        connection.execute(insert.on_conflict_do_update(action_links.primary_key, set_={"ended_at": None}), rows)
-
-
-def _lately_ended(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
-    """The removals and retirements that seemed done when their links left, which harvests have missed only briefly."""
-    step = action_links.c
-    query = select(*step["action_id", "link_id", "target_id", "ended_at"], links.c.record_id, sources.c.completed_at)
-    tables = links.join(action_links).join(actions, STANDS).join(sources, sources.c.id == links.c.source_id)
-    has_ended = actions.c.kind.in_((ActionKind.REMOVE, ActionKind.RETIRE)), step.ended_at == links.c.withdrawn_at
-    rows = _of_records(connection, query.select_from(tables).where(*has_ended), record_ids)
-    return [row for row in rows if row.completed_at and row.completed_at - row.ended_at < BRIEF_ABSENCE]
-
-
 def end_retirements(connection: Connection, record_ids: Collection[int], now: datetime) -> None:
     """End the retirements of withdrawn records, so that a record that is published again much later starts afresh."""
     theirs = action_links.c.link_id.in_(select(links.c.id).where(links.c.record_id.in_(record_ids)))
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     ending = (theirs, kind == ActionKind.RETIRE, action_links.c.ended_at.is_(None))
     connection.execute(action_links.update().where(*ending).values(ended_at=now))
-
-
-def _bears_on(decision: AnyRow, link: AnyRow) -> bool:
-    """One URL may serve many layers, and each is a distribution of its own."""
-    is_other_layer = decision.layer and link.layer and decision.layer != link.layer
-    return bool(decision.kind == ActionKind.RETIRE or (decision.url == link.url and not is_other_layer))
-
-
-def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int, dict[object, AnyRow]]:
-    """The standing decisions of each record. A retirement is given once, however many links it covers."""
-    query = select(
-        *action_links.c["action_id", "link_id", "new_url", "new_layer"],
-        *links.c["record_id", "url", "layer", "withdrawn_at"],
-        actions.c.kind,
-    ).select_from(links.join(action_links).join(actions, DECIDES))
-    found: dict[int, dict[object, AnyRow]] = defaultdict(dict)
-    for row in _of_records(connection, query, record_ids):
-        if row.kind == ActionKind.RETIRE:
-            found[row.record_id][row.action_id] = row
-        elif row.withdrawn_at is None:
-            found[row.record_id][row.action_id, row.link_id] = row
-    return found
-
-
-def _links(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
-    query = select(*links.c["id", "record_id", "target_id", "url", "layer"]).where(links.c.withdrawn_at.is_(None))
-    return _of_records(connection, query, record_ids)
-
-
-def _of_records(connection: Connection, query: Select[*tuple[Any, ...]], record_ids: Collection[int]) -> list[AnyRow]:
-    chunks = chunked(list(record_ids))
-    return [row for ids in chunks for row in connection.execute(query.where(links.c.record_id.in_(ids)))]

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, bindparam, select
 
 from linkhealth.domain.records import Record
 from linkhealth.store.database import AnyRow
-from linkhealth.store.decisions import inheriting_decisions
 from linkhealth.store.dialect import among, insert_many, lock_rows, prefer_indexes, reserve_ids
+from linkhealth.store.inheritance import inheriting_decisions
 from linkhealth.store.links import LINK_FIELDS, LinkBatch, link_values, rewriting
 from linkhealth.store.policy import Policy
 from linkhealth.store.read_model import updating

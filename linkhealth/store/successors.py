@@ -24,7 +24,7 @@ link_successors = Table(
     Index("link_successors_by_successor", "successor_id"),
     Index("link_successors_by_time", "corrected_at"),
 )
-_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "place", "locator", "raw_url"])
+_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "protocol", "place", "locator", "raw_url"])
 _SPELLING = func.coalesce(links.c.raw_url, links.c.url)
 IS_NAMED_BY_URL = records.c.key.in_((_SPELLING, "<" + _SPELLING + ">"))  # as in a bare list of URLs
 
@@ -47,21 +47,24 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     gone = connection.execute(_LINKS.where(among(links.c.id, withdrawn_ids))).all()
     siblings = _LINKS.where(among(links.c.record_id, {link.record_id for link in gone}), links.c.withdrawn_at.is_(None))
     current = connection.execute(siblings).all()
-    by_address = {
-        (link.record_id, url, link.layer): link.id for link in current for url in (link.raw_url, link.url) if url
-    }
+    at_address: dict[object, dict[object, int]] = defaultdict(dict)  # by role and protocol, as WMS and WFS may share it
+    for link in current:
+        for url in filter(None, (link.raw_url, link.url)):
+            at_address[link.record_id, url, link.layer][link.role, link.protocol] = link.id
     known = {(link.record_id, link.url, link.layer) for link in gone}
     new = [link for link in current if link.id > last_old_id and (link.record_id, link.url, link.layer) not in known]
     # A line's number changes when a row is added above it, so the only link of its role to come and go counts too.
     paired = _pairs(gone, new, "role") | _pairs(gone, new, "locator")
     renamed = _renamed(connection, decided := _new_addresses(connection, among(links.c.id, withdrawn_ids)))
+    # If a link's address is still there, only its role or protocol has changed, unless its correction was written.
+    replaced = {link.id for link in gone if (link.record_id, link.url, link.layer) not in at_address}
     as_decided, to_restore = {}, set()
     for row in decided:
-        if successor_id := by_address.get((row.record_id, row.new_url, row.new_layer)) or renamed.get(row):
+        there = at_address.get((row.record_id, row.new_url, row.new_layer), {})
+        if successor_id := there.get((row.role, row.protocol)) or max(there.values(), default=renamed.get(row)):
             as_decided[row.link_id] = successor_id
             to_restore |= {row.link_id} if row.undone_at else set()
-    # If a link's address is still there, only its role or protocol has changed.
-    replaced = {link.id for link in gone if (link.record_id, link.url, link.layer) not in by_address}
+            replaced |= {row.link_id} if row.is_written else set()
     found = {link_id: successor_id for link_id, successor_id in (paired | as_decided).items() if link_id in replaced}
     # A link that has come back, as after an undo, is succeeded no longer.
     outdated = among(link_successors.c.link_id, [*withdrawn_ids, *found.values(), *(link.id for link in current)])
@@ -95,9 +98,11 @@ def _new_addresses(connection: Connection, which_links: ColumnElement[bool]) -> 
     """The addresses that stand decided for these links or were written in their place, oldest first."""
     tables = links.join(records).join(action_links).join(actions)
     tables = tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False))
-    query = select(*action_links.c["link_id", "new_url", "new_layer"], *links.c["record_id", "source_id"])
-    query = query.add_columns(actions.c.undone_at, IS_NAMED_BY_URL.label("is_named_by_url")).select_from(tables)
-    is_undone_write = and_(actions.c.undone_at.is_not(None), may_be_made(catalogue_writes))
+    is_written = may_be_made(catalogue_writes)
+    query = select(*action_links.c["link_id", "new_url", "new_layer"], actions.c.undone_at).select_from(tables)
+    query = query.add_columns(*links.c["record_id", "source_id", "role", "protocol"])
+    query = query.add_columns(IS_NAMED_BY_URL.label("is_named_by_url"), is_written.label("is_written"))
+    is_undone_write = and_(actions.c.undone_at.is_not(None), is_written)
     query = query.where(which_links, action_links.c.new_url.is_not(None), or_(DECIDES, is_undone_write))
     prefer_indexes(connection)
     return connection.execute(query.order_by(actions.c.id)).all()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from linkhealth.services import actions
-from tests.support.correcting import change_list, keep, relocate
+from tests.support.correcting import change_list, crashed_apply, keep, relocate
 from tests.support.pycsw import iso_record
 
 OWS, NEW = "http://maps.example/ows", "http://new.example"
@@ -98,3 +98,49 @@ def test_an_undo_in_the_second_file_of_a_record_is_listed_for_a_person(portal):
     portal.run("apply")
     portal.run("apply", "--undo", 1)
     assert [change.state for change in change_list(portal)] == ["manual"]
+
+
+def test_a_change_passes_over_a_file_of_its_record_that_has_only_the_other_service(portal):
+    files = {f"{kind}.xml": iso_record("a", links=[(OWS, f"OGC:{kind}", "my:roads")]) for kind in ("WFS", "WMS")}
+    folder = keep(portal, files)
+    move(portal, 1, f"{NEW}/ows")
+    portal.run("apply")
+    assert sorted(NEW in file.read_text() for file in folder.iterdir()) == [False, True]
+
+
+@pytest.mark.parametrize("first", [[], ["apply"]])
+def test_a_new_location_does_not_pass_to_another_service_that_comes_to_the_old_address(portal, first):
+    file = keep(portal, {"a.csv": services(OWS, None)}) / "a.csv"
+    move(portal, 1, f"{NEW}/wms")
+    for command in first:
+        portal.run(command)
+    file.write_text(file.read_text() + f"a,{OWS},wfs,roads\n")
+    portal.run("ingest")
+    portal.run("apply")
+    assert file.read_text() == services(f"{NEW}/wms", OWS)
+
+
+@pytest.mark.parametrize("wfs", [OWS, f"{NEW}/ows"])
+def test_an_undo_gives_way_to_a_later_decision_on_its_own_service(each_portal, wfs):
+    portal = each_portal
+    file = keep(portal, {"a.csv": services(OWS, OWS)}) / "a.csv"
+    move(portal, 1, f"{NEW}/ows")
+    if wfs != OWS:
+        move(portal, 2, wfs)
+    portal.run("apply")
+    portal.run("ingest")
+    move(portal, 3, f"{NEW}/wms")
+    portal.run("apply", "--undo", 1)
+    assert file.read_text() == services(f"{NEW}/wms", wfs)
+
+
+def test_a_link_that_a_crashed_run_gave_a_decided_address_keeps_it(portal):
+    def record(data, page):
+        return f"record,url,role\na,{data},download\na,{page},documentation\n"
+
+    file = keep(portal, {"a.csv": record(f"{NEW}/a", f"{NEW}/b")}) / "a.csv"
+    relocate(portal, {f"{NEW}/a": f"{NEW}/b", f"{NEW}/b": f"{NEW}/c"})
+    crashed_apply(portal)
+    portal.run("ingest")
+    portal.run("apply")
+    assert file.read_text() == record(f"{NEW}/b", f"{NEW}/c")

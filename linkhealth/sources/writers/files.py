@@ -11,7 +11,7 @@ from pathlib import Path
 
 from linkhealth.domain.changes import Edit, conflict, failed, manual
 from linkhealth.errors import InputError
-from linkhealth.records.classify import record_key, typed_record
+from linkhealth.records.classify import record_key, role_rules, typed_record
 from linkhealth.records.parsing import read_whole
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import read_records
@@ -37,14 +37,16 @@ class FileWriter(Writer):
 
     def other_documents(self, edits: Collection[Edit]) -> dict[Edit, list[str]]:
         """A harvest joins the records that share a key, and keeps the name of only the first one's file."""
-        keys, files = {edit.record for edit in edits}, defaultdict(set)
+        keys, links = {edit.record for edit in edits}, defaultdict(list)
         if not keys or not self._location.is_dir():
             return {}
+        roles = role_rules(self.source.roles)
         for raw in read_documents(harvest_files(self._location, FileFilter(self.source.include, self.source.ignore))):
             if isinstance(raw, RawRecord) and (key := record_key(raw)) in keys:
-                for link in typed_record(raw, self.source.strip_params).links:
-                    files[key, link.url, link.layer].add(raw.file)
-        found = {edit: sorted(files[edit.record, edit.url, edit.layer]) for edit in edits}
+                for link in typed_record(raw, self.source.strip_params, roles).links:
+                    links[key, link.url, link.layer].append(link)
+        own = {edit: edit.own_links(links[edit.record, edit.url, edit.layer], edit.is_undo) for edit in edits}
+        found = {edit: sorted({link.file or "" for link in own[edit]}) for edit in edits}
         return {edit: names for edit, names in found.items() if names not in ([], [edit.file])}
 
     def load(self, name: str) -> bytes:

@@ -91,7 +91,7 @@ class EditedDocument:
             if edit.is_undo:
                 start, end = end, start
             old, new = self._links.get((key, edit.url, edit.layer), []), self._links.get(self._new_address(edit), [])
-            old = _own_links(edit, old, edit.is_undo)
+            old = edit.own_links(old, edit.is_undo)
             # Until a write is sent, the only sign that someone else has made it is where the new address stands.
             is_in_place = edit.locator in {link.locator for link in new} - {link.locator for link in old}
             if new and (now == end or not old):
@@ -110,7 +110,7 @@ class EditedDocument:
         """Whether an undo would find just the links that the edit has changed, and rename no name that it has left."""
         old = before.get((self._name(edit.record), edit.url, edit.layer), {})
         new = self._positions.get(self._new_address(edit), {})
-        changed, found = _own_links(edit, old.values(), False), _own_links(edit, new.values(), True)
+        changed, found = edit.own_links(old.values(), is_undo=False), edit.own_links(new.values(), is_undo=True)
         if edit.layer and edit.new_layer not in (None, edit.layer) and edit.new_layer in (a.name for a in changed):
             return False
         return [at for at in old if old[at] in changed] == [at for at in new if new[at] in found]
@@ -240,15 +240,6 @@ class EditedDocument:
 
     def _url_in(self, key: str) -> str:
         return without_parameters(normalize("NFC", key).strip("<>"), self._strip_params)
-
-
-def _own_links(edit: Edit, links: Collection[Link], is_undo: bool) -> list[Link]:
-    """The edit's links among those at one address, which may serve both WMS and WFS, or both data and its page.
-
-    An inferred role or protocol can change with the URL, so an undo that finds none like its own takes them all.
-    """
-    alike = [link for link in links if (link.role, link.protocol) == (edit.role, edit.protocol)]
-    return alike or (list(links) if is_undo else [])
 
 
 def _unmarked(link: RawLink) -> RawLink:

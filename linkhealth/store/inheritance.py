@@ -1,0 +1,94 @@
+"""How decisions pass to the links that a harvest brings.
+
+A link that changes its URL, role, protocol or layer in a harvest is a new link.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Connection, Select, select
+
+from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.enums import Protocol
+from linkhealth.store.database import AnyRow, chunked
+from linkhealth.store.decisions import BRIEF_ABSENCE, DECIDES, STANDS, action_links, actions
+from linkhealth.store.dialect import upsert
+from linkhealth.store.schema import links, sources
+from linkhealth.store.writes import catalogue_writes, is_write_of, may_be_made
+
+
+@contextmanager
+def inheriting_decisions(connection: Connection, record_ids: Collection[int]) -> Iterator[None]:
+    """The links that these records gain within the block take over the decisions that bear on them."""
+    decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
+    before = {link.id for link in _links(connection, decisions)}
+    yield
+    inherited = {
+        (decision.action_id, link.id): {
+            "target_id": link.target_id,
+            "new_url": decision.new_url,
+            "new_layer": decision.new_layer if link.layer == decision.layer else link.layer,
+        }
+        for link in _links(connection, decisions)
+        if link.id not in before
+        for decision in decisions[link.record_id].values()
+        if _bears_on(decision, link)
+    }
+    returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
+    for row in interrupted:
+        if row.link_id in returned:
+            inherited[row.action_id, row.link_id] = {"target_id": row.target_id, "new_url": None, "new_layer": None}
+    # A link that returns may have them already, ended when it left.
+    if rows := [{"action_id": action, "link_id": link, **values} for (action, link), values in inherited.items()]:
+        insert = upsert(connection, action_links)
+        connection.execute(insert.on_conflict_do_update(action_links.primary_key, set_={"ended_at": None}), rows)
+
+
+def _lately_ended(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
+    """The removals and retirements that seemed done when their links left, which harvests have missed only briefly."""
+    step = action_links.c
+    query = select(*step["action_id", "link_id", "target_id", "ended_at"], links.c.record_id, sources.c.completed_at)
+    tables = links.join(action_links).join(actions, STANDS).join(sources, sources.c.id == links.c.source_id)
+    has_ended = actions.c.kind.in_((ActionKind.REMOVE, ActionKind.RETIRE)), step.ended_at == links.c.withdrawn_at
+    rows = _of_records(connection, query.select_from(tables).where(*has_ended), record_ids)
+    return [row for row in rows if row.completed_at and row.completed_at - row.ended_at < BRIEF_ABSENCE]
+
+
+def _bears_on(decision: AnyRow, link: AnyRow) -> bool:
+    """One URL may serve many layers, and both WMS and WFS. Each is a distribution of its own."""
+    is_other_layer = decision.layer and link.layer and decision.layer != link.layer
+    is_other_service = len({decision.protocol, link.protocol} - {Protocol.HTTP}) > 1
+    is_alike = decision.url == link.url and not is_other_layer and not is_other_service
+    return bool(decision.kind == ActionKind.RETIRE or is_alike)
+
+
+def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int, dict[object, AnyRow]]:
+    """The standing decisions of each record. A retirement is given once, however many links it covers."""
+    tables = links.join(action_links).join(actions, DECIDES)
+    query = select(
+        *action_links.c["action_id", "link_id", "new_url", "new_layer"],
+        *links.c["record_id", "url", "protocol", "layer", "withdrawn_at"],
+        actions.c.kind,
+        may_be_made(catalogue_writes).label("is_written"),
+    ).select_from(tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False)))
+    rows = _of_records(connection, query, record_ids)
+    rewritten = {row.link_id for row in rows if row.is_written}  # what now has such a link's address is another link
+    found: dict[int, dict[object, AnyRow]] = defaultdict(dict)
+    for row in rows:
+        if row.kind == ActionKind.RETIRE:
+            found[row.record_id][row.action_id] = row
+        elif row.withdrawn_at is None and row.link_id not in rewritten:
+            found[row.record_id][row.action_id, row.link_id] = row
+    return found
+
+
+def _links(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
+    query = select(*links.c["id", "record_id", "target_id", "url", "protocol", "layer"])
+    return _of_records(connection, query.where(links.c.withdrawn_at.is_(None)), record_ids)
+
+
+def _of_records(connection: Connection, query: Select[*tuple[Any, ...]], record_ids: Collection[int]) -> list[AnyRow]:
+    chunks = chunked(list(record_ids))
+    return [row for ids in chunks for row in connection.execute(query.where(links.c.record_id.in_(ids)))]
