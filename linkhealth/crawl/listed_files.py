@@ -173,7 +173,10 @@ class ListedFiles:
             return PlaceState(self._today, error.store)
         if place.deep and listing.lister.kind is ListingKind.INDEX:
             return PlaceState(self._today)
-        await self._note_entries(names, listing.entries)
+        entries = listing.entries
+        if listing.lister.kind is ListingKind.S3:  # S3 reads a plus in a URL as a space, and its look-alikes may not
+            entries = {name: entry for name, entry in entries.items() if "+" not in name}
+        await self._note_entries(names, entries)
         return PlaceState(self._today, *listing.lister, listing.pages)
 
     async def _note_entries(self, names: Mapping[int, str], entries: Mapping[str, Entry]) -> None:

@@ -35,7 +35,6 @@ _IS_FILE = (
     targets.c.protocol.in_((Protocol.HTTP, Protocol.FTP)),
     targets.c.expectation.in_((Expectation.DOWNLOAD, Expectation.PICTURE)),
     ~targets.c.url.contains("?"),
-    ~targets.c.url.contains("+"),  # S3 reads it as a space and others do not, so a listing cannot say what is served
     ~targets.c.url.endswith("/"),
     func.length(targets.c.url) < 600,  # its folder must fit in an index
 )
@@ -94,9 +93,8 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
             values["listed_size"] = entry.size if entry and entry.size_is_exact else None
             # A first entry may already show a change since the file was fetched.
             is_newer = entry and entry.modified_at and fetched_at and entry.modified_at > fetched_at - _DATE_MARGIN
-            changes.append(
-                (old is not None or bool(is_newer) or health not in (Health.HEALTHY, Health.UNCHECKED), values)
-            )
+            is_news = old is not None or bool(is_newer) or health not in (Health.HEALTHY, Health.UNCHECKED)
+            changes.append((is_news, values))
     lock_rows(connection, targets, [values["target"] for _, values in changes])
     update = targets.update().where(targets.c.id == bindparam("target"))
     for is_news, statement in ((False, update), (True, update.values(due_day=0, fetch_due_day=0))):
@@ -105,7 +103,7 @@ def note_entries(connection: Connection, entries: Mapping[int, Entry | None]) ->
 
 
 def _stamp(entry: Entry) -> str:
-    """Empty for a bare name, which shows that the file is there, but not that it is unchanged."""
+    """It starts with the size. Empty for a bare name, which shows that the file is there, but not unchanged."""
     is_bare = entry.size is None and not entry.modified_at
     return "" if is_bare else f"{entry.size} {entry.modified_at} {entry.checksum}"
 

@@ -7,6 +7,7 @@ import pytest
 
 from linkhealth.domain.urls import host_of
 from tests.support import file_servers
+from tests.support.moving import bucket_of, served
 from tests.support.shelf import TABLE, Shelf, folder
 from tests.support.web import MISSING, RESET, Reply, static
 
@@ -200,11 +201,13 @@ def test_an_index_of_bare_names_shows_a_file_that_leaves_but_stands_in_for_no_fe
     assert portal.column("reason")[3:10] == ["empty"] * 7
 
 
-def test_a_plus_that_the_server_reads_as_a_space_is_not_vouched_for(web, portal):
-    shelf = Shelf(web, [*FILES, f"{INDEX}roads+rail.csv"], lists=True)
-    shelf.answers[f"{INDEX}roads+rail.csv"] = MISSING
-    portal.load(shelf.urls)
-    shelf.night(portal, 1)
+def test_a_plus_that_s3_reads_as_a_space_is_not_vouched_for(web, portal):
+    names = [*(f"{n}.csv" for n in range(20)), "roads+rail.csv"]
+    routes = served("/old/", dict.fromkeys(names[:-1], TABLE)) | {"/": bucket_of(dict.fromkeys(names, TABLE))}
+    origin = web.host(routes, Reply(status=404, headers={"x-amz-request-id": "1"}))
+    portal.load([f"{origin}/old/{name}" for name in names])
+    portal.run("crawl")
+    assert portal.column("evidence").count("listed") == 19
     assert portal.column("reason")[-1] == "not_found"
 
 
