@@ -56,7 +56,7 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     # A line's number changes when a row is added above it, so the only link of its role to come and go counts too.
     paired = _pairs(gone, new, "role") | _pairs(gone, new, "locator")
     renamed = _renamed(connection, decided := _new_addresses(connection, among(links.c.id, withdrawn_ids)))
-    # If a link's address is still there, only its role or protocol has changed, unless its correction was written.
+    # If a link's address is still there, only its role or protocol has changed, unless its correction has been made.
     replaced = {link.id for link in gone if (link.record_id, link.url, link.layer) not in at_address}
     as_decided, to_restore = {}, set()
     for row in decided:
@@ -64,7 +64,7 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
         if successor_id := there.get((row.role, row.protocol)) or max(there.values(), default=renamed.get(row)):
             as_decided[row.link_id] = successor_id
             to_restore |= {row.link_id} if row.undone_at else set()
-            replaced |= {row.link_id} if row.is_written else set()
+            replaced |= {row.link_id} if row.is_written or (row.role, row.protocol) in there else set()
     found = {link_id: successor_id for link_id, successor_id in (paired | as_decided).items() if link_id in replaced}
     # A link that has come back, as after an undo, is succeeded no longer.
     outdated = among(link_successors.c.link_id, [*withdrawn_ids, *found.values(), *(link.id for link in current)])

@@ -144,3 +144,14 @@ def test_a_link_that_a_crashed_run_gave_a_decided_address_keeps_it(portal):
     portal.run("ingest")
     portal.run("apply")
     assert file.read_text() == record(f"{NEW}/b", f"{NEW}/c")
+
+
+def test_a_decision_that_a_person_carried_out_does_not_revive_when_a_later_step_takes_it_back(portal):
+    file = keep(portal, {"a.csv": services(OWS, OWS)}) / "a.csv"
+    move(portal, 1, f"{NEW}/wms")
+    file.write_text(services(f"{NEW}/wms", OWS))
+    portal.run("ingest")
+    move(portal, 3, OWS)
+    for command in "apply", "ingest", "apply":
+        portal.run(command)
+    assert file.read_text() == services(OWS, OWS)
