@@ -1,81 +1,67 @@
 """In any order of decisions, runs, undos, edits by hand, crashes and harvests, `apply` writes only what is asked."""
 
-import shutil
+import json
 from contextlib import suppress
-from pathlib import Path
-from tempfile import mkdtemp
+from itertools import count
+from random import Random
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+import pytest
 
 from linkhealth.errors import UsageError
 from linkhealth.services.apply import apply
 from linkhealth.services.ingest import ingest
 from linkhealth.store.conflicts import ConflictError
 from tests.support.correcting import crashed_apply, decide, keep, undo
-from tests.support.portal import Portal
 
-A, B, C, D = URLS = [f"http://old.example/{name}.zip" for name in "abcd"]
-urls, numbers = st.sampled_from(URLS), st.integers(0, 3)
-# Each event may be followed by these, so that short examples reach far.
-sequels = st.lists(st.sampled_from(["run", "harvest", "crash", "fail"]), max_size=2)
+A, B, C = URLS = [f"http://old.example/{name}.zip" for name in "abc"]  # few, so that links often meet at one address
 
 
-def table(links, padding=0):
-    return "record,url\n" + f"other,{A}.md5\n" * padding + "".join(f"a,{url}\n" for url in links)
+def dataset(ids, links):
+    roles = "file", "file", "documentation"
+    rows = [{"id": f"r{n}", "url": url, "resource_type": roles[n % 3]} for n, url in zip(ids, links, strict=True)]
+    return json.dumps({"id": "a", "resources": rows})
 
 
-class Catalogue(RuleBasedStateMachine):
-    """One record of a CSV file. Unlike linkhealth, the model knows which steps have written to each of its rows."""
+class Catalogue:
+    """One CKAN dataset in a file. Unlike linkhealth, the model knows which steps have written to each resource."""
 
-    def __init__(self, template):
-        super().__init__()
-        self.portal = Portal(Path(shutil.copytree(template, mkdtemp(dir=template.parent), dirs_exist_ok=True)))
-        self.portal.configure(sources=[{"name": "files", "location": "records", "write": True}])
-        self.file = self.portal.folder / "records" / "a.csv"
-        self.links, self.writers = [A, B], [(), ()]  # by row
-        self.left = {}  # the writers that have last put an address in a row
-        self.found = set()  # each step, with the row and the address that it has written over
+    def __init__(self, portal):
+        self.portal = portal
+        self.file = keep(portal, {"a.json": dataset([0, 1], [A, B])}) / "a.json"
+        self.ids, self.links, self.writers = [0, 1], [A, B], [(), ()]  # by row
+        self.new_ids = count(2)
+        self.left = {}  # the writers that have last put an address in a resource
+        self.found = set()  # each step, with the resource and the address that it has written over
         self.steps, self.undone, self.spent = {}, set(), set()
 
-    @initialize(row=numbers, new=urls, then=sequels)
-    def begin(self, row, new, then):
-        self.decide(row, new, then)
-
-    @rule(row=numbers, new=urls, then=sequels)
-    def decide(self, row, new, then):
+    def decide(self, row, new):
         old = self.links[row % len(self.links)]
         with suppress(UsageError, ConflictError, ValueError):  # a refusal is always safe
             self.steps[decide(self.portal, old, "relocate", new_url=new).id] = old, new
-        self.follow(then)
 
-    @rule(back=numbers, then=sequels)
-    def undo(self, back, then):
+    def undo(self, back):
         if standing := sorted(self.steps.keys() - self.undone, reverse=True):
             undo(self.portal, step := standing[back % len(standing)])
             self.undone.add(step)
-        self.follow(then)
 
-    @rule(row=numbers, how=st.sampled_from(["change", "insert", "delete"]), url=urls, padding=numbers, then=sequels)
-    def edit_by_hand(self, row, how, url, padding, then):
-        before = set(enumerate(self.links))
+    def edit_by_hand(self, row, how, url):
         row %= len(self.links)
-        if how != "insert" and (how == "change" or len(self.links) > 1):
-            del self.links[row], self.writers[row]
-        if how != "delete":
+        if how == "insert":
+            self.ids.insert(row, next(self.new_ids))
             self.links.insert(row, url)
             self.writers.insert(row, ())
-        for place in set(enumerate(self.links)) - before:  # nobody can tell an address's return from a restore
-            self.writers[place[0]] = self.left.get(place, self.writers[place[0]])
+        elif how == "delete" and len(self.links) > 1:
+            del self.ids[row], self.links[row], self.writers[row]
+        elif how == "change" and self.links[row] != url:
+            place = self.ids[row], url  # nobody can tell an address's return to the same resource from a restore
+            self.links[row], self.writers[row] = url, self.left.get(place, ())
             self.spent -= {step for step, where in self.found if where == place}
-        self.file.write_text(table(self.links, padding))
-        self.follow(then)
+        self.file.write_text(dataset(self.ids, self.links))
 
     def follow(self, events):
         for event in events:
             if event == "fail":
-                (obstacle := self.file.with_name(".a.csv.linkhealth")).mkdir()
+                (obstacle := self.file.with_name(".a.json.linkhealth")).mkdir()
             if event == "crash":
                 crashed_apply(self.portal)
             else:
@@ -86,14 +72,14 @@ class Catalogue(RuleBasedStateMachine):
             self.account_for_changes()
 
     def account_for_changes(self):
-        found = [line[2:] for line in self.file.read_text().splitlines() if line.startswith("a,")]
+        found = [resource["url"] for resource in json.loads(self.file.read_text())["resources"]]
         written = set()
         for row, (url, new) in enumerate(zip(self.links, found, strict=True)):
             if url != new:
-                self.writers[row] = self.left[row, new] = self.explain(self.writers[row], url, new)
+                self.writers[row] = self.left[self.ids[row], new] = self.explain(self.writers[row], url, new)
                 for step in set(self.writers[row][-1:]) - self.spent - self.undone:
                     written.add(step)
-                    self.found.add((step, (row, self.steps[step][0])))
+                    self.found.add((step, (self.ids[row], self.steps[step][0])))
         self.links, self.spent = found, self.spent | written
 
     def explain(self, writers, url, new):
@@ -106,11 +92,17 @@ class Catalogue(RuleBasedStateMachine):
             url, writers = self.steps[writers[-1]][0], writers[:-1]
         return writers
 
-    def teardown(self):
-        self.follow(["run", "harvest", "run"])
 
-
-def test_a_link_changes_only_as_a_standing_decision_or_its_undo_asks(portal):
-    keep(portal, {"a.csv": table([A, B])})
-    template = shutil.copytree(portal.folder, portal.folder / "examples" / "template", ignore=lambda *_: ["examples"])
-    run_state_machine_as_test(lambda: Catalogue(template), settings=settings(max_examples=15, stateful_step_count=8))
+@pytest.mark.parametrize("seed", range(25))
+def test_a_link_changes_only_as_a_standing_decision_or_its_undo_asks(portal, seed):
+    catalogue, random = Catalogue(portal), Random(seed)
+    for event in ["decide", *random.choices(["decide", "undo", "change", "insert", "delete"], [5, 3, 2, 2, 1], k=11)]:
+        row, url = random.randrange(4), random.choice(URLS)
+        if event == "decide":
+            catalogue.decide(row, url)
+        elif event == "undo":
+            catalogue.undo(back=row)
+        else:
+            catalogue.edit_by_hand(row, event, url)
+        catalogue.follow(random.choices(["run", "harvest", "crash", "fail"], [6, 8, 4, 1], k=random.randrange(4)))
+    catalogue.follow(["run", "harvest", "run"])
