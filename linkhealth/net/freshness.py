@@ -2,5 +2,5 @@
 
 from contextvars import ContextVar
 
-# A task that sets this time.monotonic() uses no look-up of a name, and no ping, from before then.
+# A task that sets this time.monotonic() uses no look-up, ping or refusal of robots.txt from before then.
 fresh_since: ContextVar[float] = ContextVar("fresh_since", default=0)

@@ -1,10 +1,14 @@
 """Reads each origin's robots.txt once a run, and falls back on an earlier run's when it cannot be read."""
 
 import asyncio
+import math
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
+from linkhealth.domain.reasons import Reason
 from linkhealth.net.errors import CheckError, Deferred, LocalNetworkError
+from linkhealth.net.freshness import fresh_since
 from linkhealth.net.observer import Observer
 from linkhealth.net.response import Response
 from linkhealth.net.robots import Robots
@@ -26,6 +30,7 @@ class RobotsCache:
         self._rules: dict[str, Robots] = {}  # by origin
         self._readings: dict[str, asyncio.Task[Robots | LocalNetworkError]] = {}
         self._local_errors: Counter[str] = Counter()  # by origin
+        self._refused_at: dict[str, float] = {}  # by origin, when a page came that may be our own web filter's
 
     async def aclose(self) -> None:
         for reading in self._readings.values():
@@ -34,6 +39,9 @@ class RobotsCache:
 
     def known(self, url: ParsedUrl) -> Robots | None:
         """The origin's rules, if this run has read them."""
+        if url.origin in self._rules and self._refused_at.get(url.origin, math.inf) < fresh_since.get():
+            del self._rules[url.origin], self._refused_at[url.origin]
+            self._readings.pop(url.origin, None)
         return self._rules.get(url.origin)
 
     async def read(self, url: ParsedUrl, *, reuse: bool) -> Robots:
@@ -63,7 +71,7 @@ class RobotsCache:
 
     async def _fetch(self, url: ParsedUrl) -> str | None:
         """The text of robots.txt, or None if it cannot be read. By RFC 9309, a 4xx means that there are no rules."""
-        response = await self._get(url)
+        origin, response = url.origin, await self._get(url)
         for _ in range(_MOST_REDIRECTS):
             if not (300 <= response.status_code < 400 and "location" in response.headers):
                 break
@@ -77,6 +85,8 @@ class RobotsCache:
         if response.is_server_trouble:
             return None
         is_rules = response.reason is None and not (response.is_html and "<html" in response.text.lower())
+        if (response.reason or response.is_html) and response.reason is not Reason.NOT_FOUND and not fresh_since.get():
+            self._refused_at[origin] = time.monotonic()
         text = response.content.decode("utf-8-sig", "replace").replace("\0", "") if is_rules else ""
         if url.path == "/robots.txt" and not (url.origin in self._readings or self.known(url)):
             self._keep_fetched(url, text)  # a redirect has led to this other origin's own rules

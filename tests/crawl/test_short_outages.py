@@ -88,8 +88,8 @@ def test_a_broken_link_stays_broken(agencies, portal, blip, fault, role):
     assert portal.column("health").count("broken") == 1
 
 
-@pytest.mark.parametrize(("fault", "most"), [(RESET, 12), (FORBIDDEN, 83)], ids=["silence", "refusal"])
-def test_a_host_that_really_fails_is_marked_that_night_for_one_more_request(agencies, web, portal, blip, fault, most):
+@pytest.mark.parametrize(("fault", "most"), [(RESET, 12), (FORBIDDEN, 84)], ids=["silence", "refusal"])
+def test_a_host_that_really_fails_is_marked_that_night_for_one_more_check(agencies, web, portal, blip, fault, most):
     portal.load(files(agencies, 40), "due")
     portal.crawl(0)
     agencies.faults, requests = {OUTSIDE[0]: fault}, []
@@ -99,7 +99,7 @@ def test_a_host_that_really_fails_is_marked_that_night_for_one_more_request(agen
         assert portal.column("health").count("healthy") == 5
         requests.append(len([seen for seen in web.log if OUTSIDE[0] in seen.headers["host"]]))
     assert max(requests) <= most
-    assert fault is RESET or requests[0] - requests[1] in (1, 2)  # a refusal is asked with and without a Range
+    assert fault is RESET or requests[0] - requests[1] == 3  # robots.txt, and one link with and without a Range
 
 
 def test_an_outage_that_meets_the_second_check_does_not_count_either(web, portal):
@@ -107,6 +107,18 @@ def test_an_outage_that_meets_the_second_check_does_not_count_either(web, portal
     portal.load([web.url("/a.zip", lambda seen: script.pop(0) if script else Reply(b""))])
     portal.crawl(0)
     assert (script, portal.column("reason")) == ([], ["empty"])
+
+
+@pytest.mark.parametrize("fault", [FORBIDDEN, NOTICE], ids=["refusal", "notice"])
+def test_a_robots_txt_that_the_outage_hid_is_obeyed_afterwards(agencies, web, portal, blip, fault):
+    rules = Reply("User-agent: *\nDisallow: /", type="text/plain")
+    portal.crawl(0)
+    portal.load(files(agencies, 3), "due")
+    blip(fault, afterwards=lambda seen: asked_for.append(seen.path) or rules)
+    asked_for = []
+    portal.crawl(1, "--source", "due")
+    assert asked_for == ["/robots.txt"]
+    assert portal.column("reason").count("robots") == 3
 
 
 def test_a_host_that_does_not_fit_its_night_has_its_failures_stored(web, portal):
