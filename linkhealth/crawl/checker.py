@@ -23,7 +23,7 @@ from linkhealth.domain.host_trouble import ROOT, HostTrouble
 from linkhealth.domain.masking import mask
 from linkhealth.errors import StoreError
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, LocalNetworkError
-from linkhealth.net.freshness import fresh_since
+from linkhealth.net.freshness import start_afresh
 from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, postponable_for
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
@@ -84,7 +84,7 @@ class Checker:
     async def recheck(self, batch: Batch, queue: HostQueue) -> None:
         """Check one of the batch's targets again. If it fares otherwise now, so may the rest. Run it as a task."""
         host, due, again = batch.kind.host, random.choice(batch.targets), None
-        fresh_since.set(time.monotonic())
+        start_afresh()
         with self._leaving_due([due]):
             if not self._is_out_of_time(host):
                 with suppress(HostPaused):

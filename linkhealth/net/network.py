@@ -23,6 +23,7 @@ from linkhealth.net.errors import (
     ProxyForbids,
 )
 from linkhealth.net.excerpt import excerpt
+from linkhealth.net.freshness import fresh_caches
 from linkhealth.net.observer import Observer
 from linkhealth.net.origin_state import Origins
 from linkhealth.net.rate_limiter import RateLimiter
@@ -80,9 +81,10 @@ class Network:
 
     def per_run(self, factory: Callable[["Network"], T]) -> T:
         """This run's one object from `factory`. Probes are stateless, and keep their caches here."""
-        if factory not in self._run_state:
-            self._run_state[factory] = factory(self)
-        return cast(T, self._run_state[factory])
+        caches = fresh_caches.get(self._run_state)
+        if factory not in caches:
+            caches[factory] = factory(self)
+        return cast(T, caches[factory])
 
     def rate_limiter(self, host: str) -> RateLimiter:
         if host not in self._rate_limiters:

@@ -138,3 +138,14 @@ def test_answers_that_we_cannot_read_from_most_hosts_are_our_fault(agencies, por
     agencies.faults = {OUTSIDE[0]: GIBBERISH}
     portal.crawl(2)
     assert portal.column("reason") == ["bad_response"] + [None] * 5
+
+
+def test_a_filters_answer_for_a_made_up_address_does_not_restore_a_soft_404(web, portal):
+    catch_all, filtered = Reply("<html><title>Town hall</title><h1>Welcome</h1><p>News of the town and its people."), []
+    origin = web.host(otherwise=lambda seen: filtered.pop() if filtered and "linkhealth" in seen.path else catch_all)
+    portal.load([{"url": f"{origin}/reports/2019", "role": "documentation"}])
+    portal.crawl(0)
+    assert portal.column("reason") == ["soft_404"]
+    filtered.append(NOTICE)
+    portal.crawl(1)
+    assert (filtered, portal.column("reason")) == ([], ["soft_404"])
