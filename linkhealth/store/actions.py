@@ -143,7 +143,7 @@ def settle_proposal(connection: Connection, proposal_id: int, accept: bool, who:
     lock_actions(connection)
     this = and_(proposals.c.id == proposal_id, proposals.c.settled_at.is_(None))
     if (row := connection.execute(select(proposals).where(this)).first()) is None:
-        raise UsageError(gettext("That proposal is settled already, or does not exist."))
+        raise UsageError(gettext("That proposal is settled already, or its custodian has replaced it."))
     if not accept:
         connection.execute(_settling(who, now).where(this))
         return None

@@ -60,9 +60,12 @@ def propose_url(connection: Connection, link_id: int, url: str, who: str, now: d
         raise UsageError(gettext("That link is no longer in the catalogue."))
     if normal_form(url.strip()) == normal_form(old_url):
         raise UsageError(gettext("That is the address that the link has already. If it works again, ask for a check."))
-    earlier = (proposals.c.link_id == link_id, proposals.c.proposed_by == who, proposals.c.settled_at.is_(None))
-    if not connection.execute(proposals.update().where(*earlier).values(values)).rowcount:
-        connection.execute(proposals.insert().values(link_id=link_id, proposed_by=who, **values))
+    # It has a new id, so that a curator who saw the earlier address cannot accept this one unseen.
+    added = proposals.insert().values(link_id=link_id, proposed_by=who, **values).returning(proposals.c.id)
+    earlier = proposals.c.id < connection.execute(added).scalar_one(), proposals.c.settled_at.is_(None)
+    connection.execute(
+        proposals.delete().where(proposals.c.link_id == link_id, proposals.c.proposed_by == who, *earlier)
+    )
 
 
 def open_proposals(connection: Connection, limit: int, *, link_id: int | None = None, after: int = 0) -> list[Proposal]:

@@ -223,3 +223,14 @@ def test_in_a_browser_the_result_of_a_check_appears_by_itself(office, web):
         page.goto(origin + link)
         page.get_by_role("button", name="Check it now").click()
         page.get_by_text("It works again").wait_for()
+
+
+def test_a_curator_cannot_accept_an_address_that_was_proposed_after_they_looked(each_office):
+    propose = action(signed_link(told(each_office)[0], "/custodian"), "propose")
+    with visiting(each_office.portal, 3, headers=BEARER) as client:
+        client.post(propose, data={"link": 1, "url": "https://new.example/a.zip"})
+        (seen,) = client.get("/api/proposals").json()["items"]
+        client.post(propose, data={"link": 1, "url": "https://other.example/a.zip"})
+        assert client.post(f"/api/proposals/{seen['id']}/accept").status_code == 400
+        (waiting,) = client.get("/api/proposals").json()["items"]
+        assert waiting["url"] == "https://other.example/a.zip"
