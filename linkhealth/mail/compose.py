@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
@@ -26,10 +26,8 @@ from linkhealth.report.rendering import as_html, as_text, title
 from linkhealth.settings import Settings
 from linkhealth.settings.custodians import languages_for
 from linkhealth.settings.mail import Mail
-from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.outbox import signing_key
-from linkhealth.store.proposals import latest_proposals
 
 MOST_IN_WEBHOOK = 1000  # the limit on events of each topic
 _LONGEST_DETAIL = 2000
@@ -72,8 +70,7 @@ class Composer:
 
     def _to_custodian(self, connection: Connection, digest: Digest) -> MailMessage:
         broken, room = digest.new + digest.reminded, self._mail.links_in_body
-        proposals = latest_proposals(connection, digest.address)[digest.address]
-        viewer = replace(self._viewer(connection, broken), proposals=proposals)
+        viewer = Viewer(connection, self._zone, broken, digest.address)
         new = viewer.listing(digest.new, room)
         reminded = viewer.listing(digest.reminded, max(room - len(digest.new), 1 + room // 3))
         recovered = [viewer.link(link) for link in digest.recovered[:room]]
@@ -109,7 +106,7 @@ class Composer:
         return MailMessage(digest.address, *parts, attachment, unsubscribe_url)
 
     def to_curators(self, connection: Connection, address: str, events: Sequence[Event]) -> MailMessage:
-        viewer, room = self._viewer(connection, _links(events)), 1 + (self._mail.links_in_body - 1) // 3
+        viewer, room = Viewer(connection, self._zone, _links(events)), 1 + (self._mail.links_in_body - 1) // 3
         parts = []
         for topic, some in _by_topic(events):
             listing = viewer.listing(_links(some), room)
@@ -138,16 +135,13 @@ class Composer:
         """The webhook's payload. Chat services obey markup in its `text`, so that field quotes no record."""
         topics = _by_topic(events)
         shown = [event for _, some in topics for event in some[:MOST_IN_WEBHOOK]]
-        viewer = self._viewer(connection, _links(shown))
+        viewer = Viewer(connection, self._zone, _links(shown))
         lines = [f"{self._templates.word('topics', topic, topic)}: {localised(len(some))}" for topic, some in topics]
         return {
             "text": "\n".join([*lines, self._public_url or ""]).strip(),
             "counts": {topic: len(some) for topic, some in topics},
             "events": [self._fields(viewer, event) for event in shown],
         }
-
-    def _viewer(self, connection: Connection, links: Iterable[LinkView]) -> Viewer:
-        return Viewer(self._zone, last_faults(connection, (link.target_id for link in links)))
 
     def _fields(self, viewer: Viewer, event: Event) -> dict[str, object]:
         if event.link is None:

@@ -1,7 +1,7 @@
 """The rule of a custodian's digest: what goes in it, and when it goes. It does no I/O."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -32,8 +32,8 @@ class RecipientState:
     proposals: Mapping[int, OwnProposal]  # keyed by link id
     messages: Sequence[IncidentMessage]
     message_links: Mapping[int, LinkView]  # by id, in any role
-    changes: Sequence[CustodianChange] = ()
-    corrected: Mapping[int, Collection[int]] = field(default_factory=dict)  # by link id, the targets it replaced
+    changes: Sequence[CustodianChange]
+    corrected: Mapping[int, Collection[int]]  # by link id, the targets it replaced
 
     def open_notice(self, link: LinkView) -> Notification | None:
         """What the custodian was told of the link's current failure. None if the link has worked since."""
@@ -47,6 +47,9 @@ class RecipientState:
     def links_of(self, message: IncidentMessage) -> list[LinkView]:
         """Those of a message's links that still do not work."""
         return [link for key in message.link_ids if (link := self.message_links.get(key)) and link.health in IN_TROUBLE]
+
+    def broke_before_last_mail(self, link: LinkView) -> bool:
+        return bool(link.health_since and self.last_sent_at and link.health_since <= self.last_sent_at)
 
     def is_handed_over(self, link: LinkView) -> bool:
         return (notice := self.open_notice(link)) is not None and notice.reminders >= MOST_REMINDERS
@@ -103,25 +106,31 @@ class DigestRule:
     remind_after_days: int
 
     def digest(self, state: RecipientState, now: datetime, limited_to: Collection[str] | None = None) -> Digest | None:
-        """The digest that is due now. A newly broken link makes one due, and brings reminders and recoveries."""
+        """The digest that is due now. A curator's own message goes at once, and all else once a day."""
 
-        def may_tell(news: str, link: LinkView) -> bool:
-            return limited_to is None or _item(news, link) in limited_to
+        def may_tell(item: str) -> bool:
+            return limited_to is None or item in limited_to
 
-        for message in state.messages:  # a curator's own message goes at once, and alone
-            if links := [link for link in state.links_of(message) if may_tell("new", link)]:
-                first = {
-                    link.target_id: Notification(link.last_ok_at, now, 0)
-                    for link in links
-                    if not state.open_notice(link)
-                }
+        for message in state.messages:
+            if links := [link for link in state.links_of(message) if may_tell(_item("new", link))]:
+                untold = (link for link in links if not state.open_notice(link))
+                first = {link.target_id: Notification(link.last_ok_at, now, 0) for link in untold}
                 return Digest(state.address, links, notices={**first}, message=message)
         if not self.days_have_passed(1, state.last_sent_at, now):
             return None
-        untold = [change for change in state.changes if change.is_news]
-        if changes := [change for change in untold if limited_to is None or _change_item(change) in limited_to]:
-            return Digest(state.address, changes=[change for change in changes if change.is_retracted] or changes)
-        digest, nothing_to_mend = Digest(state.address), all(change.is_retracted for change in state.changes)
+        changes = [change for change in state.changes if change.is_news and may_tell(_change_item(change))]
+        if retractions := [change for change in changes if change.is_retracted]:
+            return Digest(state.address, changes=retractions)
+        of_links = self._of_links(state, now, may_tell)
+        # Changes go first, unless a broken link has waited already. So daily changes and failures take turns.
+        if changes and not (of_links and any(map(state.broke_before_last_mail, of_links.new))):
+            return Digest(state.address, changes=changes)
+        return of_links
+
+    def _of_links(self, state: RecipientState, now: datetime, may_tell: Callable[[str], bool]) -> Digest | None:
+        """A newly broken link makes a digest due, and brings reminders and recoveries."""
+        digest = Digest(state.address)
+        nothing_to_mend = all(change.is_retracted or change.link.health == Health.HEALTHY for change in state.changes)
         still_linked = {link.target_id for link in state.links}
         for link in state.links:
             notice = state.open_notice(link)
@@ -132,7 +141,7 @@ class DigestRule:
                 continue
             own_and_corrected = {link.target_id} | (set(state.corrected.get(link.id, ())) - still_linked)
             if link.health == Health.HEALTHY and (mended := [key for key in own_and_corrected if key in state.told]):
-                if may_tell("recovered", link):
+                if may_tell(_item("recovered", link)):
                     digest.recovered.append(link)
                     digest.notices |= dict.fromkeys(mended)
             elif (
@@ -140,7 +149,7 @@ class DigestRule:
                 and _failed_lately(link, now)
                 and self._is_to_be_told(notice, now)
                 and not state.awaits_curators(link)
-                and may_tell("reminded" if notice else "new", link)
+                and may_tell(_item("reminded" if notice else "new", link))
             ):
                 (digest.reminded if notice else digest.new).append(link)
                 digest.notices[link.target_id] = Notification(

@@ -2,10 +2,12 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date, tzinfo
 from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.masking import has_secret
@@ -13,9 +15,10 @@ from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.text import printable, translated
 from linkhealth.domain.urls import is_web_or_ftp
-from linkhealth.domain.verdicts import Verdict
+from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
-from linkhealth.store.proposals import OwnProposal
+from linkhealth.store.proposals import OwnProposal, latest_proposals
+from linkhealth.store.repairs import rejected_repairs
 
 _LONGEST_LINE = 300
 _LONGEST_URL = 4000
@@ -66,14 +69,19 @@ def one_line(text: str, longest: int = _LONGEST_LINE) -> str:
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-@dataclass(frozen=True, slots=True)
 class Viewer:
-    zone: tzinfo
-    faults: Mapping[int, Verdict]  # keyed by target id
-    proposals: Mapping[int, OwnProposal] = field(default_factory=dict)  # the reader's own, keyed by link id
+    """Shows these links to a custodian or, with no address, to the curators."""
+
+    def __init__(self, connection: Connection, zone: tzinfo, links: Sequence[LinkView], address: str = "") -> None:
+        self._zone = zone
+        self._faults = last_faults(connection, (link.target_id for link in links))
+        self._proposals = latest_proposals(connection, address)[address] if address else {}
+        self._rejected = rejected_repairs(connection, [link.id for link in links if link.repair])
 
     def link(self, link: LinkView) -> ShownLink:
-        fault, proposal = self.faults.get(link.target_id), self.proposals.get(link.id)
+        if link.repair and link.id in self._rejected:
+            link = replace(link, repair=None, repair_url=None, repair_layer=None)
+        fault, proposal = self._faults.get(link.target_id), self._proposals.get(link.id)
         new_url, new_layer = link.repair_url or link.url, link.repair_layer
         curl = fault.evidence.curl if fault else ""
         if not curl and is_web_or_ftp(link.url):
@@ -88,7 +96,7 @@ class Viewer:
             layer=link.layer and one_line(link.layer),
             role=link.role,
             health=link.health,
-            last_ok=link.last_ok_at.astimezone(self.zone).date() if link.last_ok_at else None,
+            last_ok=link.last_ok_at.astimezone(self._zone).date() if link.last_ok_at else None,
             reason=link.reason,
             detail=one_line(translated(fault.detail)) if fault else "",
             reproduce=one_line(curl, 2 * _LONGEST_URL),

@@ -15,11 +15,10 @@ from linkhealth.store import notifications
 from linkhealth.store.check_requests import Requested, request_checks
 from linkhealth.store.custodian_changes import custodian_changes
 from linkhealth.store.custodians import CustodianDirectory
-from linkhealth.store.history import last_faults
 from linkhealth.store.link_view import LinkView
 from linkhealth.store.mail_links import links_told_to
 from linkhealth.store.outbox import last_language, replace_signing_key, signing_key
-from linkhealth.store.proposals import latest_proposals, propose_url
+from linkhealth.store.proposals import propose_url
 
 PAGE_SIZE = 50
 
@@ -47,8 +46,7 @@ def own_page(context: Context, address: str, after: int) -> OwnPage:
     links.sort(key=lambda link: WORST_FIRST.index(link.health))
     some = links[after : after + PAGE_SIZE]
     with context.database.read() as connection:
-        faults = last_faults(connection, (link.target_id for link in some))
-        viewer = Viewer(zone, faults, latest_proposals(connection, address)[address])
+        viewer = Viewer(connection, zone, some, address)
     count = Counter(link.health for link in links)
     return OwnPage(
         len(links),

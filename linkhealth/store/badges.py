@@ -18,6 +18,7 @@ from linkhealth.settings.custodians import responsible_for
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among
 from linkhealth.store.link_view import links_by_id, select_links
+from linkhealth.store.repairs import rejected_repairs
 from linkhealth.store.schema import IS_CURRENT, links, records, sources
 from linkhealth.store.url_index import digests_with_any_fragment, url_digest
 
@@ -98,5 +99,5 @@ class BadgeFinder:
         allowed = [row.id for row in rows if (source := self._settings.source(row.source)) and source.public_repairs]
         for link in links_by_id(self._connection, self._now, allowed[:1]) if allowed else ():
             if (url := link.repair_url) and url != link.url and is_web_or_ftp(url) and not has_secret(url):
-                return url
+                return None if rejected_repairs(self._connection, [link.id]) else url
         return None

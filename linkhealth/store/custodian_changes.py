@@ -1,21 +1,22 @@
 """The changes that only a custodian can make, as the record is harvested from elsewhere or the file was uploaded."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, ForeignKey, Table, Text, and_, or_, select, true
+from sqlalchemy import Column, ColumnElement, Connection, ForeignKey, Table, Text, and_, or_, select, true, tuple_
 
 from linkhealth.domain.actions import DECISIONS, ActionKind
 from linkhealth.domain.changes import FOR_CUSTODIANS, ChangeState
 from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import from_json
-from linkhealth.store.database import AnyRow
+from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.decisions import LATEST_DECISION, STANDS, action_links, actions
 from linkhealth.store.dialect import Id, among, upsert
 from linkhealth.store.link_view import LinkView, links_by_id
+from linkhealth.store.repairs import DECISIONS_WITH_REPAIRS, is_verified
 from linkhealth.store.schema import IS_CURRENT, links, metadata, targets
 from linkhealth.store.writes import catalogue_writes, is_write_of
 
@@ -52,22 +53,23 @@ def custodian_changes(
     chosen = true() if link_ids is None else among(action_links.c.link_id, link_ids)
     standing, requests = _standing(connection, chosen), _requests(connection, chosen)
     wanted = _still_wanted(connection, chosen)
-    doubted = {
-        row.link_id for rows in requests.values() for row in rows if not wanted.get((row.link_id, _destination(row)))
+    unwanted = {  # a retraction names each address once
+        (address, link_id, _destination(row)): row
+        for (address, link_id), rows in requests.items()
+        for row in rows
+        if (link_id, _destination(row)) not in wanted
     }
-    views = {link.id: link for link in links_by_id(connection, now, sorted({*standing, *doubted}))}
+    ids = sorted({*standing, *(row.link_id for row in unwanted.values())})
+    views = {link.id: link for link in links_by_id(connection, now, ids)}
     changes: defaultdict[str, list[CustodianChange]] = defaultdict(list)
     for link in views.values():
         if (row := standing.get(link.id)) and (address := custodian_of(link)):
             asked = requests.pop((address, link.id), [])  # the change takes their place, so they need no retraction
-            is_known = [(_destination(each), bool(each.is_certain)) for each in asked] == [(_destination(row), True)]
+            is_known = len(asked) == 1 and asked[0].is_certain and _destination(asked[0]) == _destination(row)
             changes[address].append(_change(link, row, is_retracted=False, is_news=not is_known))
-    for (address, link_id), asked in requests.items():
-        for destination, row in {_destination(each): each for each in asked}.items():
-            if (view := views.get(link_id)) and not wanted.get((link_id, destination)):
-                is_verified = (view.repair_url, view.repair_layer) == destination
-                if not (is_verified and (link_id, destination) in wanted):
-                    changes[address].append(_change(view, row, is_retracted=True, is_news=True))
+    for (address, link_id, _), row in unwanted.items():
+        if (address, link_id) in requests and link_id in views:
+            changes[address].append(_change(views[link_id], row, is_retracted=True, is_news=True))
     return changes
 
 
@@ -94,26 +96,21 @@ def _requests(connection: Connection, chosen: ColumnElement[bool]) -> dict[tuple
     return found
 
 
-def _still_wanted(connection: Connection, chosen: ColumnElement[bool]) -> dict[tuple[int, object], bool]:
-    """By link and destination, the decisions that are not undone or replaced. False if a repair may have lapsed."""
+def _still_wanted(connection: Connection, chosen: ColumnElement[bool]) -> set[tuple[int, object]]:
+    """The links and destinations of the decisions that are not undone or replaced, and have not lapsed."""
     decided = action_links.c
     is_in_force = or_(_IS_LATEST, decided.ended_at == links.c.withdrawn_at)  # or was, until its link left
     # A repair stops standing at its link's first failure, which may pass. So its retraction waits for more.
     is_over = or_(decided.ended_at.is_not(None), targets.c.health == Health.BROKEN)
     may_have_lapsed = and_(IS_CURRENT, actions.c.kind == ActionKind.REPAIR, is_over)
-    query = _DECISION.add_columns(is_in_force.label("is_in_force"), may_have_lapsed.label("may_have_lapsed"))
-    query = query.select_from(
-        action_links.join(actions, STANDS).join(links).join(targets, targets.c.id == links.c.target_id)
-    )
-    query = query.where(
-        chosen, actions.c.kind.in_(DECISIONS), decided.link_id.in_(select(custodian_requests.c.link_id))
-    )
-    wanted: dict[tuple[int, object], bool] = {}
-    settled = set()
+    flags = is_in_force.label("is_in_force"), may_have_lapsed.label("may_have_lapsed")
+    query = DECISIONS_WITH_REPAIRS.add_columns(*flags).where(chosen, STANDS, actions.c.kind.in_(DECISIONS))
+    query = query.where(decided.link_id.in_(select(custodian_requests.c.link_id)))
+    wanted: set[tuple[int, object]] = set()
+    settled = set()  # the links whose earlier decisions are replaced
     for row in connection.execute(query.order_by(decided.action_id.desc())):
-        if row.link_id not in settled:
-            key = row.link_id, _destination(row)
-            wanted[key] = bool(wanted.get(key) or row.is_in_force or not row.may_have_lapsed)
+        if row.link_id not in settled and (row.is_in_force or not row.may_have_lapsed or is_verified(row)):
+            wanted.add((row.link_id, _destination(row)))
         if row.is_in_force:
             settled.add(row.link_id)
     return wanted
@@ -133,6 +130,16 @@ def add_requests(connection: Connection, address: str, changes: Sequence[Custodi
     same = {"address": address, "unconfirmed_in": message_id}
     if rows := [{"link_id": each.link.id, "action_id": each.action_id, **same} for each in changes]:
         connection.execute(upsert(connection, custodian_requests).on_conflict_do_nothing(), rows)
+
+
+def pass_on_requests(connection: Connection, heirs: Mapping[tuple[int, int], int]) -> None:
+    """A link in a new role is a new link, but no news to its custodian. `heirs` is keyed by action and old link."""
+    request = custodian_requests.c
+    for keys in chunked(list(heirs)):
+        theirs = custodian_requests.delete().where(tuple_(request.action_id, request.link_id).in_(keys))
+        removed = connection.execute(theirs.returning(custodian_requests))
+        if rows := [row._asdict() | {"link_id": heirs[row.action_id, row.link_id]} for row in removed]:
+            connection.execute(upsert(connection, custodian_requests).on_conflict_do_nothing(), rows)
 
 
 def forget_unconfirmed(connection: Connection, address: str, message_id: str) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Select, select
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.enums import Protocol
+from linkhealth.store.custodian_changes import pass_on_requests
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.decisions import BRIEF_ABSENCE, DECIDES, STANDS, action_links, actions
 from linkhealth.store.dialect import upsert
@@ -25,17 +26,22 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
     decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
     before = {link.id for link in _links(connection, decisions)}
     yield
+    heirs = [
+        (decision, link)
+        for link in _links(connection, decisions)
+        if link.id not in before
+        for decision in decisions[link.record_id].values()
+        if _bears_on(decision, link)
+    ]
     inherited = {
         (decision.action_id, link.id): {
             "target_id": link.target_id,
             "new_url": decision.new_url,
             "new_layer": decision.new_layer if link.layer == decision.layer else link.layer,
         }
-        for link in _links(connection, decisions)
-        if link.id not in before
-        for decision in decisions[link.record_id].values()
-        if _bears_on(decision, link)
+        for decision, link in heirs
     }
+    pass_on_requests(connection, {(decision.action_id, decision.link_id): link.id for decision, link in heirs})
     returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
     for row in interrupted:
         if row.link_id in returned:

@@ -45,6 +45,11 @@ repairs = Table(
     Index("repairs_by_rewrite", "verified", "rewrite_key", "target_id"),
 )
 FINDING_COLUMNS = repairs.c["verified", "kind", "old", "new", "rewrite_old", "rewrite_new", "evidence", "worked_at"]
+DECISIONS_WITH_REPAIRS = select(  # the rows that `is_verified` takes
+    *action_links.c["action_id", "link_id", "new_url", "new_layer"],
+    *links.c["url", "layer"],
+    *targets.c["repair_kind", "repair_old", "repair_new"],
+).select_from(action_links.join(actions).join(links).join(targets, targets.c.id == links.c.target_id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +88,7 @@ def end_lapsed_acceptances(connection: Connection, target_ids: Collection[int], 
     lock_rows(connection, targets, target_ids)
     is_accepted = DECIDES, actions.c.kind == ActionKind.REPAIR, IS_CURRENT, ~IS_APPLIED
     accepted = _decisions(connection, among(links.c.target_id, target_ids), *is_accepted)
-    lapsed = [{"action": row.action_id, "link": row.link_id} for row in accepted if not _is_verified(row)]
+    lapsed = [{"action": row.action_id, "link": row.link_id} for row in accepted if not is_verified(row)]
     if lapsed:
         this = action_links.c.action_id == bindparam("action"), action_links.c.link_id == bindparam("link")
         connection.execute(action_links.update().where(*this).values(ended_at=now), lapsed)
@@ -94,24 +99,26 @@ def undecided_repairs(connection: Connection, source: str) -> list[int]:
     """The ids of a source's links that have no decision, and a verified repair that nobody has undone."""
     found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
     ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
-    return sorted(ids - awaiting_harvest(connection, ids) - undone_repairs(connection, among(links.c.id, ids)))
+    return sorted(ids - awaiting_harvest(connection, ids) - rejected_repairs(connection, ids))
+
+
+def rejected_repairs(connection: Connection, link_ids: Collection[int]) -> set[int]:
+    """Those of the links whose verified repair is undone and not accepted again. Only the desk still offers it."""
+    return undone_repairs(connection, among(links.c.id, link_ids), links.c.decision.is_distinct_from(ActionKind.REPAIR))
 
 
 def undone_repairs(connection: Connection, *conditions: ColumnElement[bool]) -> set[int]:
     """The ids of those links whose verified repair someone has accepted and then undone."""
     undone = _decisions(connection, *conditions, actions.c.undone_at.is_not(None))
-    return {row.link_id for row in undone if _is_verified(row)}
+    return {row.link_id for row in undone if is_verified(row)}
 
 
 def _decisions(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[AnyRow]:
-    query = select(*action_links.c["action_id", "link_id", "new_url", "new_layer"], *links.c["url", "layer"])
-    query = query.add_columns(*targets.c["repair_kind", "repair_old", "repair_new"])
-    query = query.select_from(action_links.join(actions).join(links).join(targets, targets.c.id == links.c.target_id))
     prefer_indexes(connection)
-    return connection.execute(query.where(*conditions)).all()
+    return connection.execute(DECISIONS_WITH_REPAIRS.where(*conditions)).all()
 
 
-def _is_verified(decision: AnyRow) -> bool:
+def is_verified(decision: AnyRow) -> bool:
     """Whether a decision's new address is its link's verified repair."""
     repair = repair_from(decision)
     new = repair and (repair.url(decision.url), repair.layer(decision.layer))
