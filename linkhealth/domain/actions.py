@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from linkhealth.domain.masking import MASK
 from linkhealth.domain.urls import host_of, is_web_or_ftp
 from linkhealth.errors import UsageError
 from linkhealth.locale import gettext
@@ -45,6 +46,10 @@ def validate_url(text: str) -> str:
         raise UsageError(gettext("The address is longer than %(limit)s characters.", limit=LONGEST_URL))
     if not is_web_or_ftp(url) or not host_of(url) or not url.isprintable():
         raise UsageError(gettext("Give one whole address, starting with https://, http:// or ftp://."))
+    if MASK in url:  # it was copied from a page or from mail, and would be shown just as the right address is
+        raise UsageError(
+            gettext("*** stands for a password or key that is hidden here. Put the real one in its place.")
+        )
     return url
 
 

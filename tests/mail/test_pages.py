@@ -234,3 +234,14 @@ def test_a_curator_cannot_accept_an_address_that_was_proposed_after_they_looked(
         assert client.post(f"/api/proposals/{seen['id']}/accept").status_code == 400
         (waiting,) = client.get("/api/proposals").json()["items"]
         assert waiting["url"] == "https://other.example/a.zip"
+
+
+def test_an_address_that_was_copied_with_its_mask_is_refused(office):
+    propose = action(signed_link(told(office)[0], "/custodian"), "propose")
+    with visiting(office.portal, 3, headers=BEARER) as client:
+        for url in ("https://new.example/a.zip?key=***", "https://reader:***@new.example/a.zip"):
+            proposed = client.post(propose, data={"link": 1, "url": url})
+            decided = client.post("/api/actions", json={"kind": "relocate", "links": [1], "new_url": url})
+            assert [(answer.status_code, "Put the real one" in answer.text) for answer in (proposed, decided)] == [
+                (400, True)
+            ] * 2
