@@ -40,6 +40,7 @@ class Edit:
     new_spelling: str | None = None  # how to spell `new_url`, such as in the way that an undo restores
     is_undo: bool = False
     sent: Fingerprints | None = None  # of the change's last write, which is the one that an undo takes back
+    is_overtaken: bool = False  # another write has put its old address in the record, unknown to whoever decided
 
     @property
     def is_exact_undo(self) -> bool:

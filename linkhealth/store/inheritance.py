@@ -11,13 +11,14 @@ from typing import Any
 from sqlalchemy import Connection, Select, select
 
 from linkhealth.domain.actions import ActionKind
+from linkhealth.domain.changes import manual
 from linkhealth.domain.enums import Protocol
 from linkhealth.store.custodian_changes import pass_on_requests
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.decisions import BRIEF_ABSENCE, DECIDES, STANDS, action_links, actions
 from linkhealth.store.dialect import upsert
 from linkhealth.store.schema import links, sources
-from linkhealth.store.writes import catalogue_writes, is_write_of, may_be_made
+from linkhealth.store.writes import catalogue_writes, is_write_of, may_be_made, record_writes
 
 
 @contextmanager
@@ -26,12 +27,17 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
     decisions, interrupted = _decisions(connection, record_ids), _lately_ended(connection, record_ids)
     before = {link.id for link in _links(connection, decisions)}
     yield
+    after = _links(connection, decisions)
+    addresses = {(link.record_id, link.url, link.layer) for link in after}
+    written = {row.link_id: row for some in decisions.values() for row in some.values() if row.is_written}
+    # What has the old address of a link that is now at its new one is another link.
+    moved = {row.link_id for row in written.values() if (row.record_id, row.new_url, row.new_layer) in addresses}
     heirs = [
         (decision, link)
-        for link in _links(connection, decisions)
+        for link in after
         if link.id not in before
         for decision in decisions[link.record_id].values()
-        if _bears_on(decision, link)
+        if decision.kind == ActionKind.RETIRE or (decision.link_id not in moved and _bears_on(decision, link))
     ]
     inherited = {
         (decision.action_id, link.id): {
@@ -50,6 +56,10 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
     if rows := [{"action_id": action, "link_id": link, **values} for (action, link), values in inherited.items()]:
         insert = upsert(connection, action_links)
         connection.execute(insert.on_conflict_do_update(action_links.primary_key, set_={"ended_at": None}), rows)
+    for decision, link in heirs:
+        if decision.new_url and (write := written.get(decision.link_id)):  # it may be that link, or another
+            unsure = {(decision.action_id, link.id, False): manual("edit_unsure")}
+            record_writes(connection, unsure, write.written_by, write.written_at)
 
 
 def _lately_ended(connection: Connection, record_ids: Collection[int]) -> list[AnyRow]:
@@ -66,8 +76,7 @@ def _bears_on(decision: AnyRow, link: AnyRow) -> bool:
     """One URL may serve many layers, and both WMS and WFS. Each is a distribution of its own."""
     is_other_layer = decision.layer and link.layer and decision.layer != link.layer
     is_other_service = len({decision.protocol, link.protocol} - {Protocol.HTTP}) > 1
-    is_alike = decision.url == link.url and not is_other_layer and not is_other_service
-    return bool(decision.kind == ActionKind.RETIRE or is_alike)
+    return bool(decision.url == link.url and not is_other_layer and not is_other_service)
 
 
 def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int, dict[object, AnyRow]]:
@@ -76,16 +85,15 @@ def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int,
     query = select(
         *action_links.c["action_id", "link_id", "new_url", "new_layer"],
         *links.c["record_id", "url", "protocol", "layer", "withdrawn_at"],
+        *catalogue_writes.c["written_by", "written_at"],
         actions.c.kind,
         may_be_made(catalogue_writes).label("is_written"),
     ).select_from(tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False)))
-    rows = _of_records(connection, query, record_ids)
-    rewritten = {row.link_id for row in rows if row.is_written}  # what now has such a link's address is another link
     found: dict[int, dict[object, AnyRow]] = defaultdict(dict)
-    for row in rows:
+    for row in _of_records(connection, query, record_ids):
         if row.kind == ActionKind.RETIRE:
             found[row.record_id][row.action_id] = row
-        elif row.withdrawn_at is None and row.link_id not in rewritten:
+        elif row.withdrawn_at is None:
             found[row.record_id][row.action_id, row.link_id] = row
     return found
 

@@ -93,7 +93,7 @@ class Catalogue:
         return writers
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(25), 135])
 def test_a_link_changes_only_as_a_standing_decision_or_its_undo_asks(portal, seed):
     catalogue, random = Catalogue(portal), Random(seed)
     for event in ["decide", *random.choices(["decide", "undo", "change", "insert", "delete"], [5, 3, 2, 2, 1], k=11)]:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from linkhealth.services import actions
-from tests.support.correcting import change_list, crashed_apply, keep, relocate
+from tests.support.correcting import change_list, crashed_apply, keep, package, relocate
 from tests.support.pycsw import iso_record
 
 OWS, NEW = "http://maps.example/ows", "http://new.example"
@@ -155,3 +155,75 @@ def test_a_decision_that_a_person_carried_out_does_not_revive_when_a_later_step_
     for command in "apply", "ingest", "apply":
         portal.run(command)
     assert file.read_text() == services(OWS, OWS)
+
+
+A, B, C = (f"http://old.example/{name}.zip" for name in "abc")
+
+
+@pytest.mark.parametrize("between", [[], ["ingest"]])
+@pytest.mark.parametrize("run", [crashed_apply, lambda portal: portal.run("apply", exit_code=3)], ids=["crash", "run"])
+def test_a_change_in_conflict_spares_the_link_that_another_step_gave_its_old_address(each_portal, run, between):
+    file = keep(each_portal, {"a.json": package("a", A, B)}) / "a.json"
+    relocate(each_portal, {A: C, B: A})
+    file.write_text(package("a", f"{NEW}/by-hand", B))
+    run(each_portal)
+    for command in *between, "apply":
+        each_portal.run(command)
+    assert file.read_text() == package("a", f"{NEW}/by-hand", A)
+    assert change_list(each_portal)[0].state == "manual"
+
+
+@pytest.mark.parametrize("name", ["a.json", "list.txt"])
+@pytest.mark.parametrize(("before", "after"), [([], []), ([], ["ingest"]), (["ingest"], [])])
+def test_a_change_moves_a_second_link_at_its_address_only_if_a_harvest_had_shown_it(portal, name, before, after):
+    def record(*urls):
+        return package("a", *urls) if name == "a.json" else "\n".join(urls) + "\n"
+
+    file = keep(portal, {name: record(A, B)}) / name
+    relocate(portal, {B: A})
+    for command in "apply", *before:
+        portal.run(command)
+    relocate(portal, {A: C})
+    for command in *after, "apply":
+        portal.run(command)
+    assert file.read_text() == (record(C, C) if before else record(A, A))
+
+
+def test_a_change_that_may_have_been_written_stays_listed_when_its_link_changes_role(each_portal):
+    file = keep(each_portal, {"a.csv": f"record,url,role\na,{A},download\n"}) / "a.csv"
+    relocate(each_portal, {A: B})
+    crashed_apply(each_portal)
+    file.write_text(f"record,url,role\na,{A},documentation\n")
+    each_portal.run("ingest")
+    assert [(change.url, change.new_url, change.state) for change in change_list(each_portal)] == [(A, B, "manual")]
+    file.write_text(f"record,url,role\na,{B},documentation\n")
+    each_portal.run("ingest")
+    assert change_list(each_portal) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "by_hand"),
+    [
+        ("a.csv", f"record,url\na,{A}\n", f"record,url\na,{B}\na,{C}\n"),
+        ("a.csv", f"record,url,year\na,{A},2025\n", f"record,url,year\na,{B},2026\n"),
+        ("a.csv", f"url,title\n{A},2025\n", f"url,title\n{B},2026\n{C},2025\n"),
+        ("a.xml", iso_record("a", links=[A]), iso_record("a", links=[B, C])),
+    ],
+    ids=["one more row", "other cells", "no record column", "ISO"],
+)
+def test_an_undo_spares_a_newer_link_where_links_have_no_id(portal, name, before, by_hand):
+    file = keep(portal, {name: before}) / name
+    relocate(portal, {A: B})
+    portal.run("apply")
+    file.write_text(by_hand)
+    assert "For a person: 1." in portal.run("apply", "--undo", 1).stderr
+    assert file.read_text() == by_hand
+
+
+def test_an_undo_finds_its_row_in_a_table_that_a_spreadsheet_has_saved_again(portal):
+    file = keep(portal, {"a.csv": f"record,url,title\na,{A},Main roads\n"}) / "a.csv"
+    relocate(portal, {A: B})
+    portal.run("apply")
+    file.write_bytes(saved := f'\ufeffrecord;url;title\r\n"a";"{B}";"Main roads"\r\n'.encode())
+    portal.run("apply", "--undo", 1)
+    assert file.read_bytes() == saved.replace(B.encode(), A.encode())

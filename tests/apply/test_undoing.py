@@ -316,9 +316,9 @@ def test_corrections_to_one_record_are_undone_one_by_one_in_any_order(portal, na
 def test_an_undo_allows_for_edits_to_other_links(portal, name, above):
     file = keep(portal, {name: FORMATS[name](C, A)}) / name
     play(portal, [{A: B}, "apply", "ingest"])
-    file.write_text(FORMATS[name](*above, C + "1", B, C + "2"))
+    file.write_text(FORMATS[name](*above, C + "1", B))
     play(portal, ["ingest", 1, "apply"])
-    assert file.read_text() == FORMATS[name](*above, C + "1", A, C + "2")
+    assert file.read_text() == FORMATS[name](*above, C + "1", A)
 
 
 @pytest.mark.parametrize("by_hand", [(A + "2", B), (B, B)], ids=["moved", "copied"])

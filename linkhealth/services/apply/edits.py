@@ -16,6 +16,7 @@ from linkhealth.sources.writers.base import NotWrittenError, Writer
 from linkhealth.sources.writers.files import Drafts
 from linkhealth.store import changes, writes
 from linkhealth.store.changes import CatalogueChange
+from linkhealth.store.overtaken import overtaken_changes
 
 Results = dict[CatalogueChange, EditResult]
 
@@ -41,7 +42,11 @@ def _by_document(
     with context.database.read() as connection:
         in_parts = changes.of_merged_records(connection, chosen)
         sent = writes.fingerprints(connection, [change.link_id for change in chosen])
-    edits = {change: _edit(change, writer.source, sent.get((change.action_id, change.link_id))) for change in chosen}
+        overtaken = overtaken_changes(connection, writer.source.name, chosen)
+    edits = {
+        change: _edit(change, writer.source, sent.get((change.action_id, change.link_id)), change in overtaken)
+        for change in chosen
+    }
     # An undo that can be made is for its record's own document, whichever others have the address.
     elsewhere = writer.other_documents([edits[change] for change in in_parts if not edits[change].is_exact_undo])
 
@@ -92,10 +97,10 @@ def _rounds(chosen: Sequence[CatalogueChange]) -> list[list[CatalogueChange]]:
     return [*(undos[at] for at in sorted(undos, reverse=True)), [change for change in chosen if not change.is_undo]]
 
 
-def _edit(change: CatalogueChange, source: Source, sent: Fingerprints | None) -> Edit:
+def _edit(change: CatalogueChange, source: Source, sent: Fingerprints | None, is_overtaken: bool) -> Edit:
     """An edit's URLs are as a harvest stores them, but a curator's address may have one of the `strip_params`."""
     place = change.record, change.file, change.locator, change.role, change.protocol
     given = [change.url, change.new_url or change.url]
     url, new_url = stored = [without_parameters(each, source.strip_params) for each in given]
     spelling = (change.raw_url if change.is_undo else None) or (change.new_url if stored != given else None)
-    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling, change.is_undo, sent)
+    return Edit(*place, url, change.layer, new_url, change.new_layer, spelling, change.is_undo, sent, is_overtaken)

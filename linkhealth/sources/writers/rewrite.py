@@ -4,10 +4,11 @@ The old value may also be an identifier, or stand in prose. So each occurrence g
 reader shows which markers land in the link. Those are replaced, and the result is kept only if it reads as intended.
 
 A link has no identity but its address, which another link may take. So a write that was sent before is repeated only
-if its old and new addresses stand in the record where it found them, and is undone only if they stand as it left them.
+if its old and new addresses stand in the record as it found them, and is undone only if they stand as it left them.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
@@ -30,6 +31,7 @@ from linkhealth.sources.writers.text import DocumentText, Occurrence, Splice
 Reader = Callable[[bytes], Iterable[RawRecord]]
 
 _MARKER = re.compile(r"xlh(\d+)hlx")
+_WORD_OUTSIDE_URLS = re.compile(rb'://[^\s,;|"]*|([\w\x80-\xff]+)')
 _MOST_SINGLE_PROBES = 12
 # Edits that do not read as intended are tried in smaller groups, within this many readings and bytes.
 _MOST_READINGS, _MOST_BYTES_REREAD = 24, 5_000_000
@@ -64,6 +66,7 @@ class EditedDocument:
         self._keys = {self._name(edit.record) for edit in edits}
         self._records, self._links, found = self._contents(data)
         self._positions = found
+        self._sizes = Counter(key for (key, _, _), links in found.items() for _ in links if key)
         self._edit_of: dict[tuple[str, Link], Edit] = {}
         self._spots: dict[Edit, dict[Occurrence, str]] = defaultdict(dict)  # each with its new value
         self._splices: list[Splice] = []
@@ -100,7 +103,7 @@ class EditedDocument:
                 self.results[edit] = conflict("edit_value_changed" if key in present else "edit_record_gone")
             elif edit.is_undo and not edit.is_exact_undo:
                 self.results[edit] = manual("edit_irreversible")
-            elif now != start if sent else is_in_place:
+            elif now != start if sent else is_in_place or edit.is_overtaken:
                 self.results[edit] = manual("edit_unsure")
             else:
                 self._edit_of |= {(key, link): edit for link in old}
@@ -116,24 +119,18 @@ class EditedDocument:
         return [at for at in old if old[at] in changed] == [at for at in new if new[at] in found]
 
     def _fingerprint(self, edit: Edit, positions: _Positions) -> str:
-        """A digest of where the edit's two addresses stand, and under what names. Other links may change meanwhile."""
+        """A digest of where the edit's two addresses stand, under what names, and among how many links."""
         key = self._name(edit.record)
         addresses = (key, edit.url, edit.layer), self._new_address(edit)
-        has_lines = self._text.syntax is Syntax.TEXT  # its locators shift with other records
         found = sorted(
-            (
-                [
-                    (at, link.name or "", "" if has_lines else link.locator or "")
-                    for at, link in positions[address].items()
-                ],
-                ascii(address),
-            )
+            ([(at, link.name or "", link.locator or "") for at, link in positions[address].items()], ascii(address))
             for address in addresses
             if address in positions
         )
         if not key and len(found) == 1:  # lines come and go in a bare list, and matter only to tell the two apart
-            found = [([(len(lines), "", "")], address) for lines, address in found]
-        return blake2b(ascii([self._source_name, key or edit.file, found]).encode(), digest_size=16).hexdigest()
+            found = [([(0, name, row) for _, name, row in lines], address) for lines, address in found]
+        facts = self._source_name, key or edit.file, self._sizes[key], found
+        return blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
 
     def _locate(self, edits: Sequence[Edit]) -> None:
         changed = [(link, edit) for (_, link), edit in self._edit_of.items()]
@@ -221,6 +218,7 @@ class EditedDocument:
         links: dict[_Address, list[Link]] = {}
         positions: _Positions = {}
         counters: dict[str, Iterator[int]] = defaultdict(count)
+        lines = data.splitlines() if self._text.syntax is Syntax.TEXT else []
         for number, raw in enumerate(self._read(data)):
             record, key = self._typed(raw), self._name(record_key(raw))
             records.add((key, record.title, record.publisher, record.contact))
@@ -228,6 +226,9 @@ class EditedDocument:
                 links.setdefault((key, link.url, link.layer), []).append(link)
             for field in raw.links if key in self._keys else ():  # one by one, as typing drops repeats
                 for link in self._typed(RawRecord(key, links=[field])).links:
+                    if lines:  # a row's number shifts with other records, so it is known by its words
+                        row = lines[int(field.locator.removeprefix("line ")) - 1].removeprefix(BOM_UTF8)
+                        link.locator = ascii([*filter(None, _WORD_OUTSIDE_URLS.findall(row))])
                     positions.setdefault((key, link.url, link.layer), {})[next(counters[key]) if key else number] = link
         return _Contents(records, links, positions)
 
