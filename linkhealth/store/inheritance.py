@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, and_, or_, select
 
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.changes import manual
@@ -47,6 +47,7 @@ def inheriting_decisions(connection: Connection, record_ids: Collection[int]) ->
         }
         for decision, link in heirs
     }
+    heirs = [(decision, link) for decision, link in heirs if not decision.undone_at]
     pass_on_requests(connection, {(decision.action_id, decision.link_id): link.id for decision, link in heirs})
     returned = {link.id for link in _links(connection, {row.record_id for row in interrupted})}
     for row in interrupted:
@@ -80,14 +81,19 @@ def _bears_on(decision: AnyRow, link: AnyRow) -> bool:
 
 
 def _decisions(connection: Connection, record_ids: Collection[int]) -> dict[int, dict[object, AnyRow]]:
-    """The standing decisions of each record. A retirement is given once, however many links it covers."""
-    tables = links.join(action_links).join(actions, DECIDES)
+    """Each record's standing decisions, and the new addresses that were undone, so that those stay rejected.
+
+    A retirement is given once, however many links it covers.
+    """
+    is_undone = actions.c.undone_at.is_not(None)
+    bears = or_(DECIDES, and_(is_undone, action_links.c.new_url.is_not(None)))
+    tables = links.join(action_links).join(actions, and_(actions.c.id == action_links.c.action_id, bears))
     query = select(
         *action_links.c["action_id", "link_id", "new_url", "new_layer"],
         *links.c["record_id", "url", "protocol", "layer", "withdrawn_at"],
         *catalogue_writes.c["written_by", "written_at"],
-        actions.c.kind,
-        may_be_made(catalogue_writes).label("is_written"),
+        *actions.c["kind", "undone_at"],
+        and_(~is_undone, may_be_made(catalogue_writes)).label("is_written"),
     ).select_from(tables.outerjoin(catalogue_writes, is_write_of(catalogue_writes, action_links, is_undo=False)))
     found: dict[int, dict[object, AnyRow]] = defaultdict(dict)
     for row in _of_records(connection, query, record_ids):

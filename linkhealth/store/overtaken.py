@@ -65,8 +65,9 @@ def _writes(connection: Connection, source: str) -> Sequence[AnyRow]:
     has_left = or_(write.state == ChangeState.APPLIED, links.c.withdrawn_at.is_not(None))
     shown_at = case((sources.c.completed_at > write.written_at, func.coalesce(step.ended_at, links.c.withdrawn_at)))
     query = select(
-        *step["link_id", "new_url", "new_layer"], *actions.c["taken_at", "undone_at"], *_ADDRESS
-    ).add_columns(
+        *step["link_id", "new_url", "new_layer"],
+        *actions.c["taken_at", "undone_at"],
+        *_ADDRESS,
         links.c.record_id,
         shown_at.label("shown_at"),
         and_(has_left, step.ended_at.is_(None)).label("is_open"),

@@ -30,6 +30,7 @@ from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows, prefer_indexes
 from linkhealth.store.read_model import refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, metadata, source_id_of, targets
+from linkhealth.store.undos import links_to_take_out
 from linkhealth.store.writes import IS_APPLIED
 
 repairs = Table(
@@ -99,7 +100,8 @@ def undecided_repairs(connection: Connection, source: str) -> list[int]:
     """The ids of a source's links that have no decision, and a verified repair that nobody has undone."""
     found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
     ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
-    return sorted(ids - awaiting_harvest(connection, ids) - rejected_repairs(connection, ids))
+    ids -= awaiting_harvest(connection, ids) | links_to_take_out(connection, ids)  # an undo would give way to a repair
+    return sorted(ids - rejected_repairs(connection, ids))
 
 
 def rejected_repairs(connection: Connection, link_ids: Collection[int]) -> set[int]:

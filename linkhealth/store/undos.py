@@ -1,11 +1,13 @@
 """Which undos the catalogue has yet to make, or a harvest has yet to show."""
 
-from sqlalchemy import ColumnElement, FromClause, Select, and_, case, func, or_, select
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, and_, case, func, or_, select
 
 from linkhealth.domain.actions import DECISIONS_ON_ONE_LINK, ActionKind
 from linkhealth.domain.changes import ChangeState
 from linkhealth.store.decisions import action_links, actions
-from linkhealth.store.dialect import WeekAfter
+from linkhealth.store.dialect import WeekAfter, among
 from linkhealth.store.schema import links, sources
 from linkhealth.store.successors import link_successors
 from linkhealth.store.writes import UNCONFIRMED, catalogue_writes, is_write_of, may_be_made
@@ -53,15 +55,23 @@ def _later_decisions(applied: FromClause) -> Select[int]:
     )
 
 
-def _is_being_restored() -> ColumnElement[bool]:
+def _is_being_restored(*, exactly: bool) -> ColumnElement[bool]:
     step, action = action_links.alias(), actions.alias()
     applied, undo = catalogue_writes.alias(), catalogue_writes.alias()
     tables = step.join(action).join(applied, is_write_of(applied, step, is_undo=False))
     tables = tables.outerjoin(undo, is_write_of(undo, step, is_undo=True))
     found = select(step.c.link_id).select_from(tables).where(step.c.link_id == links.c.id)
-    found = found.where(applied.c.is_reversible, is_undo_open(step, action, applied, undo))
+    found = found.where(is_undo_open(step, action, applied, undo), *([applied.c.is_reversible] if exactly else []))
     return found.limit(1).correlate(links, sources).scalar_subquery().is_not(None)
 
 
 # For a link that is joined to its source. An undo will bring it back, so its decisions hold though it is withdrawn.
-IS_BEING_RESTORED = _is_being_restored()
+IS_BEING_RESTORED = _is_being_restored(exactly=True)
+
+
+def links_to_take_out(connection: Connection, link_ids: Collection[int]) -> set[int]:
+    """Those of the links that an undone step has made, while the undo is open."""
+    successor = link_successors.c.successor_id
+    tables = link_successors.join(links, links.c.id == link_successors.c.link_id).join(sources)
+    query = select(successor).select_from(tables).where(among(successor, link_ids), _is_being_restored(exactly=False))
+    return set(connection.scalars(query))

@@ -310,3 +310,13 @@ def test_an_ogc_api_write_is_conditional_where_the_server_allows(portal, web, va
     relocate(portal, {OLD: NEW})
     portal.run("apply", exit_code=3 if is_raced else 0)
     assert kept[-1] == ogc_record("a", downloads=[OLD, OLD + ".md5"] if is_raced else [NEW])
+
+
+@pytest.mark.parametrize("indent", [0, 1980])
+def test_a_token_that_an_error_repeats_is_hidden_even_where_the_excerpt_ends(portal, web, indent):
+    catalogue = ScriptedCkan(
+        web, ["a"], lambda _, __, seen: Reply(" " * indent + seen.headers["authorization"], 500, "text/plain")
+    )
+    harvest(portal, catalogue.url, token="secret-" * 6)
+    relocate(portal, {OLD: NEW})
+    assert "secret" not in portal.run("apply", exit_code=3).stderr + str(change_list(portal))

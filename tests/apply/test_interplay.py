@@ -235,3 +235,29 @@ def test_an_accepted_repair_waits_while_its_failure_may_pass_or_be_ours(portal, 
     files["/a.zip"] = static()
     portal.run("apply")
     assert file.read_text() == package("a", new)
+
+
+def test_all_verified_does_not_repair_an_address_that_an_undo_is_to_take_out(each_portal, web):
+    typed = web.host({"/a.zip": redirect(web.url("/a.zip", static()), 301)}) + "/a.zip"
+    file = keep(each_portal, {"a.csv": (before := f"record,url\na,{A}\n")}) / "a.csv"
+    relocate(each_portal, {A: typed})
+    each_portal.run("apply")
+    each_portal.run("ingest")
+    each_portal.crawl(0)
+    undo(each_portal, 1)
+    each_portal.run("apply", "--all-verified")
+    assert file.read_text() == before
+
+
+def test_all_verified_does_not_accept_an_undone_repair_once_its_link_has_another_role(each_portal, web):
+    old = web.host({"/a.zip": redirect(web.url("/a.zip", static()), 301)}) + "/a.zip"
+    file = keep(each_portal, {"a.csv": f"record,url,role\na,{old},download\n"}) / "a.csv"
+    each_portal.crawl(0)
+    for command in "apply --all-verified", "ingest", "apply --undo 1", "ingest":
+        each_portal.run(*command.split())
+    file.write_text(edited := f"record,url,role\na,{old},documentation\n")
+    each_portal.run("ingest")
+    each_portal.crawl(1)
+    assert each_portal.column("repair_url") != [None]
+    each_portal.run("apply", "--all-verified")
+    assert (file.read_text(), change_list(each_portal)) == (edited, [])

@@ -16,6 +16,7 @@ from linkhealth.sources.client import LARGEST_PAGE, Client, Fetched, FetchError,
 from linkhealth.sources.writers.base import NotWrittenError, Writer
 
 _LONGEST_CAUSE = 400
+_MOST_SEARCHED = 100_000  # bytes of an error's body, masked before its excerpt can cut a secret in two
 _MOST_OUTAGES = 3  # in a row
 # A proxy that compresses an answer alters its ETag, which then matches no write.
 _AS_STORED = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
@@ -55,7 +56,8 @@ class WritingClient(Client):
         if not 200 <= response.status_code < 300:
             hint = "; check its credentials" if response.status_code in (401, 403) else ""
             hint = "; a redirect to another host is never followed" if 300 <= response.status_code < 400 else hint
-            said = "" if response.is_html else f": {response.content[:2000].decode(errors='replace')}".rstrip(": ")
+            text = self.credentials.hidden_in(response.content[:_MOST_SEARCHED].decode(errors="replace"))
+            said = "" if response.is_html else f": {text[:2000]}".rstrip(": ")
             cause = f"it answered with status {response.status_code}{hint}{said}"
             raise FetchError(request.url, cause, response.reason, response)
         body = response.sink.getvalue() if isinstance(response.sink, BytesIO) else response.content
