@@ -1,11 +1,12 @@
 """The new URLs that custodians propose for their links."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, and_, func, select
+from sqlalchemy import Column, Connection, ForeignKey, Index, Table, Text, and_, bindparam, func, select
 
 from linkhealth.domain.actions import validate_note, validate_url
 from linkhealth.domain.url_spelling import normal_form
@@ -66,6 +67,12 @@ def propose_url(connection: Connection, link_id: int, url: str, who: str, now: d
     connection.execute(
         proposals.delete().where(proposals.c.link_id == link_id, proposals.c.proposed_by == who, *earlier)
     )
+
+
+def pass_on_proposals(connection: Connection, heirs: Mapping[int, int]) -> None:
+    """A link in a new role is a new link, and takes the old one's proposals. `heirs` has the new ids by the old."""
+    if rows := [{"old": old, "link_id": new} for old, new in heirs.items()]:
+        connection.execute(proposals.update().where(proposals.c.link_id == bindparam("old")), rows)
 
 
 def open_proposals(connection: Connection, limit: int, *, link_id: int | None = None, after: int = 0) -> list[Proposal]:

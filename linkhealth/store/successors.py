@@ -11,6 +11,7 @@ from linkhealth.domain.changes import ChangeState
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_many, prefer_indexes
+from linkhealth.store.proposals import pass_on_proposals
 from linkhealth.store.schema import links, metadata, records, sources
 from linkhealth.store.url_index import url_digest
 from linkhealth.store.writes import IS_APPLIED, catalogue_writes, is_write_of, may_be_made
@@ -71,6 +72,8 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     connection.execute(link_successors.delete().where(outdated))
     rows = [{"link_id": old, "successor_id": to, "corrected_at": now} for old, to in found.items()]
     insert_many(connection, link_successors, rows)
+    came = {(link.record_id, link.url, link.layer): link.id for link in current if link.id > last_old_id}
+    pass_on_proposals(connection, {old.id: to for old in gone if (to := came.get((old.record_id, old.url, old.layer)))})
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     is_corrected = and_(among(action_links.c.link_id, found), action_links.c.new_url.is_not(None))
     finished = among(action_links.c.link_id, withdrawn_ids), or_(kind == ActionKind.REMOVE, is_corrected)

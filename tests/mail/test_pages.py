@@ -245,3 +245,15 @@ def test_an_address_that_was_copied_with_its_mask_is_refused(office):
             assert [(answer.status_code, "Put the real one" in answer.text) for answer in (proposed, decided)] == [
                 (400, True)
             ] * 2
+
+
+def test_a_proposal_stays_with_a_link_that_changes_its_role(each_office):
+    each_office.portal.configure(server={"public_url": PUBLIC})
+    each_office.load(A)
+    each_office.break_by(3, A)
+    link = signed_link(each_office.notify(3)[0], "/custodian")
+    with visiting(each_office.portal, 3, headers=BEARER) as client:
+        client.post(action(link, "propose"), data={"link": 1, "url": B})
+        each_office.load(row(A, "service"))
+        assert [(each["link_id"], each["url"]) for each in client.get("/api/proposals").json()["items"]] == [(2, B)]
+        assert "It is with the curators" in client.get(link).text
