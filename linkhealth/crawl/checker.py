@@ -13,7 +13,7 @@ from linkhealth.crawl.listed_files import ListedFiles
 from linkhealth.crawl.lookups import StoredLookups
 from linkhealth.crawl.mass_failure import MassFailureGuard
 from linkhealth.crawl.rechecks import Batch, Rechecks
-from linkhealth.crawl.troubled_hosts import TroubledHost
+from linkhealth.crawl.troubled_hosts import CheckJob, TroubledHost
 from linkhealth.crawl.widening import NOT_BROKEN, Widening
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
@@ -59,7 +59,7 @@ class Checker:
         self._listeners: dict[str, tuple[Widening, ListedFiles]] = {}  # by host
 
     async def confirm_host(self, host: str, queue: HostQueue) -> None:
-        if await self._run(host, queue, each(await queue.sample())):
+        if await self._run(host, queue, each(await queue.sample()), self._check):
             await self._run_all(host, queue, queue.jobs())
 
     async def check_host(self, host: str, queue: HostQueue, trouble: HostTrouble | None) -> None:
@@ -81,17 +81,27 @@ class Checker:
         if not trouble and (origin := network.origins.stopped_at.get(host)):
             self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
 
-    async def recheck(self, batch: Batch, queue: HostQueue) -> None:
-        """Check one of the batch's targets again. If it fares otherwise now, so may the rest. Run it as a task."""
-        host, due, again = batch.kind.host, random.choice(batch.targets), None
-        start_afresh()
-        with self._leaving_due([due]):
-            if not self._is_out_of_time(host):
+    async def recheck(self, host: str, queue: HostQueue, batches: list[Batch]) -> None:
+        """Check a target of each batch again. If it fares otherwise now, so may the rest. Run it as a task."""
+        unasked = {(due := random.choice(batch.targets)).id: (due, batch) for batch in batches}
+        rest: list[DueTarget] = []
+
+        async def check_again(job: Sequence[DueTarget]) -> list[ProbeResult]:
+            (due, batch), again = unasked.pop(job[0].id), None
+            with self._leaving_due(job):
                 with suppress(HostPaused):
                     [(_, again)] = [found async for found in check_job(self._network, [self._probe_input(due)])]
-            if not self._rechecks.settle(batch, due, again) and again:
-                self._report_check(due, again)
-                await self._run_all(host, queue, each(by_job([other for other in batch.targets if other is not due])))
+                if not self._rechecks.settle(batch, due, again) and again:
+                    self._report_check(due, again)
+                    rest.extend(other for other in batch.targets if other is not due)
+            return [again] if again else []
+
+        start_afresh()
+        await self._run(host, queue, each([[due] for due, _ in unasked.values()]), check_again)
+        if not self._network.stopping:  # so it was the host that allowed no more requests
+            for due, batch in unasked.values():
+                self._rechecks.settle(batch, due, None)
+        await self._run_all(host, queue, each(by_job(rest)))
 
     def _gets_result(self, host: str, troubled: TroubledHost, due: DueTarget) -> bool:
         return troubled.shares_outcomes if troubled.covers(due) else host not in self._network.paused_hosts
@@ -129,16 +139,10 @@ class Checker:
     async def _run_all(self, host: str, queue: HostQueue, jobs: Jobs) -> None:
         """Links that redirect to a busy host go last, so that they do not keep the others waiting."""
         postponed: list[list[DueTarget]] = []
-        await self._run(host, queue, _gathered(jobs), postponed)
-        await self._run(host, queue, each(postponed))
+        await self._run(host, queue, _gathered(jobs), partial(self._check, postponed=postponed))
+        await self._run(host, queue, each(postponed), self._check)
 
-    async def _run(
-        self,
-        host: str,
-        queue: HostQueue,
-        jobs: Jobs,
-        postponed: list[list[DueTarget]] | None = None,
-    ) -> bool:
+    async def _run(self, host: str, queue: HostQueue, jobs: Jobs, check: CheckJob) -> bool:
         """Start a job whenever nobody is waiting for the host. Returns whether any target was ok."""
         rate_limiter = self._network.rate_limiter(host)
         assured = self._network.settings.host_concurrency(host) + _WAITING_JOBS_PER_HOST
@@ -147,9 +151,8 @@ class Checker:
         async def do(job: Sequence[DueTarget]) -> None:
             nonlocal any_ok, own_jobs
             own_jobs, self._jobs = own_jobs + 1, self._jobs + 1
-            postponable_for.set(None if postponed is None else host)
             try:
-                results = await self._check(job, postponed)
+                results = await check(job)
                 any_ok |= any(result.verdict.outcome is Outcome.OK for result in results)
             finally:
                 own_jobs, self._jobs = own_jobs - 1, self._jobs - 1
@@ -184,6 +187,7 @@ class Checker:
         self, job: Sequence[DueTarget], postponed: list[list[DueTarget]] | None = None
     ) -> list[ProbeResult]:
         results: dict[int, ProbeResult] = {}
+        postponable_for.set(None if postponed is None else job[0].target.host)
         with self._leaving_due(job):
             try:
                 async for index, result in check_job(self._network, [self._probe_input(due) for due in job]):

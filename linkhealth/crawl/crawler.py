@@ -90,8 +90,7 @@ class Crawler(Observer):
         settling: asyncio.Task[None] | None = None
         total = sum(self._options.counts.values())
         while self._has_work() and not self._must_stop():
-            room = self._options.hosts_at_once - len(self._working)
-            self._rechecks.start(self._working, room, lambda batch: tasks.create_task(self._recheck(batch)))
+            self._start_rechecks(tasks)
             self._start_searches(tasks)
             await self._start_hosts(tasks)
             # An idle crawl decides on all held results, since another crawl may be waiting for their hosts.
@@ -129,7 +128,8 @@ class Crawler(Observer):
             self._options.budget.has_refused = True
             self._waiting.clear()
             self._held_by_others.clear()
-        room = min(self._hosts_at_once() - len({*self._working, *self._rechecks.under_way}), len(self._waiting))
+        busy = {*self._working, *self._rechecks.under_way.values()}
+        room = min(self._hosts_at_once() - len(busy), len(self._waiting))
         wanted = [host for _ in range(room) if (host := self._waiting.popleft()) not in self._network.paused_hosts]
         claimed = await self._writer.claim(wanted) if wanted else {}
         self._held_by_others += [host for host in wanted if host not in claimed]
@@ -137,6 +137,10 @@ class Crawler(Observer):
             self._queues[host] = HostQueue(self._writer, self._options.selection, host, self._options.budget)
             self._network.rate_limiter(host).pause(max(claimed[host], n * _STAGGER_SECONDS))
             self._working[host] = tasks.create_task(self._work_on(host, self._check_host))
+
+    def _start_rechecks(self, tasks: asyncio.TaskGroup) -> None:
+        most = self._options.hosts_at_once
+        self._rechecks.start(self._working, most, lambda host, batches: tasks.create_task(self._recheck(host, batches)))
 
     def _start_searches(self, tasks: asyncio.TaskGroup) -> None:
         for host in self._unsearched - self._hosts_held() - self._working.keys() if self._unsearched else ():
@@ -165,10 +169,10 @@ class Crawler(Observer):
         else:
             await self._search(host)
 
-    async def _recheck(self, batch: Batch) -> None:
-        if queue := self._queues.get(batch.kind.host):
-            await self._checker.recheck(batch, queue)
-            await self._network.hang_up_idle(batch.kind.host)
+    async def _recheck(self, host: str, batches: list[Batch]) -> None:
+        if queue := self._queues.get(host):
+            await self._checker.recheck(host, queue, batches)
+            await self._network.hang_up_idle(host)
 
     async def _search(self, host: str) -> None:
         with self._options.budget.counting_requests():
@@ -186,7 +190,7 @@ class Crawler(Observer):
     async def _room(self, host: str) -> None:
         """Hold a host's work back while too many results are waiting, to be judged or to be stored."""
         while not self._network.stopping and (
-            self._mass_failures.must_wait(host) or self._outage_guard.is_full or self._rechecks.must_wait(host)
+            self._mass_failures.must_wait(host) or self._outage_guard.is_full or self._rechecks.is_full(host)
         ):
             await asyncio.sleep(_TICK_SECONDS)
         await self._writer.room()
@@ -194,7 +198,7 @@ class Crawler(Observer):
     async def _wind_down(self) -> None:
         if self._network.stopping:
             self._writer.retry_until = time.monotonic() + 2 * GRACE_SECONDS
-        if working := [*self._working.values(), *self._rechecks.under_way.values()]:
+        if working := [*self._working.values(), *self._rechecks.under_way]:
             await asyncio.wait(working, timeout=GRACE_SECONDS)
             for task in working:
                 task.cancel()

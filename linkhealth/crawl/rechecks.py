@@ -15,7 +15,6 @@ from linkhealth.domain.enums import Outcome
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.urls import host_of
 from linkhealth.net.errors import NoResponse
-from linkhealth.net.freshness import fresh_since
 from linkhealth.probes.results import ProbeResult
 from linkhealth.store.queue import DueTarget
 from linkhealth.store.results import Result
@@ -26,7 +25,6 @@ _HOSTS_OWN = (Reason.NOT_FOUND, Reason.LAYER_MISSING)  # even with a 200, as the
 
 
 class _Kind(NamedTuple):
-    host: str
     ended_at: str  # the host that the redirects led to
     reason: Reason | None
     symptom: Symptom
@@ -37,26 +35,34 @@ class Batch:
     """Results of one kind, which one of them stands for."""
 
     kind: _Kind
-    ask_at: float
     targets: list[DueTarget] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
 
 
+@dataclass
+class _Gathered:
+    """One host's batches, which are checked again together."""
+
+    ask_at: float
+    batches: dict[_Kind, Batch] = field(default_factory=dict)
+    count: int = 0  # of results
+
+
 class Rechecks:
     def __init__(self, keep: Callable[[Result], None], deadline: float, *, is_on: bool) -> None:
-        self.under_way: dict[str, asyncio.Task[None]] = {}  # by host
+        self.under_way: dict[asyncio.Task[None], str] = {}  # each with its host
         self._keep, self._deadline, self._is_on = keep, deadline, is_on
         self._doubts: dict[int, tuple[_Kind, DueTarget]] = {}  # by target, while the guards have the result
         self._reasons: dict[int, list[Reason | None]] = {}  # by target, those that it has yet to give a second time
-        self._batches: dict[str, dict[_Kind, Batch]] = {}  # by host, the oldest first
+        self._gathered: dict[str, _Gathered] = {}  # by host
         self._confirmed: set[NoResponse] = set()  # a dead host's other links share such a ping
 
     @property
     def hosts_held(self) -> set[str]:
-        return {*self._batches, *self.under_way}
+        return {*self._gathered, *self.under_way.values()}
 
-    def must_wait(self, host: str) -> bool:
-        return self._is_full(host) and not fresh_since.get()
+    def is_full(self, host: str) -> bool:
+        return host in self._gathered and self._gathered[host].count >= _MOST_GATHERED
 
     def note(self, due: DueTarget, result: ProbeResult) -> None:
         """Call this with each check's result, before the guards have it."""
@@ -72,23 +78,26 @@ class Rechecks:
             self._accept(result)
             return
         (kind, due), now = self._doubts.pop(result.target_id), time.monotonic()
-        first = Batch(kind, now + min(_GATHER_SECONDS, (self._deadline - now) / 4))
-        batch = self._batches.setdefault(kind.host, {}).setdefault(kind, first)
+        host, seconds = due.target.host, min(_GATHER_SECONDS, (self._deadline - now) / 4)
+        gathered = self._gathered.setdefault(host, _Gathered(now + seconds))
+        batch = gathered.batches.setdefault(kind, Batch(kind))
         batch.targets.append(due)
         batch.results.append(result)
+        gathered.count += 1
+        if due.requested or self.is_full(host):
+            gathered.ask_at = now
 
-    def start(self, busy: Collection[str], room: int, begin: Callable[[Batch], asyncio.Task[None]]) -> None:
-        """Begin each host's oldest batch. A `busy` host may yet add to it. There is `room` for so many other hosts."""
-        self.under_way = {host: task for host, task in self.under_way.items() if not task.done()}
-        room -= sum(host not in busy for host in self.under_way)
-        for host in self._batches.keys() - self.under_way.keys():
-            batch = next(iter(self._batches[host].values()))
-            room -= host not in busy
-            if (batch.ask_at <= time.monotonic() or self._is_full(host)) if host in busy else room >= 0:
-                del self._batches[host][batch.kind]
-                if not self._batches[host]:
-                    del self._batches[host]
-                self.under_way[host] = begin(batch)
+    def start(
+        self, working: Collection[str], most_hosts: int, begin: Callable[[str, list[Batch]], asyncio.Task[None]]
+    ) -> None:
+        """Begin each host's batches: at once if the host is idle, as it will then add no more to them."""
+        busy = {*working, *self.under_way.values()}
+        for host, gathered in list(self._gathered.items()):
+            if gathered.ask_at <= time.monotonic() if host in busy else len(busy) < most_hosts:
+                busy.add(host)
+                task = begin(host, list(self._gathered.pop(host).batches.values()))
+                self.under_way[task] = host
+                task.add_done_callback(self.under_way.pop)
 
     def settle(self, batch: Batch, due: DueTarget, again: ProbeResult | None) -> bool:
         """Keep the batch if its target has fared the same again, or may not be asked. Returns whether it is kept."""
@@ -103,16 +112,14 @@ class Rechecks:
     def drop(self, hosts: Collection[str]) -> None:
         """Leave these hosts' links due."""
         for host in hosts:
-            self._batches.pop(host, None)
-            if host in self.under_way:
-                self.under_way[host].cancel()
+            self._gathered.pop(host, None)
+        for task, host in self.under_way.items():
+            if host in hosts:
+                task.cancel()
 
     def _accept(self, result: Result) -> None:
         self._reasons.pop(result.target_id, None)
         self._keep(result)
-
-    def _is_full(self, host: str) -> bool:
-        return sum(len(batch.results) for batch in self._batches.get(host, {}).values()) >= _MOST_GATHERED
 
 
 def _kind(due: DueTarget, result: ProbeResult) -> _Kind | None:
@@ -125,4 +132,4 @@ def _kind(due: DueTarget, result: ProbeResult) -> _Kind | None:
     if due.job:  # each layer's error has words of its own, and each check again would fetch the capabilities
         symptom = symptom[0], str(verdict.evidence.status)
     ended_at = result.no_response.host if result.no_response else host_of(verdict.evidence.exchanges[-1].url)
-    return _Kind(due.target.host, ended_at, verdict.reason, symptom)
+    return _Kind(ended_at, verdict.reason, symptom)
