@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from linkhealth.domain.causes import Cause
 from linkhealth.domain.masking import has_secret
+from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import RepairKind
 from linkhealth.domain.text import printable, translated
@@ -37,6 +38,7 @@ class ShownLink(NamedTuple):
     last_ok: date | None
     reason: Reason | None
     detail: str
+    restriction: str  # says so if the link last worked only with our account
     reproduce: str
     repair_kind: RepairKind | None
     repair_url: str | None
@@ -99,6 +101,7 @@ class Viewer:
             last_ok=link.last_ok_at.astimezone(self._zone).date() if link.last_ok_at else None,
             reason=link.reason,
             detail=one_line(translated(fault.detail)) if fault else "",
+            restriction=translated(message("works_with_account")) if link.restricted else "",
             reproduce=one_line(curl, 2 * _LONGEST_URL),
             repair_kind=link.repair,
             repair_url=one_line(new_url, _LONGEST_URL) if new_url != link.url else None,
