@@ -41,7 +41,7 @@ class LinkSelection(StrictModel):
 class Acceptance(StrictModel):
     seen: str | None = Field(
         None,
-        pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){3}$",
+        pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){4}$",
         description="From `/api/seen`. Links that have changed since then are passed over.",
     )
 

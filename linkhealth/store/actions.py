@@ -81,6 +81,7 @@ def take(
     left_out = {link.link_id for link in passed_over}
     chosen = [link for link in _current(connection, links.c.id, link_ids) if link.id not in left_out]
     if same := _same_action(connection, request, link_ids, who, until):
+        _answer_proposals(connection, same, request.seen, now)
         return same
     # The record no longer has such a link's URL, so the decision could not be made, and the harvest would drop it.
     if request.kind in DECISIONS_ON_ONE_LINK and (
@@ -117,9 +118,7 @@ def take(
     added = actions.insert().values(**values, taken_by=who, taken_at=now).returning(actions)
     action = action_from(connection.execute(added).one())
     insert_many(connection, action_links, [{"action_id": action.id, **row} for row in rows])
-    if request.kind in DECISIONS:  # it answers what was proposed for those links
-        decided = proposals.c.link_id.in_(select(action_links.c.link_id).where(action_links.c.action_id == action.id))
-        connection.execute(_settling(who, now).where(decided).values(action_id=action.id))
+    _answer_proposals(connection, action, request.seen, now)
     _refresh(connection, action)
     return replace(action, passed_over=tuple(passed_over))
 
@@ -201,6 +200,14 @@ def _same_action(
     wanted = [each for each in _affected(connection, request, chosen) if each["link_id"] in last]
     is_same = all(last[each["link_id"]] == (row.id, each["new_url"], each["new_layer"]) for each in wanted)
     return action_from(row) if is_same else None
+
+
+def _answer_proposals(connection: Connection, action: Action, seen: Seen | None, now: datetime) -> None:
+    """A decision settles what was proposed for its links, but not what came after its curator's page was shown."""
+    if action.kind in DECISIONS:
+        decided = proposals.c.link_id.in_(select(action_links.c.link_id).where(action_links.c.action_id == action.id))
+        answering = _settling(action.taken_by, now).where(decided).values(action_id=action.id)
+        connection.execute(answering.where(proposals.c.id <= seen.proposal) if seen else answering)
 
 
 def _settling(who: str, now: datetime) -> Update:

@@ -15,6 +15,7 @@ from linkhealth.errors import UsageError
 from linkhealth.locale import N_, gettext, ngettext
 from linkhealth.store.decisions import STANDS, action_links, actions
 from linkhealth.store.dialect import among, prefer_indexes
+from linkhealth.store.proposals import proposals
 from linkhealth.store.schema import IS_CURRENT, checks, links, targets, transitions
 
 _MOST_NAMED = 5
@@ -28,6 +29,7 @@ class Seen(NamedTuple):
     check: int
     transition: int
     link: int
+    proposal: int
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -81,7 +83,8 @@ def describe(passed_over: Sequence[PassedOver]) -> str:
 
 
 def latest(connection: Connection) -> Seen:
-    last_ids = (select(func.max(table.c.id)).scalar_subquery() for table in (actions, checks, transitions, links))
+    tables = actions, checks, transitions, links, proposals
+    last_ids = (select(func.max(table.c.id)).scalar_subquery() for table in tables)
     return Seen(*(last or 0 for last in connection.execute(select(*last_ids)).one()))
 
 

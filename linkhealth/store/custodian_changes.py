@@ -133,13 +133,20 @@ def add_requests(connection: Connection, address: str, changes: Sequence[Custodi
 
 
 def pass_on_requests(connection: Connection, heirs: Mapping[tuple[int, int], int]) -> None:
-    """A link in a new role is a new link, but no news to its custodian. `heirs` is keyed by action and old link."""
-    request = custodian_requests.c
+    """A link in a new role is a new link. Its change is still for its custodian to make, and is no news to them.
+
+    `heirs` is keyed by action and old link.
+    """
+    request, write = custodian_requests.c, catalogue_writes.c
     for keys in chunked(list(heirs)):
+        manual = tuple_(write.action_id, write.link_id).in_(keys), ~write.is_undo, write.state == ChangeState.MANUAL
+        writes = connection.execute(select(catalogue_writes).where(*manual))
+        left = [row for row in writes if from_json(row.cause) in FOR_CUSTODIANS]
         theirs = custodian_requests.delete().where(tuple_(request.action_id, request.link_id).in_(keys))
-        removed = connection.execute(theirs.returning(custodian_requests))
-        if rows := [row._asdict() | {"link_id": heirs[row.action_id, row.link_id]} for row in removed]:
-            connection.execute(upsert(connection, custodian_requests).on_conflict_do_nothing(), rows)
+        removed = connection.execute(theirs.returning(custodian_requests)).all()
+        for table, old in ((catalogue_writes, left), (custodian_requests, removed)):
+            if rows := [row._asdict() | {"link_id": heirs[row.action_id, row.link_id]} for row in old]:
+                connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
 
 
 def forget_unconfirmed(connection: Connection, address: str, message_id: str) -> None:

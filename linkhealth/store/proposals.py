@@ -31,7 +31,7 @@ proposals = Table(  # a custodian's word on where a link now is
 )
 
 
-_IS_OPEN = and_(proposals.c.settled_at.is_(None), IS_CURRENT)
+IS_OPEN = and_(proposals.c.settled_at.is_(None), IS_CURRENT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +81,7 @@ def open_proposals(connection: Connection, limit: int, *, link_id: int | None = 
         select(*proposals.c["id", "link_id"], records.c.title, links.c.url)
         .add_columns(*proposals.c["url", "note", "proposed_by", "proposed_at"])
         .select_from(proposals.join(links).join(records))
-        .where(_IS_OPEN, proposals.c.id > after)
+        .where(IS_OPEN, proposals.c.id > after)
     )
     if link_id is not None:
         query = query.where(proposals.c.link_id == link_id)
@@ -101,4 +101,4 @@ def latest_proposals(connection: Connection, address: str | None = None) -> defa
 
 
 def count_proposals(connection: Connection) -> int:
-    return connection.execute(select(func.count()).join_from(proposals, links).where(_IS_OPEN)).scalar_one()
+    return connection.execute(select(func.count()).join_from(proposals, links).where(IS_OPEN)).scalar_one()

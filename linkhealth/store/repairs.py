@@ -28,6 +28,7 @@ from linkhealth.store.checks import repair_from
 from linkhealth.store.database import AnyRow
 from linkhealth.store.decisions import DECIDES, action_links, actions
 from linkhealth.store.dialect import Id, UtcDateTime, among, hash64, lock_rows, prefer_indexes
+from linkhealth.store.proposals import IS_OPEN, proposals
 from linkhealth.store.read_model import refresh_targets
 from linkhealth.store.schema import IS_CURRENT, links, metadata, source_id_of, targets
 from linkhealth.store.undos import links_to_take_out
@@ -97,11 +98,19 @@ def end_lapsed_acceptances(connection: Connection, target_ids: Collection[int], 
 
 
 def undecided_repairs(connection: Connection, source: str) -> list[int]:
-    """The ids of a source's links that have no decision, and a verified repair that nobody has undone."""
+    """The ids of a source's links that have no decision, and a verified repair that nobody has undone or disputes."""
     found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
     ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
     ids -= awaiting_harvest(connection, ids) | links_to_take_out(connection, ids)  # an undo would give way to a repair
-    return sorted(ids - rejected_repairs(connection, ids))
+    return sorted(ids - rejected_repairs(connection, ids) - _disputed(connection))
+
+
+def _disputed(connection: Connection) -> set[int]:
+    """The ids of the links for which a custodian's open proposal names another address than the verified repair."""
+    query = select(links.c.id, links.c.url, proposals.c.url.label("proposed"))
+    query = query.add_columns(*targets.c["repair_kind", "repair_old", "repair_new"])
+    rows = connection.execute(query.select_from(proposals.join(links).join(targets)).where(IS_OPEN))
+    return {row.id for row in rows if (repair := repair_from(row)) and repair.url(row.url) != row.proposed}
 
 
 def rejected_repairs(connection: Connection, link_ids: Collection[int]) -> set[int]:

@@ -25,7 +25,10 @@ link_successors = Table(
     Index("link_successors_by_successor", "successor_id"),
     Index("link_successors_by_time", "corrected_at"),
 )
-_LINKS = select(*links.c["id", "record_id", "url", "layer", "role", "protocol", "place", "locator", "raw_url"])
+_LINKS = select(
+    *links.c["id", "record_id", "url", "layer", "role", "protocol", "place", "locator", "raw_url"],
+    func.coalesce(links.c.since_version, -1).label("since_version"),
+)
 _SPELLING = func.coalesce(links.c.raw_url, links.c.url)
 IS_NAMED_BY_URL = records.c.key.in_((_SPELLING, "<" + _SPELLING + ">"))  # as in a bare list of URLs
 
@@ -72,8 +75,7 @@ def record_successors(connection: Connection, withdrawn_ids: Collection[int], la
     connection.execute(link_successors.delete().where(outdated))
     rows = [{"link_id": old, "successor_id": to, "corrected_at": now} for old, to in found.items()]
     insert_many(connection, link_successors, rows)
-    came = {(link.record_id, link.url, link.layer): link.id for link in current if link.id > last_old_id}
-    pass_on_proposals(connection, {old.id: to for old in gone if (to := came.get((old.record_id, old.url, old.layer)))})
+    pass_on_proposals(connection, _in_new_roles(gone, current))
     kind = select(actions.c.kind).where(actions.c.id == action_links.c.action_id).scalar_subquery()
     is_corrected = and_(among(action_links.c.link_id, found), action_links.c.new_url.is_not(None))
     finished = among(action_links.c.link_id, withdrawn_ids), or_(kind == ActionKind.REMOVE, is_corrected)
@@ -134,6 +136,21 @@ def _pairs(gone: Sequence[AnyRow], new: Sequence[AnyRow], column: str) -> dict[i
         for link in some:
             sides[link.record_id, link.place, getattr(link, column)][side].append(link.id)
     return {left[0]: came[0] for left, came in sides.values() if len(left) == len(came) == 1}
+
+
+def _in_new_roles(gone: Sequence[AnyRow], current: Sequence[AnyRow]) -> dict[int, int]:
+    """Pair each link with one that has come to its address after it, whether new or back from an earlier harvest."""
+    at_address = defaultdict(list)
+    for link in current:
+        at_address[link.record_id, link.url, link.layer].append(link)
+    heirs = {}
+    for old in gone:
+        there = at_address[old.record_id, old.url, old.layer]
+        if later := [
+            (link.protocol == old.protocol, link.id) for link in there if link.since_version > old.since_version
+        ]:
+            _, heirs[old.id] = max(later)
+    return heirs
 
 
 def lineage(connection: Connection, link_id: int) -> tuple[list[int], int | None]:

@@ -5,7 +5,7 @@ import pytest
 from tests.mail.office import RIVERS, signed_link
 from tests.sources.simulated import CKAN_SEARCH, ckan_answer
 from tests.support.correcting import undo
-from tests.support.desk import visiting
+from tests.support.desk import BEARER, visiting
 from tests.support.moving import file
 from tests.support.smtp import text_of
 from tests.support.web import redirect
@@ -132,3 +132,28 @@ def test_a_repair_that_curators_have_undone_is_offered_no_more(office, web):
         assert client.get("/badge.json", params={"url": agency.urls["a"]}).json()["new_url"] is None
         agency.decide("a", "repair")
         assert client.get("/badge.json", params={"url": agency.urls["a"]}).json()["new_url"].endswith("/new/a.zip")
+
+
+def test_a_change_stays_on_its_custodians_page_when_its_link_changes_its_role(each_office, web):
+    agency = Agency(each_office, web)
+    agency.lose_file_after_moving_it()
+    page = signed_link(agency.mail[0], "/custodian")
+    agency.decide("a", "repair")
+    assert agency.days(1) == [ASKED]
+    agency.give_role("service")
+    agency.portal.run("ingest")
+    with visiting(agency.portal, agency.day) as client:
+        assert "Change it to" in client.get(page).text
+    assert agency.days(1) == []
+
+
+@pytest.mark.parametrize(("folder", "subjects", "waiting"), [("new", [ASKED], 0), ("v2", [], 1)])
+def test_all_verified_leaves_a_repair_that_a_custodian_disputes(each_office, web, folder, subjects, waiting):
+    agency = Agency(each_office, web)
+    agency.lose_file_after_moving_it()
+    propose = signed_link(agency.mail[0], "/custodian").replace("?", "/propose?")
+    with visiting(agency.portal, agency.day, headers=BEARER) as client:
+        client.post(propose, data={"link": 1, "url": f"{agency.origin}/{folder}/a.zip"})
+        agency.portal.run("apply", "--all-verified")
+        assert len(client.get("/api/proposals").json()["items"]) == waiting
+    assert agency.days(1) == subjects

@@ -4,7 +4,11 @@ import html
 import re
 from urllib.parse import urlsplit
 
+from linkhealth.domain.changes import manual
+from linkhealth.domain.enums import Outcome
+from linkhealth.domain.verdicts import Verdict
 from linkhealth.services.custodians import PAGE_SIZE
+from linkhealth.store.writes import record_writes
 from tests.mail.office import CURATORS, RIVERS, ROADS, A, B, C, row, signed_link, to
 from tests.support.browser import chromium
 from tests.support.desk import BEARER, form_key, serving, sign_in, visiting
@@ -254,6 +258,42 @@ def test_a_proposal_stays_with_a_link_that_changes_its_role(each_office):
     link = signed_link(each_office.notify(3)[0], "/custodian")
     with visiting(each_office.portal, 3, headers=BEARER) as client:
         client.post(action(link, "propose"), data={"link": 1, "url": B})
-        each_office.load(row(A, "service"))
-        assert [(each["link_id"], each["url"]) for each in client.get("/api/proposals").json()["items"]] == [(2, B)]
-        assert "It is with the curators" in client.get(link).text
+        for role, link_id in (("service", 2), ("download", 1), ("service", 2)):
+            each_office.load(row(A, role))
+            (proposal,) = client.get("/api/proposals").json()["items"]
+            assert (proposal["link_id"], proposal["url"]) == (link_id, B)
+            assert "It is with the curators" in client.get(link).text
+
+
+def test_a_link_that_comes_back_only_for_our_account_is_not_said_to_work_for_all(office):
+    link = signed_link(told(office)[0], "/custodian")
+    office.portal.observe(4, {A: "ok", B: Verdict(Outcome.OK, restricted=True)})
+    with visiting(office.portal, 4) as client:
+        page = client.get(link).text
+    (note,) = office.notify(4)
+    for text in (page, text_of(note), html_of(note)):
+        assert text.count("only with our account") == 1 and text.index("only with our account") > text.index(B)
+    assert page.count("It works again.") == 1
+
+
+def test_a_proposal_that_is_made_again_is_settled_when_it_is_accepted_again(office):
+    propose = action(signed_link(told(office)[0], "/custodian"), "propose")
+    with visiting(office.portal, 4, headers=BEARER) as client:
+        for proposal_id in (1, 2):
+            assert client.post(propose, data={"link": 1, "url": C}).is_success
+            assert client.post(f"/api/proposals/{proposal_id}/accept").json()["id"] == 1
+            assert client.get("/api/proposals").json()["items"] == []
+            with office.portal.context(4) as context, context.database.write() as connection:
+                record_writes(connection, {(1, 1, False): manual("edit_harvested")}, "a curator", context.clock())
+
+
+def test_a_decision_settles_only_the_proposals_that_its_curator_could_see(office):
+    propose = action(signed_link(told(office)[0], "/custodian"), "propose")
+    with visiting(office.portal, 3, headers=BEARER) as client:
+        client.post(propose, data={"link": 1, "url": C})
+        seen = client.get("/api/seen").json()
+        client.post(propose, data={"link": 2, "url": C})
+        for _ in range(2):
+            removal = {"kind": "remove", "note": "Gone", "links": [1, 2], **seen}
+            assert client.post("/api/actions", json=removal).is_success
+            assert [each["link_id"] for each in client.get("/api/proposals").json()["items"]] == [2]
