@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.listed import LEAST_LINKS
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_or_update, lock_rows, prefer_indexes
+from linkhealth.store.fingerprints import moment
 from linkhealth.store.schema import IS_ACTIVE, metadata, targets
 
 listings = Table(
@@ -114,6 +116,13 @@ def listed_fingerprint(row: AnyRow) -> Fingerprint | None:
         return Fingerprint(size=row.listed_size, checksum=row.listed_checksum or "")
     size = (row.listed_stamp or "").partition(" ")[0]
     return Fingerprint(rounded_size=int(size)) if size.isdecimal() else None
+
+
+def with_listed_checksum(row: AnyRow, fetched: Fingerprint) -> Fingerprint:
+    """Azure gives a checksum only in its listing, which may have been read before the file was last replaced."""
+    version = f"{fetched.size} {moment(fetched.modified)}".removesuffix("+00:00")
+    is_of_this_version = row.listed_checksum and row.listed_stamp.startswith(version)
+    return replace(fetched, checksum=fetched.checksum or row.listed_checksum) if is_of_this_version else fetched
 
 
 def latest_fetch_worked(connection: Connection, target_ids: Collection[int], since: datetime) -> bool:

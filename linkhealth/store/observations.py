@@ -23,7 +23,7 @@ from linkhealth.store.checks import Check
 from linkhealth.store.database import AnyRow
 from linkhealth.store.dialect import among, insert_many
 from linkhealth.store.fingerprints import decode, encode, fingerprints, original_of, with_version
-from linkhealth.store.listings import listed_fingerprint
+from linkhealth.store.listings import listed_fingerprint, with_listed_checksum
 from linkhealth.store.notices import Standing, forget_former_layers, notices_of_targets, replace_notices
 from linkhealth.store.repair_search import forget_search
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, write_findings
@@ -68,20 +68,18 @@ def store_observations(
         current = _notices(row, standing[target_id], verdict, now, last_checked[target_id])
         if current != standing[target_id]:
             notices[target_id] = current
-        if not _PASSING.isdisjoint(current):
+        if verdict.restricted or not _PASSING.isdisjoint(current):
             to_fetch.append(target_id)
         if target.layer and Notice.CHANGED in current:
             reused.append(target_id)
         if new := verdict.fingerprint:  # a lapsed domain may show a parking page for long before it redirects
             in_doubt = bool(finding and not finding.assessment.is_verified) or is_unrecognisable(_original(row), new)
-            if row.listed_checksum and not new.checksum and new.size == row.listed_size:  # Azure's ETag is no checksum
-                new = replace(new, checksum=row.listed_checksum)
-            prints += _fingerprint_rows(row, new, in_doubt, now)
+            prints += _fingerprint_rows(row, with_listed_checksum(row, new), in_doubt, now)
     if replaced := [row["target_id"] for row in prints if rows[row["target_id"]].latest]:
         connection.execute(fingerprints.delete().where(among(fingerprints.c.target_id, replaced)))
     insert_many(connection, fingerprints, prints)
     replace_notices(connection, notices)
-    if to_fetch:  # only a fetch ends a notice, so no listing may stand in for the next
+    if to_fetch:  # only a fetch ends a notice or tries our account, so no listing may stand in for the next
         update_targets(connection, among(targets.c.id, to_fetch), fetch_due_day=0)
     forget_former_layers(connection, reused)
     write_findings(connection, findings)

@@ -221,16 +221,17 @@ def test_a_file_that_changed_between_its_fetch_and_the_first_listing_is_fetched_
     assert portal.column("reason")[7] == "wrong_content"
 
 
-def test_files_that_need_our_account_do_not_vouch_for_each_other(web, portal):
+@pytest.mark.parametrize("private", [10, 30])
+def test_no_other_file_vouches_for_one_that_needs_our_account(web, portal, private):
     shelf = Shelf(web, FILES, lists=True)
     shelf.answers = dict.fromkeys(
-        FILES, lambda seen: static(TABLE) if "authorization" in seen.headers else Reply(status=401)
+        FILES[:private], lambda seen: static(TABLE) if "authorization" in seen.headers else Reply(status=401)
     )
     portal.configure(hosts=[{"pattern": host_of(shelf.origin), "token": "harbour-master-7"}])
     portal.load(shelf.urls)
-    for day in range(1, 6):
+    for day in (1, 2, 3, 4, 5, 12):
         shelf.night(portal, day)
-    assert set(portal.column("evidence")) == {"fetched"}
+        assert set(portal.column("evidence")[:private]) == {"fetched"}
 
 
 def test_a_file_that_shrinks_before_its_first_fetch_is_noticed_by_its_rounded_size(portal, tmp_path):
