@@ -1,7 +1,9 @@
 """Runs strategies for finding repairs on one host: on a few links first, and on the rest only if that works."""
 
+import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from linkhealth.crawl.repair_clues import Clues
@@ -9,9 +11,9 @@ from linkhealth.crawl.repair_verifier import AT_ONCE, Attempt, Verifier, jobs_of
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.repairs import is_lasting
+from linkhealth.domain.repairs import RepairKind, is_lasting
 from linkhealth.domain.urls import path_of
-from linkhealth.domain.verification import Candidate, Voucher
+from linkhealth.domain.verification import REFUTED, Candidate, Voucher, refuted
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
 from linkhealth.net.request_limit import is_over_limit
@@ -43,6 +45,7 @@ class StrategyRunner:
     ) -> None:
         """With `afresh`, as when someone has asked for a check, earlier failures hold nothing back."""
         self.verifier = verifier
+        self.evidence: dict[tuple[str, str], str] = {}  # by old and new URL, the code of what comparing them has shown
         self._network, self._writer, self._clock, self._host = network, writer, clock, host
         self._tallies, self._afresh = tallies, afresh
         self._findings: dict[int, Finding | None] = {}
@@ -102,7 +105,24 @@ class StrategyRunner:
         return await self.run(name, targets, propose, patience)
 
     async def run(self, name: str, targets: Sequence[LostTarget], propose: Propose, patience: int) -> int:
-        """Returns how many repairs it has verified. The layers of one service count as one try."""
+        """Returns how many repairs it has verified, for targets that had none."""
+        try:
+            await self._try_in_turns(name, targets, propose, patience)
+        finally:
+            await self.withdraw_refuted(targets)
+        return sum(lost.is_repaired for lost in targets)
+
+    async def withdraw_refuted(self, targets: Sequence[LostTarget]) -> None:
+        """Any file may be the one to show that a rewrite leads to an edition, even after the others were verified."""
+        repaired = [(lost, lost.finding) for lost in targets if lost.finding and lost.is_repaired]
+        doubted = await asyncio.to_thread(refuted, self.evidence) if repaired else set()
+        for lost, finding in repaired:
+            if finding.candidate.repair.kind is not RepairKind.MOVE and lost.proposed_move in doubted:
+                self.keep(lost, replace(finding, assessment=REFUTED))
+                self._note_miss("", lost, finding.candidate)
+
+    async def _try_in_turns(self, name: str, targets: Sequence[LostTarget], propose: Propose, patience: int) -> None:
+        """The layers of one service count as one try."""
         left, verified, suggested = self.allowance(name, targets, patience), 0, 0
         waiting = deque(jobs_of(sorted(targets, key=_sampling_order)))
         while waiting and left > 0 and suggested < _MOST_SUGGESTIONS:
@@ -121,7 +141,6 @@ class StrategyRunner:
                 waiting = deque(sorted(waiting, key=lambda job: -len(steps.intersection(job[0].target.url.split("/")))))
             if len(self._findings) + len(self._misses) >= _SAVE_EVERY:
                 await self.save()
-        return verified
 
     async def _try(self, name: str, targets: list[LostTarget], propose: Propose) -> None:
         """Try each target's candidates in turn, until one is verified."""
@@ -146,13 +165,18 @@ class StrategyRunner:
         tally, finding = self._tally(name), attempt.finding
         if finding and (finding.assessment.is_verified or not lost.finding or candidate.voucher is not Voucher.NOBODY):
             self.keep(lost, finding)
+        if finding:
+            self.evidence[lost.target.url, candidate.repair.url(lost.target.url)] = finding.assessment.evidence.code
         tally.tried += 1
         tally.worked += attempt.outcome is Outcome.OK
         tally.verified += lost.is_repaired
         if attempt.is_final and not lost.is_repaired:
-            key = _miss_key(name, lost, candidate)
-            lost.misses |= {key}
-            self._misses.append((lost.id, key))
+            self._note_miss(name, lost, candidate)
+
+    def _note_miss(self, name: str, lost: LostTarget, candidate: Candidate) -> None:
+        key = _miss_key(name, lost, candidate)
+        lost.misses |= {key}
+        self._misses.append((lost.id, key))
 
     def keep(self, lost: LostTarget, finding: Finding | None) -> None:
         lost.finding = self._findings[lost.id] = finding

@@ -81,6 +81,7 @@ class RepairSearch:
         lasting = [lost for lost in every if self._has_lasted(lost, now)]
         strategies = Strategies(self._network, self._writer, host, runner, lasting)
         await strategies.try_moves(every)
+        await runner.save()  # the other strategies read the stored findings
         await strategies.run()
         await runner.save()
         if ids := [lost.id for lost in lasting if lost.is_new or len(every) == store.MOST_LOST]:

@@ -43,14 +43,18 @@ class Strategies:
         self._rewrites_tried: set[Rewrite] = set()
 
     async def run(self) -> None:
+        if not self._lost:
+            return
+        corrections = await self._writer.read(store.corrections, self._host)
+        self._runner.evidence |= corrections | await self._writer.read(store.evidence_of_findings, self._host)
         if self._open():
             redirects = await self._writer.read(store.redirects, self._host)
-            corrections = await self._writer.read(store.corrections, self._host)
             await self._try_learnt(redirects, corrections)
             await self._try_respellings()
             await self._try_site()
             await self._try_learnt(redirects, corrections)  # with the repairs that have just been found
             await self._try_layer_titles()
+        await self._runner.withdraw_refuted(self._lost)
 
     def _open(self, *reasons: Reason) -> list[LostTarget]:
         return [lost for lost in self._lost if not lost.is_repaired and (not reasons or lost.reason in reasons)]
@@ -63,37 +67,19 @@ class Strategies:
             fitting = [lost for lost in targets if lost.target.url.startswith(repair.old)]
             await self._runner.try_clues(move.strategy, dict.fromkeys(fitting, candidates), MANY)
 
-    async def _try_learnt(self, redirects: list[tuple[str, str]], corrections: dict[tuple[str, str], bool]) -> None:
+    async def _try_learnt(self, redirects: list[tuple[str, str]], corrections: Iterable[tuple[str, str]]) -> None:
         if not self._open():
             return
-        repaired = [(lost.target.url, lost.finding) for lost in self._lost if lost.is_repaired]
-        found = [
-            (url, one.candidate.repair.url(url)) for url, one in repaired[:: len(repaired) // _MOST_EXAMPLES + 1] if one
-        ]
+        repaired = [lost for lost in self._lost if lost.is_repaired]
+        found = [lost.proposed_move for lost in repaired[:: len(repaired) // _MOST_EXAMPLES + 1]]
         vouching = [*redirects, *corrections]
         witnesses = {pair for pair in vouching if not is_other_edition(*pair)}
-        other_files = [pair for pair, is_another in corrections.items() if is_another]
         for rewrite, examples in (await asyncio.to_thread(learn, [*vouching, *found]))[:_MOST_CONSIDERED]:
             if len(self._rewrites_tried) >= _MOST_REWRITES:
                 return
-            is_vouched = len({old for old, _ in examples & witnesses}) >= 2
-            if rewrite not in self._rewrites_tried and await (
-                self._try_vouched(rewrite, other_files) if is_vouched else self._try_rewrite(rewrite, self._open())
-            ):
+            voucher = Voucher.NEIGHBOURS if len({old for old, _ in examples & witnesses}) >= 2 else Voucher.NOBODY
+            if rewrite not in self._rewrites_tried and await self._try_rewrite(rewrite, self._open(), voucher):
                 self._rewrites_tried.add(rewrite)
-
-    async def _try_vouched(self, rewrite: Rewrite, other_files: list[tuple[str, str]]) -> bool:
-        """A rewrite that leads any file to another may lead to an edition, so those that can be compared go first."""
-        known = [lost for lost in self._open() if lost.fingerprint and lost.fingerprint.digest]
-        rest = [lost for lost in self._open() if not (lost.fingerprint and lost.fingerprint.digest)]
-        was_tried = await self._try_rewrite(rewrite, known, Voucher.NEIGHBOURS)
-        other_files = other_files + [
-            (lost.target.url, lost.finding.candidate.repair.url(lost.target.url))
-            for lost in known
-            if lost.finding and lost.finding.assessment.evidence.code in ("other_size", "other_bytes")
-        ]
-        is_refuted = any(rewrite.apply(old) == new for old, new in other_files)
-        return await self._try_rewrite(rewrite, rest, Voucher.NOBODY if is_refuted else Voucher.NEIGHBOURS) or was_tried
 
     async def _try_rewrite(
         self, rewrite: Rewrite, targets: list[LostTarget], voucher: Voucher = Voucher.NOBODY, patience: int = SEVERAL

@@ -15,7 +15,6 @@ from linkhealth.domain.calendar import Clock
 from linkhealth.domain.enums import Health, Outcome, Protocol
 from linkhealth.domain.file_types import extension_of
 from linkhealth.domain.fingerprints import Fingerprint, contradiction, is_identical, is_unrecognisable
-from linkhealth.domain.messages import message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.targets import Target
@@ -44,7 +43,7 @@ from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
 # Doubts about an address that end once it has been verified.
-_SETTLED = ("other_edition", "nothing_to_compare", "same_start", "was_replaced")
+_SETTLED = ("other_edition", "nothing_to_compare", "same_start", "same_sample", "bytes_not_compared", "was_replaced")
 _WHOLE = RequestOptions(limit=5_000_000, sink=BytesIO)
 _MOST_READ_WHOLE = 200_000_000  # bytes, in one host's search
 
@@ -79,9 +78,9 @@ class Verifier:
                 continue
             after = result.verdict.fingerprint
             assessment = await self._assess(lost, candidate, after)
-            if not assessment.is_verified:
+            if assessment and not assessment.is_verified:
                 assessment = await self.with_made_up_name(lost, candidate, assessment)
-            if assessment == UNTESTED:
+            if not assessment or assessment == UNTESTED:
                 attempts.append(Attempt(Outcome.UNDETERMINED))
             else:
                 finding = Finding(candidate, assessment, self._clock()) if assessment != ANSWERS_ANY_NAME else None
@@ -138,37 +137,39 @@ class Verifier:
         # A healthy link redirects there, so it has changed along with its repair.
         if lost.health is Health.HEALTHY or not before.identifies:
             return finding.assessment
-        assessment = await self._assess(lost, finding.candidate, after)
-        return finding.assessment if assessment.evidence.code in _SETTLED else assessment
+        is_untouched = bool(after.modified and after.modified < finding.worked_at.timestamp())
+        assessment = await self._assess(lost, finding.candidate, after, may_read_whole=not is_untouched)
+        return assessment if assessment and assessment.evidence.code not in _SETTLED else finding.assessment
 
-    async def _by_checksum(
-        self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None
+    async def _assess(
+        self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None, may_read_whole: bool = True
     ) -> Assessment | None:
-        """Where only the old file has a checksum, its candidate is read whole, unless a sample settles the matter."""
-        before = lost.fingerprint
-        if not (before and after) or not before.checksum or after.checksum:
-            return None
-        if contradiction(before, after) or is_identical(before, after):
-            return None
-        if before.size and before.size == after.size and before.size <= min(_WHOLE.limit, self._bytes_left):
-            self._bytes_left -= before.size
-            with suppress(CheckError, Deferred):
-                response = await Visit(self._network).get(candidate.repair.url(lost.target.url), _WHOLE, retry=False)
-                if isinstance(response.sink, BytesIO):
-                    is_same = md5(response.sink.getvalue(), usedforsecurity=False).hexdigest() == before.checksum
-                    return Assessment(is_same, message("same_file" if is_same else "other_bytes"))
-        return None
-
-    async def _assess(self, lost: LostTarget, candidate: Candidate, after: Fingerprint | None) -> Assessment:
-        if by_checksum := await self._by_checksum(lost, candidate, after):
-            return by_checksum
-        before = lost.fingerprint
-        if before and after and before.digest and before.size == after.size and before.from_end != after.from_end:
-            options = RequestOptions(limit=FIRST_BYTES, ranged=True, from_end=before.from_end)
-            with suppress(CheckError, Deferred):
-                response = await Visit(self._network).get(candidate.repair.url(lost.target.url), options)
-                after = fingerprint_of(response) or after
+        """Read more of a candidate if its check has not settled whether it is the old file. None: try again later."""
+        before, url = lost.fingerprint, candidate.repair.url(lost.target.url)
+        is_open = before and after and not (contradiction(before, after) or is_identical(before, after))
+        if before and after and is_open and before.size and before.size == after.size:
+            if may_read_whole and before.checksum and before.size <= min(_WHOLE.limit, self._bytes_left):
+                self._bytes_left -= before.size
+                if (checksum := await self._checksum(url)) is None:
+                    return None
+                after = replace(after, checksum=checksum)
+            if before.digest and before.from_end != after.from_end and not after.checksum:
+                options = RequestOptions(limit=FIRST_BYTES, ranged=True, from_end=before.from_end)
+                with suppress(CheckError, Deferred):
+                    after = fingerprint_of(await Visit(self._network).get(url, options)) or after
         return assess(lost.target, candidate, before, after)
+
+    async def _checksum(self, url: str) -> str | None:
+        """Empty if the file cannot be read whole, as over FTP or without our account. None if the trouble may pass."""
+        try:
+            response = await Visit(self._network).get(url, _WHOLE, retry=False)
+        except CheckError as error:
+            return "" if error.reason is Reason.NEEDS_LOGIN else None
+        except Deferred:
+            return None
+        if isinstance(response.sink, BytesIO):
+            return md5(response.sink.getvalue(), usedforsecurity=False).hexdigest()
+        return None if response.is_server_trouble else ""
 
     async def _probe(self, inputs: list[ProbeInput]) -> list[ProbeResult | None]:
         """The layers of one service share their requests. A check that is deferred gives None."""

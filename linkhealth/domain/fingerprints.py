@@ -17,6 +17,7 @@ declare_messages(
     other_kind="It is not the same kind of thing: a file, a page or a layer.",
     other_size="Its size is {new:,} bytes, and was {old:,}.",
     other_bytes="It has the same size, but other bytes.",
+    other_checksum="It has the same size and the same 4 KB that were read, but another checksum.",
     bytes_not_compared="Its bytes could not be compared with those of the old file.",
     other_title="Its title is “{new}”, and was “{old}”.",
     other_text="Its text differs.",
@@ -105,9 +106,10 @@ def contradiction(old: Fingerprint, new: Fingerprint) -> Message | None:
     (old_size, old_margin), (new_size, new_margin) = _size_and_margin(old), _size_and_margin(new)
     if old_size is not None and new_size is not None and abs(old_size - new_size) > old_margin + new_margin:
         return message("other_size", old=old_size, new=new_size)
-    has_other_sample = _has_like_sample(old, new) and old.digest != new.digest
-    has_other_checksum = old.checksum and new.checksum and old.checksum != new.checksum
-    return message("other_bytes") if has_other_sample or has_other_checksum else None
+    has_sample = _has_like_sample(old, new)
+    if old.checksum and new.checksum and old.checksum != new.checksum:
+        return message("other_checksum" if has_sample and old.digest == new.digest else "other_bytes")
+    return message("other_bytes") if has_sample and old.digest != new.digest else None
 
 
 def is_identical(old: Fingerprint, new: Fingerprint) -> bool:

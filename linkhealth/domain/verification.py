@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -19,6 +20,7 @@ from linkhealth.domain.fingerprints import (
 from linkhealth.domain.look_alikes import may_be_another
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
+from linkhealth.domain.rewrites import learn
 from linkhealth.domain.targets import Target
 from linkhealth.domain.urls import fragment_of, path_of, query_of, without_fragment
 
@@ -27,9 +29,16 @@ _VERSION = re.compile(r"(?<![a-z])v(?:er(?:sion)?)?[-_=/]?(\d+(?:\.\d+)*)", re.I
 _SHORT_NUMBER = re.compile(r"(?<!\d)\d{1,2}(?!\d)")  # as in fy22, q1 or a month. A longer one is a year or an id
 _SCHEME = re.compile(r"^(?:\w+:)?(?://)?(?:www\.)?")
 _PORT = re.compile(r"^([^/]*):\d+(?=/|$)")
+# Evidence for a repair, and what refutes it when the same rewrite gives that for another file.
+_REFUTED_BY = {
+    "vouched_by_neighbours": ("other_size", "other_bytes", "other_checksum"),
+    "same_sample": ("other_checksum",),
+}
+_MOST_REFUTING = 100
 
 declare_messages(
     same_file="It is the same file.",
+    same_sample="It has the same size, and the 4 KB that were read are the same.",
     same_page="It is the same page.",
     same_layer="The layer has the same title.",
     same_address="It is the same address, spelt otherwise.",
@@ -38,6 +47,7 @@ declare_messages(
     vouched_by_redirect="The link itself redirects there, and the name is kept.",
     vouched_by_neighbours="What the old address gave is not known. Other links moved alike, and the name is kept.",
     other_edition="Its year or version differs, so it may be another edition.",
+    neighbour_differs="The same rewrite leads another link to a different file, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
     same_start="It looks the same, but so may others, and its name differs.",
     was_replaced="It is what the link gave at first, but the link has given something else since.",
@@ -70,6 +80,7 @@ class Assessment:
 
 UNTESTED = Assessment(False, message("any_name_untested"))
 ANSWERS_ANY_NAME = Assessment(False, message("answers_any_name"))
+REFUTED = Assessment(False, message("neighbour_differs"))
 
 
 def assess(target: Target, candidate: Candidate, before: Fingerprint | None, after: Fingerprint | None) -> Assessment:
@@ -101,7 +112,8 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
             differs = differs or message("was_replaced")
         # A file that only a listing has shown may have no checksum in common with its candidate.
         if before.digest or differs != message("bytes_not_compared"):
-            return Assessment(not differs, differs or message(f"same_{before.kind}"))
+            same = "same_sample" if before.kind is Kind.FILE and not is_certain else f"same_{before.kind}"
+            return Assessment(not differs, differs or message(same))
     if is_edition:
         return Assessment(False, message("other_edition"))
     if before and after and (differs := contradiction(before, after)):
@@ -126,6 +138,17 @@ def replaced(before: Fingerprint, after: Fingerprint) -> Assessment:
 def vouched(voucher: Voucher) -> Assessment:
     """For an UNTESTED candidate at whose place a made-up name is not answered alike."""
     return Assessment(True, message(f"vouched_by_{voucher.name.lower()}"))
+
+
+def refuted(evidence: Mapping[tuple[str, str], str]) -> set[tuple[str, str]]:
+    """Of these old and new URLs, each with the code of its evidence, those whose rewrite may lead to an edition."""
+    found = set()
+    for code, refuting in _REFUTED_BY.items():
+        if doubtful := [pair for pair in evidence if evidence[pair] == code]:
+            for rewrite, _ in learn([pair for pair in evidence if evidence[pair] in refuting][-_MOST_REFUTING:]):
+                found |= {(old, new) for old, new in doubtful if rewrite.apply(old) == new}
+                doubtful = [pair for pair in doubtful if pair not in found]
+    return found
 
 
 def is_other_edition(old: str, new: str) -> bool:

@@ -44,12 +44,18 @@ def decode(text: str | None) -> Fingerprint | None:
     return Fingerprint(Kind(values.pop("kind", Kind.FILE)), **values)
 
 
-def original_of(before_redirect: str | None, latest: str | None) -> Fingerprint | None:
-    """What the link gave before anything doubtful took its place."""
+def undoubted(before_redirect: str | None, latest: str | None) -> Fingerprint | None:
+    """What the link gave before anything doubtful took its place, however little is known of that."""
     original, last = decode(before_redirect), decode(latest)
-    if original and last and is_unrecognisable(original, last):
-        return replace(original, was_replaced=True)
-    return original if original and original.identifies else last
+    if not (original and last):
+        return last
+    return None if original == Fingerprint() else replace(original, was_replaced=is_unrecognisable(original, last))
+
+
+def original_of(before_redirect: str | None, latest: str | None) -> Fingerprint | None:
+    """What a change is measured from: the undoubted fingerprint, or the latest if that says too little."""
+    original = undoubted(before_redirect, latest)
+    return original if original and (original.identifies or original.was_replaced) else decode(latest)
 
 
 def with_version(versions: str | None, fingerprint: Fingerprint, now: datetime) -> str:

@@ -27,7 +27,7 @@ from linkhealth.domain.targets import Target
 from linkhealth.store.checks import TARGET_COLUMNS, recent_checks, target_from
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update, lock_rows, prefer_indexes, upsert
-from linkhealth.store.fingerprints import decode, fingerprints, original_of
+from linkhealth.store.fingerprints import decode, fingerprints, undoubted
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, save_findings
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets
 from linkhealth.store.successors import link_successors
@@ -73,6 +73,12 @@ class LostTarget:
     @property
     def is_repaired(self) -> bool:
         return bool(self.finding and self.finding.assessment.is_verified)
+
+    @property
+    def proposed_move(self) -> tuple[str, str]:
+        """Its URL, and the one that its finding gives it."""
+        url = self.target.url
+        return url, self.finding.candidate.repair.url(url) if self.finding else url
 
 
 @dataclass(slots=True)
@@ -139,7 +145,7 @@ def _lost(row: AnyRow) -> LostTarget:
         row.first_counted_at,
         row.layer_was_found,
         row.repairs_tried_at is None,
-        original_of(row.before_redirect, row.latest),
+        undoubted(row.before_redirect, row.latest),
         finding_from(row),
         frozenset(),
         row.last_ok_at,
@@ -179,8 +185,18 @@ def redirects(connection: Connection, host: str) -> list[tuple[str, str]]:
     return [pair for pairs in largest_first for pair in pairs[:5]][:_MOST_EXAMPLES]
 
 
-def corrections(connection: Connection, host: str) -> dict[tuple[str, str], bool]:
-    """For each of the host's lately corrected URLs with its replacement, whether the two gave different files."""
+def evidence_of_findings(connection: Connection, host: str) -> dict[tuple[str, str], str]:
+    """By old and new URL, the code of the evidence for each of the host's repairs and suggestions."""
+    query = select(targets.c.url, *FINDING_COLUMNS).join_from(targets, repairs).where(targets.c.host == host)
+    return {
+        (row.url, finding.candidate.repair.url(row.url)): finding.assessment.evidence.code
+        for row in connection.execute(query.where(IS_ACTIVE).execution_options(yield_per=2000))
+        if (finding := finding_from(row))
+    }
+
+
+def corrections(connection: Connection, host: str) -> dict[tuple[str, str], str]:
+    """For each of the host's lately corrected URLs with its replacement, the code of how their files differ, if so."""
     new_link, new = links.alias(), targets.alias()
     gave = [select(fingerprints.c.latest).filter_by(target_id=one.c.id).scalar_subquery() for one in (targets, new)]
     query = select(targets.c.url, new.c.url, *gave).select_from(link_successors)
@@ -188,10 +204,11 @@ def corrections(connection: Connection, host: str) -> dict[tuple[str, str], bool
     query = query.join(new_link, new_link.c.id == link_successors.c.successor_id)
     query = query.join(new, new.c.id == new_link.c.target_id).where(targets.c.host == host, new.c.url != targets.c.url)
     query = query.where(new.c.health.not_in(IN_TROUBLE)).order_by(link_successors.c.corrected_at.desc())
-    return {
-        (old, url): bool(contradiction(decode(before) or Fingerprint(), decode(after) or Fingerprint()))
-        for old, url, before, after in connection.execute(query.limit(_MOST_EXAMPLES))
-    }
+    found = {}
+    for old, url, *files in connection.execute(query.limit(_MOST_EXAMPLES)):
+        differs = contradiction(*(decode(file) or Fingerprint() for file in files))
+        found[old, url] = differs.code if differs else ""
+    return found
 
 
 def final_urls(connection: Connection, target_ids: Collection[int]) -> list[str]:

@@ -5,9 +5,10 @@ from hashlib import md5
 
 import pytest
 
+from linkhealth.domain.urls import host_of
 from tests.support import file_servers
-from tests.support.moving import bucket_of, move_listed_files, offers, reorganise, served, suggestions
-from tests.support.web import Reply, redirect, static
+from tests.support.moving import bucket_of, index_of, move_listed_files, offers, reorganise, served, suggestions
+from tests.support.web import MISSING, RESET, Reply, redirect, static
 
 NAMES = [f"{letter}.bin" for letter in "abcdefghijklmnopqrstuv"]
 
@@ -36,6 +37,21 @@ def test_two_corrections_vouch_for_listed_files_unless_a_fetched_one_has_become_
         for day in (1, 2, 3):
             portal.run("crawl", "--simulate-day", day)
     assert (sum(map(bool, offers(portal))), len(suggestions(portal))) == ((20, 0) if edition == "spring" else (0, 20))
+
+
+def test_a_listed_files_size_ends_the_word_of_two_corrections(portal, tmp_path):
+    publish(tmp_path / "root/spring", "spring")
+    with file_servers.apache(tmp_path / "root") as root:
+        portal.load([f"{root}spring/{name}" for name in NAMES])
+        portal.run("crawl")
+        unchanged, *others = [name for _, name in sorted(zip(portal.column("evidence"), NAMES, strict=True))]
+        autumn = (tmp_path / "root/spring").rename(tmp_path / "root/autumn")
+        for name in others:
+            (autumn / name).write_bytes(b"\1" * (70_000 if name == others[-1] else 50_100))
+        portal.load([f"{root}{'autumn' if name in others[:2] else 'spring'}/{name}" for name in NAMES])
+        for day in (1, 2, 3):
+            portal.run("crawl", "--simulate-day", day)
+    assert list(filter(None, offers(portal))) == [f"{root}autumn/{unchanged}"]
 
 
 def rounded_index(size):
@@ -82,3 +98,123 @@ def test_etags_that_differ_tell_files_apart_only_where_they_are_checksums(web, p
     routes = {"/Soil.bin": stored(b"old")}
     reorganise(portal, routes, [web.host(routes) + "/Soil.bin"], {"/soil.bin": stored(b"new")})
     assert (bool(offers(portal)[0]), len(suggestions(portal))) == (not is_checksum, is_checksum)
+
+
+def leave_a_store(web, portal, before, after, serve):
+    """Files that were fetched from a store's /old/ give way to those in /new/, which come without checksums."""
+    routes = {
+        f"/old/{name}": Reply(body, type="image/tiff", headers={"x-amz-request-id": "1", "ETag": md5(body).hexdigest()})
+        for name, body in before.items()
+    }
+    origin = web.host(routes)
+    new = {"/": Reply('<title>Index of /</title><pre><a href="new/">new/</a></pre>'), "/new/": index_of(after)}
+    new |= {f"/new/{name}": serve(body) for name, body in after.items()}
+    reorganise(portal, routes, [origin + path for path in routes], new)
+
+
+def asked_for_new(web):
+    return [seen for seen in web.log if seen.path.startswith("/new/") and seen.path.endswith(".bin")]
+
+
+def test_a_checksum_that_belies_a_sample_keeps_files_too_large_to_read_from_being_verified(web, portal):
+    sizes = {"a.bin": 5_000_001, "b.bin": 9000, "c.bin": 5_000_002}
+    before, after = ({name: b"\1" * (size - 1) + end for name, size in sizes.items()} for end in (b"s", b"a"))
+    leave_a_store(web, portal, before, after, static)
+    assert not any(offers(portal))
+    assert sum("another link" in evidence for _, evidence in suggestions(portal)) == 2
+    portal.crawl(3)
+    web.log.clear()
+    portal.crawl(4)
+    assert not any(offers(portal)) and not asked_for_new(web)
+
+
+def test_a_repair_is_read_whole_again_only_once_its_date_has_changed(web, portal):
+    contents = {name: random.Random(name).randbytes(9000) for name in NAMES[:2]}
+    headers = {"Last-Modified": "Thu, 04 Mar 2021 13:05:00 GMT"}
+    leave_a_store(web, portal, contents, contents, lambda body: Reply(body, type="image/tiff", headers=headers))
+    for day, requests in ((10, 2), (20, 4)):
+        web.log.clear()
+        portal.crawl(day)
+        assert all(offers(portal)) and len(asked_for_new(web)) == requests
+        headers["Last-Modified"] = "Thu, 04 Mar 2100 13:05:00 GMT"
+
+
+def test_a_file_that_was_replaced_after_its_last_listing_is_not_known_by_the_listed_checksum(web, portal):
+    first = {name: random.Random(name).randbytes(9000) for name in NAMES}
+    routes = served("/old/", first) | {"/": bucket_of(first)}
+    routes["/old/"] = Reply(status=404, headers={"x-amz-request-id": "1"})
+    origin = web.host(routes)
+    portal.load([f"{origin}/old/{name}" for name in NAMES])
+    portal.run("crawl")
+    portal.configure(hosts=[{"pattern": host_of(origin), "listings": False}])
+    headers = {"Last-Modified": "Thu, 04 Mar 2021 13:05:00 GMT"}
+    second = Reply(first["a.bin"][:-2] + b"??", type="application/octet-stream", headers=headers)
+    routes["/old/a.bin"] = second
+    portal.crawl(1)
+    routes["/old/a.bin"], routes["/new/a.bin"] = redirect("/new/a.bin", 301), second
+    second.headers = {"x-amz-request-id": "1", "ETag": md5(second.body).hexdigest()}
+    portal.crawl(2)
+    assert offers(portal)[0] == f"{origin}/new/a.bin"
+
+
+@pytest.mark.parametrize("trouble", [Reply(status=503), RESET])
+def test_a_file_that_could_not_be_read_whole_is_not_verified_by_its_sample(web, portal, trouble):
+    before, after = ({"a.bin": b"\1" * 9000 + end} for end in (b"s", b"a"))
+    troubles = [trouble]
+
+    def serve(body):
+        return lambda seen: troubles[0] if troubles and "range" not in seen.headers else static(body)(seen)
+
+    leave_a_store(web, portal, before, after, serve)
+    assert not any(offers(portal))
+    troubles.clear()
+    portal.crawl(40)
+    assert not any(offers(portal)) and "another checksum" in suggestions(portal)[0][1]
+
+
+def test_a_repair_that_a_listed_checksum_has_verified_outlasts_its_next_try(web, portal):
+    contents = {name: random.Random(name).randbytes(9000) for name in NAMES}
+    listing = {"/": bucket_of(contents), "/old/": Reply(status=404, headers={"x-amz-request-id": "1"})}
+    headers = {"Last-Modified": "Thu, 04 Mar 2021 13:05:00 GMT"}
+    replies = {f"/new/{name}": Reply(body, type="image/tiff", headers=headers) for name, body in contents.items()}
+    replies |= {f"/old/{name}": redirect(f"/new/{name}", 301) for name in NAMES[:3]}
+    assert not move_listed_files(web, portal, listing, contents, contents, **replies)
+    portal.crawl(10)
+    assert all(offers(portal))
+
+
+@pytest.mark.parametrize("last_answer", [MISSING, redirect("/autumn/z.bin", 301)])
+def test_a_file_that_goes_later_ends_the_word_of_its_neighbours(web, portal, last_answer):
+    routes = served("/autumn/", {name: name.encode() * 900 for name in [*NAMES[:4], "z.bin"]})
+    routes |= {f"/spring/{name}": redirect(f"/autumn/{name}", 301) for name in NAMES[:2]}
+    routes["/spring/z.bin"] = static(b"\1" * 9000)
+    origin = web.host(routes)
+    portal.load([f"{origin}/spring/{name}" for name in [*NAMES[:4], "z.bin"]])
+    for day in (0, 1):
+        portal.crawl(day)
+    assert all(offers(portal)[:4])
+    routes["/spring/z.bin"] = last_answer
+    for day in (2, 3):
+        portal.crawl(day)
+    assert offers(portal) == [f"{origin}/autumn/{name}" for name in NAMES[:2]] + [None] * 3
+
+
+@pytest.mark.parametrize("past", ["unknown", "listed", "fetched"])
+def test_what_an_unverified_redirect_gave_verifies_no_repair(web, portal, past):
+    old, new = ({name: random.Random(name + year).randbytes(900) for name in NAMES} for year in ("2023", "2024"))
+    routes = served("/2023/", old) | {"/2023/": index_of(old)}
+    origin = web.host(routes)
+    portal.load([f"{origin}/2023/{name}" for name in NAMES])
+    if past != "unknown":
+        portal.run("crawl", *["--all"] * (past == "fetched"))
+    routes.clear()
+    routes |= served("/2024/", new) | {"/2024/": index_of(new)}
+    routes["/"] = Reply('<title>Index of /</title><pre><a href="2024/">2024/</a></pre>')
+    routes |= {f"/2023/{name}": redirect(f"/2024/{name}", 301) for name in NAMES}
+    portal.crawl(1)
+    assert not any(offers(portal))
+    for name in NAMES:
+        del routes[f"/2023/{name}"]
+    for day in (2, 3):
+        portal.crawl(day)
+    assert not any(offers(portal)) and len(suggestions(portal)) == len(NAMES)
