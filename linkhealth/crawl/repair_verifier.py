@@ -43,7 +43,10 @@ from linkhealth.store.repairs import Finding
 
 AT_ONCE = 8
 # Doubts about an address that end once it has been verified.
-_SETTLED = ("other_edition", "nothing_to_compare", "same_start", "same_sample", "bytes_not_compared", "was_replaced")
+_SETTLED = (
+    "other_edition", "other_date", "nothing_to_compare", "same_start", "same_sample", "bytes_not_compared",
+    "was_replaced",
+)  # fmt: skip
 _WHOLE = RequestOptions(limit=5_000_000, sink=BytesIO)
 _MOST_READ_WHOLE = 200_000_000  # bytes, in one host's search
 

@@ -48,6 +48,11 @@ def may_be_another(old: str, new: str, before: Fingerprint) -> bool:
     return _words(stem) not in _words(new_path + " " + query_of(new)) or bool(lost - gained and gained - lost)
 
 
+def may_be_redone(before: Fingerprint, after: Fingerprint) -> bool:
+    """Whether a file with look-alikes has another date. Its next edition would have its fingerprint, as they do."""
+    return bool(before.telling_steps and before.modified and after.modified and before.modified != after.modified)
+
+
 def _telling_steps(urls: list[str]) -> Iterator[tuple[str, int]]:
     """Spellings of one address are not told apart."""
     addresses = {url: _ending(url, _MOST_STEPS) for url in urls}

@@ -17,7 +17,7 @@ from linkhealth.domain.fingerprints import (
     is_unrecognisable,
     title_difference,
 )
-from linkhealth.domain.look_alikes import may_be_another
+from linkhealth.domain.look_alikes import may_be_another, may_be_redone
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.rewrites import learn
@@ -50,6 +50,7 @@ declare_messages(
     neighbour_differs="The same rewrite leads another link to a different file, so it may be another edition.",
     nothing_to_compare="It works, but what the old address gave is not known.",
     same_start="It looks the same, but so may others, and its name differs.",
+    other_date="It looks the same, but so do others, and its date differs.",
     was_replaced="It is what the link gave at first, but the link has given something else since.",
     any_name_untested="It is not yet known whether the new place answers any name.",
     answers_any_name="The new place answers a made-up name too.",
@@ -106,6 +107,12 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
             differs = message("same_start")
         if not (differs or is_certain) and is_edition:
             differs = message("other_edition")
+        if (
+            not (differs or is_certain or is_same_address)
+            and voucher is Voucher.NOBODY
+            and may_be_redone(before, after)
+        ):
+            differs = message("other_date")
         # A reused layer number, or the address of the latest issue: the record may mean what came after.
         is_renamed = repair.is_of_layer or not keeps_name(old, new)
         if before.was_replaced and before.kind is not Kind.FILE and is_renamed and voucher is not Voucher.CURATOR:

@@ -1,5 +1,6 @@
 """A folder that gives way to its next edition has not moved, whatever the two are called."""
 
+import os
 import random
 from hashlib import md5
 
@@ -218,3 +219,20 @@ def test_what_an_unverified_redirect_gave_verifies_no_repair(web, portal, past):
     for day in (2, 3):
         portal.crawl(day)
     assert not any(offers(portal)) and len(suggestions(portal)) == len(NAMES)
+
+
+@pytest.mark.parametrize("is_redone", [False, True])
+def test_tiles_that_all_start_alike_have_not_moved_if_their_dates_differ(portal, tmp_path, is_redone):
+    (draft := tmp_path / "root/draft").mkdir(parents=True)
+    for name in NAMES[:3]:
+        (draft / name).write_bytes(b"\1" * 5000 + name.encode())
+        os.utime(draft / name, (1.6e9, 1.6e9))
+    with file_servers.nginx(tmp_path / "root") as root:
+        portal.load([f"{root}draft/{name}" for name in NAMES[:3]])
+        portal.crawl(0)
+        final = draft.rename(tmp_path / "root/final")
+        for name in NAMES[:3] if is_redone else ():
+            (final / name).write_bytes(b"\1" * 5000 + name.upper().encode())
+        for day in (1, 2):
+            portal.crawl(day)
+    assert (sum(map(bool, offers(portal))), len(suggestions(portal))) == ((0, 3) if is_redone else (3, 0))
