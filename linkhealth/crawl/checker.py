@@ -5,7 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from linkhealth.crawl.host_queue import HostQueue, Jobs, by_job, each
@@ -24,7 +24,7 @@ from linkhealth.domain.masking import mask
 from linkhealth.errors import StoreError
 from linkhealth.net.errors import CheckError, Deferred, HostBusy, HostPaused, LocalNetworkError
 from linkhealth.net.freshness import start_afresh
-from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, postponable_for
+from linkhealth.net.network import LONGEST_WAIT_SECONDS, Network, overdue_at, postponable_for
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.prober import JobGatherer, check_job
 from linkhealth.probes.results import ProbeInput, ProbeResult
@@ -63,7 +63,7 @@ class Checker:
             await self._run_all(host, queue, queue.jobs())
 
     async def check_host(self, host: str, queue: HostQueue, trouble: HostTrouble | None) -> None:
-        network, today = self._network, self._network.settings.calendar.day(self._clock())
+        network, today = self._network, self._today()
         troubled = trouble and TroubledHost(trouble, today)
         if troubled and await troubled.sample(network, host, queue, self._check):
             self._writer.set_trouble(host, trouble)
@@ -74,11 +74,20 @@ class Checker:
                     members = await queue.unchecked(Group(troubled.trouble.origin + folder), NOT_BROKEN)
                     async for _ in self._sharing_outcomes(host, queue, troubled, queue.jobs_for(members)):
                         pass
+            elif troubled.needs_own_checks:
+                with network.origins.sampling(troubled.trouble.origin, reuse_robots=False):
+                    await self._run_all(host, queue, queue.jobs(wanted=troubled.covers))
             return
-        if trouble:
-            self._writer.set_trouble(host, None)
-        await (self._check_due(host, queue) if queue.goes_by_cadence else self._run_all(host, queue, queue.jobs()))
+        with ExitStack() as stack:
+            if troubled:
+                self._writer.set_trouble(host, None)
+                sampled = troubled.trouble.origin
+                # A root that fails while the links are served cannot tell a run of dead links from a dead server.
+                if troubled.root_has_failed and network.origins[sampled].has_served:
+                    stack.enter_context(network.origins.sampling(sampled, reuse_robots=False))
+            await (self._check_due(host, queue) if queue.goes_by_cadence else self._run_all(host, queue, queue.jobs()))
         if not trouble and (origin := network.origins.stopped_at.get(host)):
+            origin = await queue.linked_origin(origin)
             self._writer.set_trouble(host, HostTrouble(origin, host in network.paused_hosts, today))
 
     async def recheck(self, host: str, queue: HostQueue, batches: list[Batch]) -> None:
@@ -188,6 +197,7 @@ class Checker:
     ) -> list[ProbeResult]:
         results: dict[int, ProbeResult] = {}
         postponable_for.set(None if postponed is None else job[0].target.host)
+        overdue = overdue_at.set(self._origin_if_overdue(job[0]))
         with self._leaving_due(job):
             try:
                 async for index, result in check_job(self._network, [self._probe_input(due) for due in job]):
@@ -196,17 +206,28 @@ class Checker:
             except HostBusy:
                 if postponed is not None and len(postponed) < _MOST_POSTPONED:
                     postponed.append([due for index, due in enumerate(job) if index not in results])
+            finally:
+                overdue_at.reset(overdue)  # a troubled host's samples run in the task that later searches for repairs
         return list(results.values())
 
+    def _today(self) -> int:
+        return self._network.settings.calendar.day(self._clock())
+
+    def _origin_if_overdue(self, due: DueTarget) -> str | None:
+        """A target that was not ok counts as overdue, since each night's check brings it nearer to being reported."""
+        if due.reason or due.place[0] < self._today():
+            with suppress(CheckError):
+                return ParsedUrl.parse(due.target.url).origin
+        return None
+
     def _probe_input(self, due: DueTarget) -> ProbeInput:
-        today = self._network.settings.calendar.day(self._clock())
         return ProbeInput(
             due.target,
             due.sampled_at,
             due.layer_in_error,
             due.layer_was_found,
             cadence_days=due.cadence_days,
-            has_turn=due.health == Health.HEALTHY and due.reason is None and due.place[0] <= today,
+            has_turn=due.health == Health.HEALTHY and due.reason is None and due.place[0] <= self._today(),
             layer_gave_data=due.layer_gave_data,
             lookups=StoredLookups(self._writer, due),
         )

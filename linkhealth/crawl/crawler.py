@@ -68,7 +68,12 @@ class Crawler(Observer):
         self._syncing = asyncio.Lock()
         self._host_done = asyncio.Event()
 
+    @property
+    def has_lost_network(self) -> bool:
+        return bool(self._outage_guard.network_is_down or self._mass_failures.problem)
+
     async def run(self) -> CrawlSummary:
+        self._writer.retry_until = math.inf
         async with self._network:
             await self._sync()
             try:
@@ -80,7 +85,7 @@ class Crawler(Observer):
                         syncer.cancel()
             except BaseExceptionGroup as errors:
                 raise _first(errors) from None
-            await self._sync()
+            await self._sync(is_last=True)
         self._summary.problem = (
             self._mass_failures.problem or self._outage_guard.problem or self._checker.local_network_error
         )
@@ -118,7 +123,7 @@ class Crawler(Observer):
             self._summary.was_interrupted = True
         elif time.monotonic() >= self._options.deadline:
             self._summary.stopped_by = self._options.deadline_name
-        elif not (self._outage_guard.network_is_down or self._mass_failures.problem):
+        elif not self.has_lost_network:
             return False
         self._network.stopping = True
         return True
@@ -206,7 +211,7 @@ class Crawler(Observer):
         if self._options.budget.has_refused:
             self._summary.stopped_by = self._summary.stopped_by or "max_checks"
         await self._mass_failures.settle(final=True)
-        if not (self._outage_guard.network_is_down or self._mass_failures.problem):
+        if not self.has_lost_network:
             with suppress(TimeoutError):  # what is still held then stays due
                 async with asyncio.timeout(GRACE_SECONDS if self._network.stopping else None):
                     await self._outage_guard.settle(self._network, self._canaries, final=True)
@@ -217,10 +222,10 @@ class Crawler(Observer):
             await self._sync()
             await self._network.hang_up_idle()
 
-    async def _sync(self) -> None:
+    async def _sync(self, *, is_last: bool = False) -> None:
         async with self._syncing:
             self._outage_guard.release_cleared()
-            in_use = {*self._working, *self._unsearched, *self._hosts_held()}
+            in_use = set() if is_last else {*self._working, *self._unsearched, *self._hosts_held()}
             for host in self._queues.keys() - in_use:
                 seconds_to_wait = self._network.rate_limiter(host).seconds_to_wait
                 self._writer.release(host, seconds_to_wait, self._mass_failures.problem or self._outage_guard.problem)

@@ -2,12 +2,15 @@
 
 import random
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import suppress
 
 from linkhealth.crawl.budget import Budget
 from linkhealth.crawl.writer import CrawlWriter, requests_in
 from linkhealth.domain.enums import Health
 from linkhealth.domain.groups import Group
 from linkhealth.domain.host_trouble import Samples
+from linkhealth.net.errors import CheckError
+from linkhealth.net.url import ParsedUrl
 from linkhealth.store import queue
 from linkhealth.store.database import chunked
 from linkhealth.store.queue import DueTarget, QueuePart, Selection
@@ -43,6 +46,14 @@ class HostQueue:
 
     async def folder_samples(self, origin: str) -> Samples:
         return await self._writer.read(queue.folder_samples, self._host, origin)
+
+    async def linked_origin(self, origin: str) -> str:
+        """This origin if any link names it. Otherwise the links redirect to it, as from http, and theirs is given."""
+        if not (await self.folder_samples(origin)).by_folder:
+            for due in await self._writer.read(queue.next_page, self._selection, self._host, None, 1):
+                with suppress(CheckError):
+                    return ParsedUrl.parse(due.target.url).origin
+        return origin
 
     async def out_of_turn(self, target_ids: Sequence[int]) -> list[DueTarget]:
         """These targets, due or not, which `jobs` then leaves out."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from linkhealth.crawl.host_queue import HostQueue
 from linkhealth.domain.enums import Outcome
-from linkhealth.domain.host_trouble import NOT_SERVED, ROOT, HostTrouble, folder_at_depth
+from linkhealth.domain.host_trouble import NIGHTS_BEFORE_SHARING, NOT_SERVED, ROOT, HostTrouble, folder_at_depth
 from linkhealth.domain.messages import message
 from linkhealth.net.errors import Deferred
 from linkhealth.net.network import Network
@@ -59,6 +59,15 @@ class TroubledHost:
     @property
     def shares_outcomes(self) -> bool:
         return bool(self._failures) and self.trouble.is_conclusive(self._folders)
+
+    @property
+    def root_has_failed(self) -> bool:
+        return ROOT in self._failures
+
+    @property
+    def needs_own_checks(self) -> bool:
+        """Whether the covered targets have waited long enough, while too few folders fail for them to share."""
+        return self.trouble.nights >= NIGHTS_BEFORE_SHARING and not self.trouble.is_conclusive(self._folders)
 
     def shared_result(self, due: DueTarget) -> ProbeResult | None:
         """The outcome that a covered target shares, or None while it is too early to say."""

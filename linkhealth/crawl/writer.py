@@ -87,7 +87,9 @@ class CrawlWriter:
     def release(self, host: str, seconds_to_wait: float, outage: str | None) -> None:
         """The lease is released with the host's last results, so that the next holder finds none of them due."""
         self._pending.releases[host] = seconds_to_wait
-        if host in self._troubles and not outage:  # a night of our own outage says nothing of the host
+        if outage:  # a night of our own outage says nothing of the host
+            self._troubles.pop(host, None)
+        elif host in self._troubles:
             self._pending.troubles[host] = self._troubles.pop(host)
 
     async def room(self) -> None:

@@ -50,6 +50,9 @@ T = TypeVar("T")
 
 # Set by a job that can be done later, to its own host. It then gets HostBusy in place of a long wait for another.
 postponable_for: ContextVar[str | None] = ContextVar("postponable_for", default=None)
+# Set by a job that can wait no longer, to its own origin. It then gets a verdict even if it is redirected to an origin
+# that serves nothing, since an origin's samples stand only for the links that name it.
+overdue_at: ContextVar[str | None] = ContextVar("overdue_at", default=None)
 
 
 class Network:
@@ -116,21 +119,27 @@ class Network:
         if not rules.allows(url, options_of(request).robots_policy):
             raise CheckError(Reason.ROBOTS, message("robots_disallows", origin=url.origin))
         origin = self.origins[url.origin]
-        if reason := origin.pause_reason:  # one link gets this verdict, or the host would never be reported
-            origin.pause_reason = None
-            raise CheckError(reason, message("paused_by_host"))
+        cannot_wait = overdue_at.get() not in (None, url.origin)
+        if origin.pause_reason and (cannot_wait or not origin.pause_was_reported):
+            origin.pause_was_reported = True  # one link gets this verdict, or the host would never be reported
+            raise CheckError(origin.pause_reason, message("paused_by_host"))
         rate_limiter = self.rate_limiter(url.host)
         if rate_limiter.waiting >= MOST_WAITING_REDIRECTS and postponable_for.get() not in (None, url.host):
             raise HostBusy(f"many requests are waiting for {url.host}")
         if limit := request_limit.get():
             await limit.charge()
         while True:
-            await self.origins.ping_if_troubled(url)
+            insists = False
+            try:
+                await self.origins.ping_if_troubled(url)
+            except HostPaused:
+                if not (insists := cannot_wait and not origin.has_served):
+                    raise
             self._check_not_paused(url)
             await self._resolve(url)
             async with rate_limiter.turn(alone):
                 self._check_not_paused(url)
-                if not origin.needs_ping:  # a count may have grown while this request waited
+                if insists or not origin.needs_ping:  # a count may have grown while this request waited
                     return await self._send(request, exchanges)
 
     async def robots(self, url: ParsedUrl) -> Robots:
@@ -219,6 +228,7 @@ class Network:
             response = await http.send(self._transport, request, timeout, rate_limiter.note_start, on_response)
             status = response.status_code
             origin.server_errors = origin.server_errors + 1 if 500 <= status < 600 else 0
+            origin.has_served |= status < 500 and url.path != "/robots.txt"
             origin.honours_range |= status == 206
             self._adapt(rate_limiter, response)
             if wall := find_wall(response):

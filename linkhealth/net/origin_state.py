@@ -20,7 +20,9 @@ SERVER_ERRORS_BEFORE_PING = 40  # retries included, so those of about ten links
 @dataclass(slots=True)
 class OriginState:
     pause_reason: Reason | None = None  # the request for robots.txt was answered with a long pause
+    pause_was_reported: bool = False
     has_answered: bool = False
+    has_served: bool = False  # anything but robots.txt and errors of its own
     is_sampled: bool = False  # every request is sent, however many went unanswered
     reuses_robots: bool = False
     unanswered: int = 0  # consecutive requests that got no response

@@ -1,5 +1,6 @@
 """The crawl, as commands, flows and pages call it."""
 
+import logging
 import sys
 import threading
 import time
@@ -13,6 +14,8 @@ from linkhealth.crawl.crawler import GRACE_SECONDS, Crawler
 from linkhealth.crawl.options import CrawlOptions
 from linkhealth.crawl.scope import CrawlKind, CrawlScope, CrawlSummary
 from linkhealth.crawl.writer import CrawlWriter
+from linkhealth.domain.enums import Outcome
+from linkhealth.domain.host_trouble import HostTrouble
 from linkhealth.errors import UsageError
 from linkhealth.logs import RequestLog
 from linkhealth.net import event_loop
@@ -36,6 +39,9 @@ MOST_HOSTS_AT_ONCE = 1000
 MANUAL_SOURCE = "manual"  # holds the URLs that were checked though no record has them
 
 _KINDS = {CrawlKind.CONFIRM: RunKind.CONFIRM, CrawlKind.REQUESTED: RunKind.ON_DEMAND}
+_WAITS_FOR_NETWORK = (4, 16, 64)  # times retry_wait
+
+log = logging.getLogger(__name__)
 
 
 def crawl(
@@ -50,13 +56,12 @@ def crawl(
     selection, counts = select_work(context, scope)
     with database.read() as connection:
         worked = worked_at_last_visit(connection)
-        troubles = {} if scope.kind is CrawlKind.REQUESTED or scope.source else troubled_hosts(connection)
     seconds, limit_name = _time_allowed(settings, scope, clock())
     options = CrawlOptions(
         selection=selection,
         counts=counts,
         worked=worked,
-        troubles=troubles,
+        troubles=_troubles(database, scope),
         network_is_fine=scope.network_is_fine,
         hosts_at_once=_hosts_at_once(settings),
         workers=settings.schedule.shards if scope.nightly else 1,
@@ -71,7 +76,7 @@ def crawl(
         writer = stack.enter_context(closing(CrawlWriter(database, settings, clock, run.id)))
         log_path = settings.crawl.request_log
         request_log = stack.enter_context(closing(RequestLog(log_path, run.id))) if log_path else None
-        summary = event_loop.run(Crawler(settings, writer, options, request_log).run())
+        summary = _crawl_through_outages(context, scope, options, writer, request_log)
         _count_unchecked(database, selection, counts, summary)
         summary.seconds = time.monotonic() - began
         run.problem = summary.problem
@@ -87,10 +92,7 @@ def select_work(context: Context, scope: CrawlScope) -> tuple[queue.Selection, d
     """The scope's targets, and how many each host has. Raises UsageError if they may not be crawled."""
     check_clock(context.database, context.settings, context.clock())
     selection = _selection(context, scope)
-    with context.database.read() as connection:
-        counts = queue.count_by_host(connection, selection)
-        if scope.kind is CrawlKind.DUE and not (scope.source or scope.target_ids):  # listings are read every night
-            counts = dict.fromkeys(pages_by_host(connection, selection.due_by), 0) | counts
+    counts = _counts(context.database, scope, selection)
     _require_contact(context.settings, sum(counts.values()))
     return selection, counts
 
@@ -114,10 +116,44 @@ def request_urls(context: Context, urls: Sequence[str]) -> CrawlScope:
     return CrawlScope(CrawlKind.REQUESTED, target_ids=ids)
 
 
+def _crawl_through_outages(
+    context: Context, scope: CrawlScope, options: CrawlOptions, writer: CrawlWriter, request_log: RequestLog | None
+) -> CrawlSummary:
+    """If the network worked and is then lost, wait and start again. A new crawler forgets what the outage taught."""
+    database, settings, summary = context.database, context.settings, CrawlSummary()
+    waits = [] if scope.kind is CrawlKind.REQUESTED else [n * settings.crawl.retry_wait for n in _WAITS_FOR_NETWORK]
+    while True:
+        crawler = Crawler(settings, writer, options, request_log)
+        last = event_loop.run(crawler.run())
+        summary = replace(last, outcomes=summary.outcomes + last.outcomes, requests=summary.requests + last.requests)
+        may_return = crawler.has_lost_network and summary.outcomes[Outcome.OK]
+        if not (may_return and waits) or options.stop.is_set() or time.monotonic() + waits[0] >= options.deadline:
+            return summary
+        log.warning("Paused, since %s. Trying again in %d s.", summary.problem, waits[0])
+        if options.stop.wait(waits.pop(0)):
+            return replace(summary, was_interrupted=True)
+        counts = _counts(database, scope, options.selection)
+        options = replace(options, counts=counts, troubles=_troubles(database, scope))
+
+
+def _counts(database: Database, scope: CrawlScope, selection: queue.Selection) -> dict[str, int]:
+    with database.read() as connection:
+        counts = queue.count_by_host(connection, selection)
+        if scope.kind is CrawlKind.DUE and not (scope.source or scope.target_ids):  # listings are read every night
+            counts = dict.fromkeys(pages_by_host(connection, selection.due_by), 0) | counts
+    return counts
+
+
+def _troubles(database: Database, scope: CrawlScope) -> dict[str, HostTrouble]:
+    with database.read() as connection:
+        return {} if scope.kind is CrawlKind.REQUESTED or scope.source else troubled_hosts(connection)
+
+
 def _count_unchecked(
     database: Database, selection: queue.Selection, counts: dict[str, int], summary: CrawlSummary
 ) -> None:
-    if (rest := sum(counts.values()) - summary.checked) > 0:
+    rest = sum(counts.values()) - summary.checked
+    if rest > 0 or summary.stopped_by or summary.was_interrupted or summary.problem:  # widening may have added more
         with database.read() as connection:
             left = {host: n for host, n in queue.count_by_host(connection, selection).items() if host in counts}
             summary.paused_hosts = len(paused_hosts(connection, selection.clock()) & left.keys())

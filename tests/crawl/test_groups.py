@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.support.checking import exception, page, service
 from tests.support.shelf import Shelf, folder
-from tests.support.web import RESET, Reply, static
+from tests.support.web import MISSING, RESET, Reply, static
 
 RIVERS, ROADS = folder("rivers", 90), folder("roads", 90)
 
@@ -130,3 +130,14 @@ def test_each_role_may_have_its_own_cadence(web, portal):
     for day in (0, 1, 2):
         portal.run("crawl", "--simulate-day", day)
     assert Counter(seen.path for seen in web.seen_by(origin)) == {"/a.zip": 1, "/b.zip": 3}
+
+
+def test_a_crawl_that_ends_within_a_lost_folder_says_how_much_is_left(web, portal):
+    answer = [static()]
+    origin = web.host(otherwise=lambda seen: answer[0] if seen.path.endswith(".zip") else MISSING)
+    portal.load([f"{origin}/data/{n}.zip" for n in range(100)])
+    portal.crawl(0)
+    answer[0] = MISSING
+    portal.configure(crawl={"max_checks": 60})
+    said = portal.run("crawl", "--simulate-day", 1).output
+    assert f"Left for a later run: {portal.column('health').count('healthy')}." in said

@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+from linkhealth.crawl.scope import CrawlKind, CrawlScope
+from linkhealth.services.crawl import crawl
 from tests.support.agencies import OUTSIDE
 from tests.support.web import MISSING, RESET, Reply, redirect, static
 
@@ -149,3 +151,21 @@ def test_a_filters_answer_for_a_made_up_address_does_not_restore_a_soft_404(web,
     filtered.append(NOTICE)
     portal.crawl(1)
     assert (filtered, portal.column("reason")) == ([], ["soft_404"])
+
+
+@pytest.mark.parametrize("fault", [RESET, FORBIDDEN], ids=["silence", "refusal"])
+def test_a_crawl_that_loses_the_network_goes_on_when_it_returns(agencies, web, portal, caplog, fault):
+    def answer(seen):
+        if len(web.log) < 30 or "Trying again" in caplog.text:
+            return MISSING if seen.path == "/robots.txt" else static()
+        return fault
+
+    portal.load([f"{folder}/{n}.zip" for folder in map(agencies.url, OUTSIDE) for n in range(20)])
+    portal.crawl(0)
+    web.log.clear()
+    agencies.faults = dict.fromkeys(OUTSIDE, answer)
+    with portal.context(1) as context:
+        summary = crawl(context, CrawlScope(CrawlKind.ALL))
+    assert "Trying again" in caplog.text
+    assert (summary.problem, summary.left_due, summary.checked) == (None, 0, 120)
+    assert set(portal.column("health")) == {"healthy"}

@@ -1,7 +1,13 @@
+import pytest
+
 from linkhealth.domain.host_trouble import HostTrouble, choose_samples
 from linkhealth.domain.urls import host_of
 from linkhealth.store.hosts import troubled_hosts, update_hosts
-from tests.support.web import MISSING, RESET, Reply, static
+from tests.support.web import MISSING, RESET, Reply, redirect, static
+
+FAILING = Reply("<h1>Internal Server Error</h1>", 500)
+SERVER = "www.archive.example"
+redirectors = pytest.mark.parametrize("name", ["doi.example", "archive.example"], ids=["another host", "the same host"])
 
 
 def folders(origin, count=3):
@@ -78,3 +84,64 @@ def test_a_server_that_one_worker_has_left_alone_is_left_alone_by_the_others(web
     portal.load([f"{origin}/{n}.zip" for n in range(100)])
     portal.crawl_in_shards(0)
     assert 40 <= len(web.log) <= 60
+
+
+def nights(web, portal, days):
+    for day in days:
+        web.log.clear()
+        portal.run("crawl", "--simulate-day", day)
+
+
+def redirecting(agencies, name):
+    """The origin of a host that sends every request on to SERVER."""
+    server = agencies.url(SERVER).removesuffix("/a.zip")
+    agencies.faults[name] = lambda seen: redirect(server + seen.path)
+    return agencies.url(name).removesuffix("/a.zip")
+
+
+@redirectors
+@pytest.mark.parametrize("fault", [FAILING, RESET], ids=["errors", "silence"])
+def test_links_that_redirect_to_a_server_that_serves_nothing_become_broken(agencies, web, portal, name, fault):
+    origin = redirecting(agencies, name)
+    portal.configure(crawl={"cadence_days": 1})
+    portal.load([f"{origin}/{n}.zip" for n in range(100)])
+    nights(web, portal, [0])
+    agencies.faults[SERVER] = lambda seen: MISSING if seen.path == "/robots.txt" else fault
+    nights(web, portal, [1])
+    assert portal.column("health").count("healthy") > 50  # one bad night spares the server
+    nights(web, portal, [2, 3, 4, 5])
+    assert set(portal.column("health")) == {"broken"}
+
+
+def test_a_server_that_begins_to_block_us_fails_few_of_the_links_that_redirect_to_it(web, portal):
+    server = web.host({"/robots.txt": MISSING}, lambda _: RESET if len(web.seen_by(server)) > 5 else static())
+    resolver = web.host({"/robots.txt": MISSING}, lambda seen: redirect(server + seen.path))
+    portal.load([f"{resolver}/{n}.zip" for n in range(100)])
+    nights(web, portal, [0])
+    assert portal.column("health").count("suspect") < 5
+    assert len(web.seen_by(server)) < 20
+
+
+@pytest.mark.parametrize("root", [MISSING, FAILING], ids=["no root", "failing root"])
+def test_the_one_folder_that_does_not_return_with_its_host_is_checked_link_by_link(web, portal, root):
+    def answer(seen):
+        is_dead = is_down or (seen.path.startswith("/part0/") and seen.path != "/part0/59.zip")
+        return FAILING if is_dead else root if seen.path == "/" else static()
+
+    is_down, origin = True, web.host({"/robots.txt": MISSING}, answer)
+    portal.load([f"{origin}/part{folder}/{n}.zip" for folder in range(3) for n in range(60)])
+    nights(web, portal, [0])
+    is_down = False
+    nights(web, portal, range(1, 8))
+    health = portal.column("health")
+    assert health[59:] == ["healthy"] * 121
+    assert set(health[:59]) == {"broken"}
+
+
+@redirectors
+def test_links_that_redirect_into_endless_maintenance_are_reported(agencies, web, portal, name):
+    portal.load(folders(redirecting(agencies, name), 2))
+    agencies.faults[SERVER] = Reply(status=503, headers={"Retry-After": 3600})
+    nights(web, portal, range(9))
+    assert set(portal.column("health")) == {"broken"}
+    assert len([seen for seen in web.log if seen.headers["host"].startswith("www.")]) == 1
