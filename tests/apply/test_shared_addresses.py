@@ -5,6 +5,7 @@ import json
 import pytest
 
 from linkhealth.services import actions
+from tests.support.ckan import IN_CKAN_GROUP, ckan  # noqa: F401
 from tests.support.correcting import change_list, crashed_apply, keep, package, relocate
 from tests.support.pycsw import iso_record
 
@@ -227,3 +228,18 @@ def test_an_undo_finds_its_row_in_a_table_that_a_spreadsheet_has_saved_again(por
     file.write_bytes(saved := f'\ufeffrecord;url;title\r\n"a";"{B}";"Main roads"\r\n'.encode())
     portal.run("apply", "--undo", 1)
     assert file.read_bytes() == saved.replace(B.encode(), A.encode())
+
+
+@IN_CKAN_GROUP
+def test_an_upload_keeps_its_name_when_an_earlier_resource_links_to_it(portal, ckan):  # noqa: F811
+    organisation = ckan.organisation()
+    dataset = ckan.dataset(organisation, [A, {"url": "a.zip", "url_type": "upload"}])
+    link, upload = dataset["resources"]
+    ckan.call("resource_patch", id=link["id"], url=upload["url"])
+    location = f"{ckan.url}/organization/{organisation}"
+    portal.configure(sources=[{"name": "portal", "location": location, "token": ckan.token, "write": True}])
+    portal.run("ingest")
+    relocate(portal, {upload["url"]: B})
+    portal.run("apply")
+    assert ckan.call("resource_show", id=upload["id"])["url"] == upload["url"]
+    assert [change.state for change in change_list(portal)] == ["manual"]

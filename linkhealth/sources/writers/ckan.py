@@ -35,7 +35,10 @@ class CkanWriter(RemoteWriter):
         if self._is_harvested(package):
             return dict.fromkeys(edits, manual("edit_harvested"))
         # CKAN makes up the URL of an upload, and would take a new one for the file's name.
-        uploads = {text(resource, "id") for resource in objects(package.get("resources")) if resource.get("url_type")}
+        resources = list(objects(package.get("resources")))
+        made_up = {text(resource, "url") for resource in resources if resource.get("url_type")}
+        # Resources that share an address are one link, and would change together.
+        uploads = {text(resource, "id") for resource in resources if text(resource, "url") in made_up}
         return {edit: manual("edit_uploaded") for edit in edits if edit.locator in uploads}
 
     def save(self, name: str, before: bytes, after: bytes) -> None:
