@@ -66,6 +66,7 @@ declare_messages(
     edit_value_changed="The record no longer has the old value.",
     edit_raced="Someone else changed the record at the same moment.",
     edit_not_isolated="It cannot be changed without changing something else, such as an identifier or another link.",
+    edit_not_iri="RDF forbids a character of the new address, such as a space. Give the address percent-encoded.",
     edit_in_archive="The record is inside an archive or a workbook, which is never rewritten.",
     edit_harvested="The catalogue harvests this record from elsewhere, so its custodian must correct it there.",
     edit_uploaded="The file was uploaded to the catalogue, so its custodian must upload it again.",

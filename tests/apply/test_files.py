@@ -9,6 +9,7 @@ import struct
 import subprocess
 import zipfile
 from io import BytesIO
+from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 import openpyxl
@@ -127,6 +128,45 @@ def test_a_change_that_cannot_be_spelt_is_left_and_the_others_are_made(portal):
     portal.run("apply")
     assert (folder / "a.ttl").read_text() == graph(NEW, OLD + "2")
     assert [change.state for change in change_list(portal)] == ["applied", "manual"]
+
+
+GRAPHS = {
+    "graph.ttl": DOCUMENTS["graph.ttl"],
+    "graph.rdf": rdf,
+    "graph.jsonld": lambda url: json.dumps(
+        {"@context": {"dcat": "http://www.w3.org/ns/dcat#"}, "@id": "urn:a", "@type": "dcat:Dataset"}
+        | {"dcat:distribution": {"dcat:downloadURL": {"@id": url}}}
+    ),
+}
+
+
+@pytest.mark.parametrize("ending", [" b.zip", "?layers=a|b", "?id[]=1"])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_valid_rdf_stays_valid(portal, name, ending):
+    file = keep(portal, {name: GRAPHS[name](OLD)}) / name
+    relocate(portal, {OLD: NEW + ending})
+    assert "percent-encoded" in portal.run("apply").stderr
+    assert file.read_text() == GRAPHS[name](OLD)
+    relocate(portal, {OLD: (encoded := NEW + quote(ending, safe="?="))})
+    portal.run("apply")
+    assert file.read_text() == GRAPHS[name](encoded)
+
+
+@pytest.mark.parametrize("new", [NEW, NEW + " b.zip"])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_an_iri_that_was_invalid_is_corrected_and_restored(portal, name, new):
+    file = keep(portal, {name: GRAPHS[name](old := OLD + " b.zip")}) / name
+    relocate(portal, {old: new})
+    for words, url in ([], new), (["--undo", 1], old):
+        portal.run("apply", *words)
+        assert file.read_text() == GRAPHS[name](url)
+
+
+def test_a_comma_is_quoted_in_a_table_of_one_column(portal):
+    file = keep(portal, {"a.csv": f"URL\n{OLD}\n"}) / "a.csv"
+    relocate(portal, {OLD: NEW + "?bbox=1,2"})
+    portal.run("apply")
+    assert file.read_text() == f'URL\n"{NEW}?bbox=1,2"\n'
 
 
 def test_without_write_nothing_changes_and_a_dry_run_gives_a_patch_for_git(portal):

@@ -73,6 +73,9 @@ class EditedDocument:
         self._compare(edits)
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
+            for edit in wanted:
+                if not edit.is_undo and any(self._text.spoils_iri(*spot) for spot in self._spots[edit].items()):
+                    self.results[edit], self._spots[edit] = manual("edit_not_iri"), {}
             self._settle([edit for edit in wanted if self._spots[edit]])
         origins = Counter(new for _, new in set(self._moves(set(self.made))))
         for edit in self.made:

@@ -20,6 +20,8 @@ _ESCAPE = re.compile(
 )
 _DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", b"<\0": "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"\0<": "utf-16-be"}
+_BEFORE_IRI = {Syntax.TURTLE: re.compile(r"<\Z"), Syntax.XML: re.compile(r""":(?:resource|about)\s*=\s*["']\Z""")}
+_ONE_COLUMN = re.compile(r'\ufeff?"?url"? *[\r\n]', re.I)
 _KEY_LENGTH = 4
 _DELIMITERS = (",", ";", "\t", "|")
 
@@ -39,6 +41,7 @@ class DocumentText:
         self.syntax = syntax_of(data)
         self._text, self._encoding = _decoded(data)
         self._plain = _unescaped(self._text)
+        self._is_json_ld = self.syntax is Syntax.JSON and '"@context"' in self._text
         self._plain_ends, self._shifts = [0], [0]  # after each escape: where that is, and how far the text is ahead
         for found in _ESCAPE.finditer(self._text):
             self._shifts.append(self._shifts[-1] + len(found[0]) - len(_character(found)))
@@ -63,6 +66,13 @@ class DocumentText:
         before, after = self._plain[occurrence.at - 1 : occurrence.at], self._plain[end : end + 1]
         return before in ">[\"',;|\t\n " and after in "<]\"',;|\t\r\n "
 
+    def spoils_iri(self, occurrence: Occurrence, new: str) -> bool:
+        """Whether it would make RDF invalid. Our readers forgive that, but others drop the link or refuse the file."""
+        at, old = occurrence
+        opening = _BEFORE_IRI.get(self.syntax)
+        is_in_rdf = self._is_json_ld or bool(opening and opening.search(self._plain[max(at - 20, 0) : at]))
+        return is_in_rdf and _is_iri(old) and not _is_iri(new)
+
     def insertion(self, occurrence: Occurrence, word: str) -> Splice:
         """Put a word into a value where it least changes how that is read: before a URL's host, or else at the end."""
         plain = _unescaped(occurrence.value)
@@ -76,7 +86,8 @@ class DocumentText:
         whole = self._in_text(at), self._in_text(end)
         if self.syntax is Syntax.TEXT:
             around = self._plain[at - 1 : at], self._plain[end : end + 1]
-            if is_second_try != any(mark in around and mark in new for mark in _DELIMITERS):
+            marks = (",",) if _ONE_COLUMN.match(self._text) else around
+            if is_second_try != any(mark in marks and mark in new for mark in _DELIMITERS):
                 quote = "" if '"' in around else '"'
                 return *whole, quote + new.replace('"', '""') + quote
         if _unescaped(old) == old and _unescaped(new) == new:
@@ -116,6 +127,16 @@ def _decoded(data: bytes) -> tuple[str, str]:
         if (text := data.decode(encoding)).encode(encoding) == data:
             return text, encoding
     return data.decode("latin-1"), "latin-1"
+
+
+def _is_iri(text: str) -> bool:
+    from pyoxigraph import NamedNode
+
+    try:
+        NamedNode(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _shared(one: str, other: str) -> int:
