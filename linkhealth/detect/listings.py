@@ -5,16 +5,17 @@ from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from html import unescape
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from lxml import etree
 
+from linkhealth.detect.http_dates import http_date
+
 MOST_BYTES = 8_000_000  # of one page; Azure's 5,000 blobs take half of that
 
-_MD5 = re.compile(r"[0-9a-f]{32}")
+MD5 = re.compile(r"[0-9a-f]{32}")
 _INDEX_TITLE = re.compile(
     r"<(?:title|h1)[^<>]{0,200}>\s{0,20}(?:Index of |Directory listing for |[\w.:-]+ - (?=/))/", re.I
 )
@@ -111,7 +112,7 @@ def _s3_page(root: etree._Element) -> ListingPage | None:
         with suppress(ValueError):
             date = datetime.fromisoformat(_text(item, "LastModified"))
         is_archived = _text(item, "StorageClass") in ("GLACIER", "DEEP_ARCHIVE")
-        checksum = etag if _MD5.fullmatch(etag) else None  # the ETag of an upload in parts is no MD5
+        checksum = etag if MD5.fullmatch(etag) else None  # the ETag of an upload in parts is no MD5
         entries.append(_stored(key, _text(item, "Size"), date, checksum, is_archived))
     folders = [decode(_text(item, "Prefix")) for item in root.iterfind("{*}CommonPrefixes")]
     last = max([*folders, *(entry.name + "/" * entry.is_folder for entry in entries)], default="")
@@ -127,13 +128,11 @@ def _s3_page(root: etree._Element) -> ListingPage | None:
 def _azure_page(root: etree._Element) -> ListingPage:
     entries = []
     for blob in root.iterfind("{*}Blobs/{*}Blob"):
-        date = checksum = None
-        with suppress(ValueError, OverflowError):
-            date = parsedate_to_datetime(_text(blob, "Properties/{*}Last-Modified"))
+        date, checksum = http_date(_text(blob, "Properties/{*}Last-Modified")), None
         with suppress(ValueError):
             checksum = b64decode(_text(blob, "Properties/{*}Content-MD5")).hex()
         size, tier = _text(blob, "Properties/{*}Content-Length"), _text(blob, "Properties/{*}AccessTier")
-        checksum = checksum if _MD5.fullmatch(checksum or "") else None
+        checksum = checksum if MD5.fullmatch(checksum or "") else None
         entries.append(_stored(_text(blob, "Name"), size, date, checksum, tier == "Archive"))
     for folder in root.iterfind("{*}Blobs/{*}BlobPrefix"):
         entries.append(Entry(_text(folder, "Name").removesuffix("/"), is_folder=True))

@@ -1,11 +1,11 @@
 """The response that probes and harvesters receive."""
 
-import time
-from email.utils import mktime_tz, parsedate_tz
+from datetime import UTC, datetime
 from functools import cached_property
 
 import httpx
 
+from linkhealth.detect.http_dates import http_date
 from linkhealth.detect.listings import Entry
 from linkhealth.detect.response import SniffedResponse
 from linkhealth.domain.enums import Outcome
@@ -47,12 +47,9 @@ class Response(SniffedResponse):
     def retry_after(self) -> float | None:
         """Retry-After in seconds. A date is measured against the server's own Date header, if there is one."""
         value = self.headers.get("retry-after", "").strip()
-        try:
-            if value.isdecimal():
-                return min(int(value[:12]), LONGEST_PAUSE_SECONDS)
-            if not (until := parsedate_tz(value)):
-                return None
-            now = parsedate_tz(self.headers.get("date", ""))
-            return min(max(mktime_tz(until) - (mktime_tz(now) if now else time.time()), 0), LONGEST_PAUSE_SECONDS)
-        except (ValueError, OverflowError):
+        if value.isdecimal():
+            return min(int(value[:12]), LONGEST_PAUSE_SECONDS)
+        if not (until := http_date(value)):
             return None
+        now = http_date(self.headers.get("date", "")) or datetime.now(UTC)
+        return min(max((until - now).total_seconds(), 0), LONGEST_PAUSE_SECONDS)

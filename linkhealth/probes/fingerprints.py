@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 
 from linkhealth.detect import zip_files
+from linkhealth.detect.http_dates import http_date
+from linkhealth.detect.listings import MD5
 from linkhealth.domain.fingerprints import Fingerprint, digest_of, page_fingerprint
 from linkhealth.net.listings import store_behind
 from linkhealth.net.request import FIRST_BYTES
 from linkhealth.net.response import Response
 
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18})")
-_MD5 = re.compile(r"[0-9a-f]{32}")
 _LATEST_TIME = 2**32
 
 
@@ -45,7 +45,7 @@ def has_last_bytes(response: Response) -> bool:
 def _checksum(response: Response) -> str:
     """Only a store's ETag is an MD5, and not that of an upload in parts or of a file under a KMS key."""
     etag, encryption = response.headers.get("etag", "").strip('"'), response.headers.get("x-amz-server-side-encryption")
-    return etag if _MD5.fullmatch(etag) and store_behind(response) and encryption in (None, "AES256") else ""
+    return etag if MD5.fullmatch(etag) and store_behind(response) and encryption in (None, "AES256") else ""
 
 
 def _size(response: Response) -> int | None:
@@ -61,8 +61,5 @@ def _size(response: Response) -> int | None:
 
 
 def _modified(response: Response) -> int | None:
-    try:
-        moment = parsedate_tz(response.headers.get("last-modified", ""))
-        return seconds if moment and 0 < (seconds := mktime_tz(moment)) < _LATEST_TIME else None
-    except (ValueError, OverflowError):
-        return None
+    moment = http_date(response.headers.get("last-modified", ""))
+    return seconds if moment and 0 < (seconds := int(moment.timestamp())) < _LATEST_TIME else None

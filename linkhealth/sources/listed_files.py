@@ -1,13 +1,13 @@
 """Opens a file of a web folder: from the cache, if its listing or its server says that it is unchanged."""
 
-from datetime import datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import timedelta
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from httpx import Headers
 
+from linkhealth.detect.http_dates import http_date
 from linkhealth.detect.listings import Entry
 from linkhealth.domain.cached_file import CachedFile
 from linkhealth.records.parsing import MEGABYTE
@@ -62,18 +62,11 @@ def _is_as_listed(file: CachedFile, entry: Entry) -> bool:
     """A proxy may serve an old copy of a file that is listed anew. Time zones differ by quarters of an hour."""
     if entry.size_is_exact and entry.size != len(file.body):
         return False
-    served = _date(file.last_modified)
+    served = http_date(file.last_modified)
     return not served or not entry.modified_at or (served.minute - entry.modified_at.minute) % 15 == 0
 
 
 def _age(answer: Headers, last_modified: str) -> timedelta:
     """How long before the answer the file last changed. A server that does not say is taken at its listing's word."""
-    now, then = _date(answer.get("date", "")), _date(last_modified)
-    return timedelta(seconds=abs(now.timestamp() - then.timestamp())) if now and then else timedelta.max
-
-
-def _date(header: str) -> datetime | None:
-    try:
-        return parsedate_to_datetime(header)
-    except (ValueError, OverflowError):
-        return None
+    now, then = http_date(answer.get("date", "")), http_date(last_modified)
+    return abs(now - then) if now and then else timedelta.max
