@@ -1,20 +1,18 @@
 """The report for curators: what is broken, why, and what could not be checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from sqlalchemy import Connection
 
-from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import ROLES, Health, Protocol, Role
-from linkhealth.domain.reasons import Reason
 from linkhealth.domain.text import counted, printable
 from linkhealth.report.quality import quality_lines
 from linkhealth.settings import Settings
 from linkhealth.store import overview
 from linkhealth.store.database import Database
-from linkhealth.store.incidents import incident_totals, incidents
-from linkhealth.store.scope import Scope
+from linkhealth.store.incidents import Incident, incident_totals, incidents
+from linkhealth.store.scope import IncidentPart, Scope
 
 _COLUMNS = (Health.BROKEN, Health.FAILING, Health.SUSPECT, Health.UNVERIFIABLE, Health.HEALTHY, Health.UNCHECKED)
 _HEADINGS = {
@@ -71,19 +69,16 @@ def _table(totals: overview.Totals) -> Iterator[str]:
 
 
 def _incidents(connection: Connection, scope: Scope, now: datetime, limit: int) -> Iterator[str]:
-    found: list[tuple[Cause, str, Reason, int, int]]
+    found: Sequence[Incident | IncidentPart]
     if scope:
-        theirs = scope.incidents(connection, now)
-        found = [(Cause.parse(row[0]), "", Reason(row[1]), row[2], row[3]) for row in theirs[:limit]]
-        total = len(theirs)
+        found, total = (theirs := scope.incidents(connection, now))[:limit], len(theirs)
     else:
-        found = [(i.cause, i.where, i.reason, i.records, i.links) for i in incidents(connection, now, limit)]
-        total = incident_totals(connection, now)[0]
+        found, total = incidents(connection, now, limit), incident_totals(connection, now)[0]
     if found:
         yield "Incidents (failing and broken links by cause)"
-    for cause, where, reason, records, links in found:
-        yield f"  {cause.headline}: {printable(where or cause.subject)}"
-        yield f"    {counted(records, 'record')}, {counted(links, 'link')}. {reason.advice}"
+    for each in found:
+        yield f"  {each.cause.headline}: {printable(each.where)}"
+        yield f"    {counted(each.records, 'record')}, {counted(each.links, 'link')}. {each.reason.advice}"
     yield from _more(total - len(found))
 
 

@@ -1,16 +1,17 @@
 """The part of the catalogue that a report or an export is about."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, distinct, func, select
 
+from linkhealth.domain.causes import Cause
 from linkhealth.domain.enums import Health
+from linkhealth.domain.reasons import Reason
 from linkhealth.errors import NotFoundError
 from linkhealth.locale import gettext
 from linkhealth.store.counts import is_awake
-from linkhealth.store.database import AnyRow
 from linkhealth.store.schema import (
     IS_CURRENT,
     LONGEST_INDEXED,
@@ -21,6 +22,16 @@ from linkhealth.store.schema import (
     sources,
     targets,
 )
+
+
+class IncidentPart(NamedTuple):
+    """An incident's links in one scope. Its fields are those of `store.incidents.Incident`."""
+
+    cause: Cause
+    where: str
+    reason: Reason
+    records: int
+    links: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +70,21 @@ class Scope:
             Health(h): n for h, n in connection.execute(counted.group_by(links.c.health))
         }
 
-    def incidents(self, connection: Connection, now: datetime) -> Sequence[AnyRow]:
-        """Rows of a cause, one of its reasons, and its records and links in the scope. Most records come first."""
-        of_records = func.count(distinct(links.c.record_id))
-        counted = select(links.c.incident, func.min(links.c.reason), of_records, func.count())
-        counted = counted.where(links.c.incident.is_not(None), is_awake(links, now), *self.conditions(links))
-        return connection.execute(
+    def incidents(self, connection: Connection, now: datetime) -> list[IncidentPart]:
+        """Those that affect most records come first."""
+        theirs = links.c.incident.is_not(None), is_awake(links, now), *self.conditions(links)
+        of_records, url = func.count(distinct(links.c.record_id)), links.c.target_url
+        counted = select(links.c.incident, func.min(url), func.max(url), of_records, func.count()).where(*theirs)
+        rows = connection.execute(
             counted.group_by(links.c.incident).order_by(of_records.desc(), links.c.incident)
         ).all()
+        by_reason = select(*links.c["incident", "reason"]).where(*theirs).group_by(*links.c["incident", "reason"])
+        commonest = dict(connection.execute(by_reason.order_by(func.count(), links.c.reason)).all())
+        return [
+            IncidentPart(cause := Cause.parse(name), cause.where([first, last]), Reason(commonest[name]), *counts)
+            for name, first, last, *counts in rows
+            if name in commonest  # or else it has just ended
+        ]
 
     def check(self, connection: Connection) -> None:
         """Refuse a misspelt name, which would otherwise give a report in which nothing is wrong."""

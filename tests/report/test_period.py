@@ -145,6 +145,19 @@ def test_the_report_and_the_export_can_be_narrowed_without_dates(each_portal):
     assert [json.loads(line)["record"] for line in exported.splitlines()] == ["map", "gated"]
 
 
+def test_a_narrowed_report_gives_an_incident_the_place_and_advice_of_its_links(each_portal):
+    reasons = ["client_error", "not_found", "not_found"]
+    found = {f"https://files.example/data/2019/{n}.zip": reason for n, reason in enumerate(reasons)}
+    each_portal.load(list(found))
+    for day in (1, 2):
+        each_portal.observe(day, found)
+    for words in ((), ("--source", "catalogue")):
+        assert (
+            "Moved or removed: https://files.example/data/2019/\n    3 records, 3 links. Restore it,"
+            in each_portal.run("report", *words).stdout
+        )
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [
