@@ -57,8 +57,12 @@ def notify(
     summary = notify(context, dry_run=dry_run)
     if dry_run:
         _show(summary)
-    _report(summary, dry_run)
+    warn(str(summary))
+    for refusal in summary.refusals:
+        if refusal not in (summary.problem or ""):
+            warn(refusal)
     if summary.problem:
+        warn(f"Error: {summary.problem}")
         raise click.exceptions.Exit(PARTLY_DONE)
 
 
@@ -69,28 +73,3 @@ def _show(summary: "MailSummary") -> None:
         click.echo(f"{_RULE}\nHeld until a curator releases it (version {summary.versions[message.to]})\n{message}")
     if summary.payload:
         click.echo(f"{_RULE}\nTo the webhook\n\n{json.dumps(summary.payload, indent=2)}")
-
-
-def _report(summary: "MailSummary", dry_run: bool) -> None:
-    from linkhealth.domain.text import counted
-
-    if not summary.configured:
-        shown = " With one, the mail above would go." if summary.messages else ""
-        warn(f"The configuration has no [mail] section, so nothing is sent.{shown}")
-        return
-    verb, number = ("Would send", len(summary.messages)) if dry_run else ("Sent", summary.sent)
-    news = [f"{verb} {counted(number, 'message')}."]
-    if summary.posted:
-        news.append(f"Posted {counted(summary.posted, 'event')} to the webhook.")
-    if summary.held:
-        news.append(f"Held for a curator to release: {summary.held:,}.")
-    if summary.waiting:
-        news.append(f"Left for a later run: {summary.waiting:,}.")
-    if summary.without_custodian:
-        news.append(f"Broken links with no custodian: {summary.without_custodian:,}.")
-    warn(" ".join(news))
-    for refusal in summary.refusals:
-        if refusal not in (summary.problem or ""):
-            warn(refusal)
-    if summary.problem:
-        warn(f"Error: {summary.problem}")

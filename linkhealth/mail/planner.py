@@ -125,15 +125,15 @@ class MailPlanner:
         """The digest without what has recovered, or been snoozed or withdrawn, while others were being sent."""
         if who_unsubscribed(connection, [address]):
             return None
-        case = self.recipient_state(address)
-        links = list(self._theirs(connection, address, (link.id for link in case.links)).values())
-        case = replace(case, links=links, message_links=self._theirs(connection, address, case.message_links))
-        if ids := {change.link.id for change in case.changes}:
-            case = replace(
-                case, changes=custodian_changes(connection, self.now, self.directory.custodian_of, ids)[address]
+        state = self.recipient_state(address)
+        links = list(self._theirs(connection, address, (link.id for link in state.links)).values())
+        state = replace(state, links=links, message_links=self._theirs(connection, address, state.message_links))
+        if ids := {change.link.id for change in state.changes}:
+            state = replace(
+                state, changes=custodian_changes(connection, self.now, self.directory.custodian_of, ids)[address]
             )
         planned = self.digests[address].contents
-        digest = self.rule.digest(case, self.now, frozenset(planned.items))
+        digest = self.rule.digest(state, self.now, frozenset(planned.items))
         return digest if digest and digest.kind == planned.kind else None
 
     def note_sent(self, digest: Digest) -> None:
@@ -149,7 +149,7 @@ class MailPlanner:
 
     def to_check_first(self) -> list[int]:
         reachable = (self.recipient_state(address) for address in self._subscribers() if not self.is_refused(address))
-        return sorted({target_id for case in reachable for target_id in self.rule.to_check_first(case, self.now)})
+        return sorted({target_id for state in reachable for target_id in self.rule.to_check_first(state, self.now)})
 
     def _theirs(self, connection: Connection, address: str, ids: Iterable[int]) -> dict[int, LinkView]:
         """Those of these links that are current, and that the custodian still answers for."""
@@ -172,10 +172,10 @@ class MailPlanner:
         return [address for address in addresses if address and address not in self.unsubscribed]
 
     def _due_for(self, address: str) -> Digest | None:
-        case, message = self.recipient_state(address), self.waiting.get(address)
-        whole = self.rule.digest(case, self.now)
+        state, message = self.recipient_state(address), self.waiting.get(address)
+        whole = self.rule.digest(state, self.now)
         if message and message.is_cleared and whole and (not whole.message or whole.kind == message.kind):
-            limited = self.rule.digest(case, self.now, message.limited_to)
+            limited = self.rule.digest(state, self.now, message.limited_to)
             if limited and message.clears(limited.contents):
                 return limited
         return whole

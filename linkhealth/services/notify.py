@@ -9,6 +9,7 @@ from pydantic import SecretStr
 from sqlalchemy import Connection
 
 from linkhealth.domain.period import Period
+from linkhealth.domain.text import counted
 from linkhealth.errors import StoreError
 from linkhealth.locale import language_tag, use_language
 from linkhealth.mail.compose import Composer
@@ -51,6 +52,20 @@ class MailSummary:
     held_messages: list[MailMessage] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)  # of the held digests, by address
     payload: dict[str, object] | None = None
+    dry_run: bool = False
+
+    def __str__(self) -> str:
+        if not self.configured:
+            shown = " With one, the mail above would go." if self.messages else ""
+            return f"The configuration has no [mail] section, so nothing is sent.{shown}"
+        verb, number = ("Would send", len(self.messages)) if self.dry_run else ("Sent", self.sent)
+        news = {
+            f"Posted {counted(self.posted, 'event')} to the webhook.": self.posted,
+            f"Held for a curator to release: {self.held:,}.": self.held,
+            f"Left for a later run: {self.waiting:,}.": self.waiting,
+            f"Broken links with no custodian: {self.without_custodian:,}.": self.without_custodian,
+        }
+        return " ".join([f"{verb} {counted(number, 'message')}.", *filter(news.get, news)])
 
 
 def notify(context: Context, *, dry_run: bool = False, only_released: bool = False) -> MailSummary:
@@ -136,6 +151,7 @@ class _Preview(_MailRun):
         if due := self.report_due():
             summary.messages.append(due[1])
         self.count_the_rest()
+        summary.dry_run = True
         return summary
 
 

@@ -95,8 +95,4 @@ def count_the_night(settings: Settings) -> StepResult:
 def send_mail(settings: Settings) -> StepResult:
     with await_database(settings) as context:
         summary = notify(context)
-    if not summary.configured:
-        return StepResult("The configuration has no [mail] section, so nothing is sent.")
-    sent = f"Sent {counted(summary.sent, 'message')}, and posted {counted(summary.posted, 'event')}."
-    rest = f"Held for a curator: {summary.held:,}. Left for a later run: {summary.waiting:,}."
-    return StepResult(f"{sent} {rest} {summary.problem or ''}".strip(), failed=bool(summary.problem))
+    return StepResult(f"{summary} {summary.problem or ''}".strip(), failed=bool(summary.problem))
