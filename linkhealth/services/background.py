@@ -21,7 +21,6 @@ from linkhealth.signals import stop_on_signals
 from linkhealth.store import check_requests, search
 from linkhealth.store.leases import live_crawls
 from linkhealth.store.runs import RunKind
-from linkhealth.tuning import quick_thread_switches
 
 _POLL_SECONDS = 1
 _QUIET_SECONDS = 10  # after the last records of a large ingest
@@ -127,7 +126,7 @@ def indexing(context: Context) -> Iterator[None]:
                 newest, grew_at = latest, monotonic()
         return monotonic() - grew_at > _QUIET_SECONDS and search.index_some(context.database)
 
-    with quick_thread_switches(), repeating("search index", index):
+    with repeating("search index", index):
         yield
 
 

@@ -10,6 +10,7 @@ from linkhealth.errors import UsageError
 from linkhealth.services.configuration import ConfigurationFile
 from linkhealth.services.context import Context
 from linkhealth.signals import stop_on_signals
+from linkhealth.tuning import quick_thread_switches
 from linkhealth.web.app import create_app
 
 
@@ -26,7 +27,6 @@ def serve(context: Context, *, port: int | None = None, file: ConfigurationFile 
         )
         if not server.token and not server.oidc:
             print(f"Sign in with this token, or set [server] token to keep one: {token}", file=sys.stderr)
-        sys.setswitchinterval(0.001)  # a badge must not queue behind a thread that is crawling or counting
         # The access log is off, as URLs hold secrets. Proxy headers are off, as trust goes by the peer's IP address.
         config = uvicorn.Config(
             app,
@@ -37,7 +37,8 @@ def serve(context: Context, *, port: int | None = None, file: ConfigurationFile 
             ws="none",
             timeout_graceful_shutdown=5,
         )
-        with stop_on_signals():  # uvicorn stops, and then raises the signal again
+        # uvicorn stops, and then raises the signal again. No badge may queue behind a thread that crawls or indexes.
+        with stop_on_signals(), quick_thread_switches():
             uvicorn.Server(config).run([listener])
 
 
