@@ -1,4 +1,4 @@
-"""Lets a harvest or a single check share a host's pace with a crawl that runs beside it."""
+"""Lets a harvest, a single check or `apply` share a host's pace with a crawl that runs beside it."""
 
 import asyncio
 import secrets

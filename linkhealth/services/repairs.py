@@ -1,26 +1,40 @@
 """Repairs, suggestions, moves and notices, as the desk and `apply` use them."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from linkhealth.domain.actions import ActionKind
 from linkhealth.domain.archive import archive_url
 from linkhealth.domain.enums import Health
+from linkhealth.domain.masking import mask
 from linkhealth.domain.notices import Notice
 from linkhealth.domain.text import translated
+from linkhealth.domain.urls import host_of
 from linkhealth.errors import NotFoundError, UsageError
 from linkhealth.locale import gettext
 from linkhealth.services.actions import Acceptance
 from linkhealth.services.context import Context
 from linkhealth.store import actions, moves, notices, repair_lists
+from linkhealth.store.conflicts import Conflict, ConflictError, PassedOver, describe
 from linkhealth.store.database import chunked
+from linkhealth.store.filters import QueryText
 from linkhealth.store.fingerprints import FileVersion, file_versions
 from linkhealth.store.link_view import LinkView, links_by_id
 from linkhealth.store.repair_lists import Offer, RepairGroup
 from linkhealth.store.repair_search import LostTarget, repaired_targets
 from linkhealth.store.repairs import Finding, end_lapsed_acceptances, save_findings
+
+_HOSTS_AT_ONCE = 100
+
+
+class SuggestionAcceptance(Acceptance):
+    url: QueryText | None = Field(None, description="The suggestion that was shown. If it has changed, it is refused.")
+    layer: QueryText | None = Field(None, description="Goes with `url`.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +78,15 @@ def accept_group(context: Context, group: int, asked: Acceptance, who: str) -> a
         return actions.take(connection, request, ids, who, context.clock())
 
 
-def accept_suggestion(context: Context, link_id: int, asked: Acceptance, who: str) -> actions.Action:
+def accept_suggestion(context: Context, link_id: int, asked: SuggestionAcceptance, who: str) -> actions.Action:
     """A suggestion is accepted alone, as a new location that the curator gives."""
     with context.database.write() as connection:
         if not (found := repair_lists.offers(connection, context.clock(), [link_id])):
             raise UsageError(gettext("That link has no suggestion now."))
-        request = asked.action(ActionKind.RELOCATE, new_url=found[0].url, new_layer=found[0].layer)
+        [offer] = found
+        if asked.url and (mask(asked.url), asked.layer) != (mask(offer.url), offer.layer):
+            raise ConflictError(describe([PassedOver(link_id, offer.link.url, Conflict.RECHECKED)]))
+        request = asked.action(ActionKind.RELOCATE, new_url=offer.url, new_layer=offer.layer)
         return actions.take(connection, request, [link_id], who, context.clock())
 
 
@@ -142,15 +159,26 @@ def recheck_repairs(
 async def _recheck(
     context: Context, targets: Sequence[LostTarget], seconds: float | None
 ) -> tuple[set[int], dict[int, Finding | None]]:
+    from linkhealth.crawl.guest import Guest
     from linkhealth.crawl.repair_verifier import Verifier, batches
     from linkhealth.net.network import Network
 
+    by_new_host = defaultdict(list)
+    for target in targets:
+        by_new_host[host_of(target.proposed_move[1])].append(target)
     tried: set[int] = set()
     found: dict[int, Finding | None] = {}
-    with suppress(TimeoutError):
-        async with Network(context.settings) as network, asyncio.timeout(seconds):
+    slots = asyncio.Semaphore(_HOSTS_AT_ONCE)
+
+    async def recheck_host(network: Network, host: str) -> None:
+        async with slots:
             verifier = Verifier(network, context.clock)
-            for batch in batches(targets):
-                found |= await verifier.recheck(batch)
+            for batch in batches(by_new_host[host]):
+                found.update(await verifier.recheck(batch))
                 tried.update(target.id for target in batch)
+            await network.hang_up_idle(host)
+
+    with Guest(context.database) as guest, suppress(TimeoutError):
+        async with Network(context.settings, guest) as network, asyncio.timeout(seconds):
+            await asyncio.gather(*(recheck_host(network, host) for host in by_new_host))
     return tried, found

@@ -192,8 +192,8 @@ class ScriptedCkan:
         }
         self.url = web.host(self.routes) + "/api/3/action/package_search"
 
-    def accept(self, key):
-        self.packages[key]["resources"][0]["url"] = NEW
+    def accept(self, key, url=NEW):
+        self.packages[key]["resources"][0]["url"] = url
         return result({})
 
 

@@ -1,11 +1,15 @@
 """Who sets a host's pace, and who shares it."""
 
 import time
+from collections import defaultdict
+from contextlib import ExitStack
 
+from linkhealth.domain.urls import host_of
 from linkhealth.store import leases
 from linkhealth.store.guests import guests_by_host
 from linkhealth.store.runs import RunKind, recorded_run
-from tests.support.web import Reply, static
+from tests.apply.test_catalogues import ScriptedCkan, harvest
+from tests.support.web import Reply, redirect, static
 
 
 def test_a_check_beside_a_crawl_announces_itself_and_halves_its_pace(web, each_portal):
@@ -25,6 +29,34 @@ def test_a_check_beside_a_crawl_announces_itself_and_halves_its_pace(web, each_p
             assert not guests_by_host(connection)
     assert set(guests) == {1}
     assert web.log[-1].at - web.log[0].at > 0.8
+
+
+def test_apply_shares_the_pace_of_the_catalogue_and_of_each_new_host(web, portal):
+    guests = defaultdict(list)
+
+    def noting(answer):
+        def note(seen):
+            with portal.database() as database, database.read() as connection:
+                guests[seen.address].append(guests_by_host(connection)[seen.address])
+            return answer(seen)
+
+        return note
+
+    new = [web.url("/a.zip", noting(static())) for _ in range(2)]
+    ckan = ScriptedCkan(web, "ab", lambda ckan, key, _: ckan.accept(key, new["ab".index(key)]))
+    ckan.routes.update({path: noting(answer) for path, answer in ckan.routes.items() if "revise" in path})
+    for package, url in zip(ckan.packages.values(), new, strict=True):
+        package["resources"][0]["url"] = web.url("/a.zip", redirect(url, 301))
+    harvest(portal, ckan.url, token="an-editors-token")
+    portal.crawl(0)
+    guests.clear()
+    hosts = [host_of(url) for url in (*new, ckan.url)]
+    with portal.context() as context, ExitStack() as crawl:
+        run = crawl.enter_context(recorded_run(context.database, RunKind.CRAWL, context.clock))
+        for host in hosts:
+            crawl.enter_context(leases.holding(context.database, run.id, host))
+        assert "Applied 2 changes" in portal.run("apply", "--all-verified").stderr
+    assert {host: set(counts) for host, counts in guests.items()} == {host: {1} for host in hosts}
 
 
 def test_a_check_makes_no_database(web, portal):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from linkhealth.crawl.guest import Guest
 from linkhealth.domain.changes import APPLIED, Edit, EditResult, Fingerprints, failed
 from linkhealth.domain.urls import without_parameters
 from linkhealth.errors import InputError
@@ -28,7 +29,7 @@ def correct(
     if not chosen:
         return
     try:
-        with writer_for(source, context.settings, drafts) as writer:
+        with Guest(context.database) as guest, writer_for(source, context.settings, guest, drafts) as writer:
             yield from _by_document(context, writer, chosen, drafts is not None)
     except NotWrittenError as error:
         yield dict.fromkeys(chosen, error.result), b""

@@ -1,5 +1,6 @@
 """Keeps the health marks on a CKAN's resources up to date."""
 
+from linkhealth.crawl.guest import Guest
 from linkhealth.errors import InputError
 from linkhealth.services.apply.summary import ApplySummary
 from linkhealth.services.context import Context
@@ -18,7 +19,7 @@ def update_marks(context: Context, source: Source, summary: ApplySummary) -> Non
             return
     refusals = []
     try:
-        with writer_for(source, context.settings) as writer:
+        with Guest(context.database) as guest, writer_for(source, context.settings, guest) as writer:
             if not isinstance(writer, CkanWriter):
                 raise InputError("write_marks is only for CKAN")
             for (record_id, key), marks in outdated.items():

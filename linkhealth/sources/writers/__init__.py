@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from linkhealth.domain.changes import manual
 from linkhealth.domain.urls import is_web_or_ftp
 from linkhealth.errors import InputError
+from linkhealth.net.observer import Observer
 from linkhealth.records.options import ReadingOptions, reading_with
 from linkhealth.records.raw import RawRecord
 from linkhealth.settings import Settings
@@ -27,11 +28,13 @@ OGC_API = CatalogueKind(writer=ogcapi_writer)
 
 
 @contextmanager
-def writer_for(source: Source, settings: Settings, drafts: Drafts | None = None) -> Iterator[Writer]:
+def writer_for(
+    source: Source, settings: Settings, observer: Observer, drafts: Drafts | None = None
+) -> Iterator[Writer]:
     """The source's writer, which reads its records by the same settings as a harvest does."""
     with reading_with(ReadingOptions.of(source, settings)):
         if is_web_or_ftp(source.location):
-            with WritingClient(source, settings) as client:
+            with WritingClient(source, settings, observer=observer) as client:
                 yield _recognised_writer(client)
         else:
             yield FileWriter(source, Drafts() if drafts is None else drafts)
