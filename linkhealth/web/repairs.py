@@ -28,6 +28,9 @@ _GROUPS_PER_PAGE = 20
 class AcceptanceForm(Acceptance, extra="ignore"): ...
 
 
+class SuggestionForm(repairs.SuggestionAcceptance, extra="ignore"): ...
+
+
 @pages.get("/repairs")
 def repairs_page(request: Request, context: ContextDep, after: After = 0) -> Response:
     return page(
@@ -100,7 +103,9 @@ def list_suggestions(context: ContextDep, after: After = 0, limit: Limit = PAGE_
 
 
 @api.post("/repairs/suggestions/{link_id}/accept", status_code=201)
-def accept_suggestion(context: ContextDep, who: CurrentCurator, link_id: RowId, asked: Acceptance) -> Action:
+def accept_suggestion(
+    context: ContextDep, who: CurrentCurator, link_id: RowId, asked: repairs.SuggestionAcceptance
+) -> Action:
     """Put one link's suggestion on the change list, as a new location."""
     return repairs.accept_suggestion(context, link_id, asked, who.name)
 
@@ -112,7 +117,7 @@ def suggestion_form(
     who: CurrentCurator,
     back: Back,
     link_id: RowId,
-    asked: Annotated[AcceptanceForm, Form()],
+    asked: Annotated[SuggestionForm, Form()],
 ) -> Response:
     repairs.accept_suggestion(context, link_id, asked, who.name)
     return redirect(request, back, gettext("The suggestion is on the change list, as a new location."))

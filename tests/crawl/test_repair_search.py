@@ -73,8 +73,12 @@ def test_one_redirect_teaches_the_move_of_its_neighbours_and_they_are_accepted_i
         assert "Accept all 3" in site.get("/repairs").text
         assert "Oak.zip" in site.get(f"/repairs/groups/{group['key']}").text
         assert "A suggestion" in site.get("/links/4").text
+        assert f'name="url" value="{url}"' in site.get("/repairs/suggestions").text
+        form = {"form_key": form_key(site, "/repairs/suggestions"), "url": url}
+        shown_earlier = site.post("/repairs/suggestions/4/accept", data=form | {"url": f"{new}/2019/Fir.zip"})
+        assert shown_earlier.status_code == 409
         for path in (f"/repairs/groups/{group['key']}/accept", "/repairs/suggestions/4/accept"):
-            site.post(path, data={"form_key": form_key(site, "/repairs/suggestions")}).raise_for_status()
+            site.post(path, data=form).raise_for_status()
         changes = site.get("/api/changes").json()["items"]
     assert [change["change"] for change in changes] == ["repair"] * 3 + ["relocate"]
 
