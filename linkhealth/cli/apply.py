@@ -27,7 +27,6 @@ def apply(
     from linkhealth.domain.changes import ChangeState
     from linkhealth.domain.masking import mask
     from linkhealth.domain.urls import is_web_or_ftp
-    from linkhealth.services import actions
     from linkhealth.services import apply as service
 
     if undo and (dry_run or all_verified):
@@ -37,10 +36,8 @@ def apply(
         summary = service.preview(context, sources, all_verified=all_verified)
         click.echo(bytes(summary.patch), nl=False)
     else:
-        if undo:
-            actions.undo(context, undo, who)
         with progress_bar() as progress:
-            summary = service.apply(context, who, sources, all_verified=all_verified, progress=progress)
+            summary = service.apply(context, who, sources, all_verified=all_verified, undo=undo, progress=progress)
     remote = {source.name for source in context.settings.sources if is_web_or_ftp(source.location)}
     applied = [change for change in summary.changes if change.state is ChangeState.APPLIED]
     for change in applied:

@@ -68,6 +68,15 @@ def test_a_corrected_link_takes_no_decision_that_the_next_harvest_would_drop(eac
     assert (folder / "a.json").read_text() == package("a", C)
 
 
+def test_an_undo_with_a_mistyped_source_undoes_nothing(portal):
+    folder = keep(portal, {"a.json": package("a", A)})
+    relocate(portal, {A: B})
+    portal.run("apply")
+    portal.run("apply", "--undo", 1, "--source", "mistyped", exit_code=2)
+    portal.run("apply")
+    assert (folder / "a.json").read_text() == package("a", B)
+
+
 def test_a_new_address_with_a_stripped_parameter_is_written_and_undone(portal):
     folder = keep(portal, {"a.json": package("a", A)}, strip_params=["session"])
     relocate(portal, {A: B + "?session=1"})

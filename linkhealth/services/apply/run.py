@@ -13,6 +13,7 @@ from linkhealth.errors import UsageError
 from linkhealth.locale import gettext
 from linkhealth.progress import Progress, no_progress
 from linkhealth.services.actions import LARGEST_ID
+from linkhealth.services.actions import undo as undo_action
 from linkhealth.services.apply.edits import Results, correct
 from linkhealth.services.apply.journal import Journal, writing
 from linkhealth.services.apply.marks import update_marks
@@ -57,6 +58,7 @@ def apply(
     names: Sequence[str] = (),
     *,
     all_verified: bool = False,
+    undo: int | None = None,
     decided_until: datetime | None = None,
     progress: Progress = no_progress,
 ) -> ApplySummary:
@@ -69,6 +71,8 @@ def apply(
             advice = gettext("Set write = true on each source to correct, or try a dry run.")
         raise UsageError(gettext("Nothing is written unless a source allows it.") + " " + advice)
     context.settings.keep_rehearsal_local(_hosts(writable))
+    if undo:  # only now, so that a mistyped command undoes nothing
+        undo_action(context, undo, who)
     with writing(context, summary) as run:
         if all_verified:
             with context.database.write() as connection:
