@@ -79,7 +79,7 @@ class Scope:
             counted.group_by(links.c.incident).order_by(of_records.desc(), links.c.incident)
         ).all()
         by_reason = select(*links.c["incident", "reason"]).where(*theirs).group_by(*links.c["incident", "reason"])
-        commonest = dict(connection.execute(by_reason.order_by(func.count(), links.c.reason)).all())
+        commonest = dict(connection.execute(by_reason.order_by(func.count(), links.c.reason)).tuples().all())
         return [
             IncidentPart(cause := Cause.parse(name), cause.where([first, last]), Reason(commonest[name]), *counts)
             for name, first, last, *counts in rows

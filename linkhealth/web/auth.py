@@ -144,7 +144,7 @@ async def require_curator(
         form_key = request.headers.get("x-form-key") or (await request.form()).get("form_key")
         if request.app.state.authenticator.form_owner(str(form_key)) != (curator.name, curator.session_digest):
             raise HTTPException(
-                403, gettext("This form is too old, or came from another context. Reload its page and try again.")
+                403, gettext("This form is too old, or came from another site. Reload its page and try again.")
             )
     return curator
 
