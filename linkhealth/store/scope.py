@@ -79,9 +79,10 @@ class Scope:
             counted.group_by(links.c.incident).order_by(of_records.desc(), links.c.incident)
         ).all()
         by_reason = select(*links.c["incident", "reason"]).where(*theirs).group_by(*links.c["incident", "reason"])
-        commonest = dict(connection.execute(by_reason.order_by(func.count(), links.c.reason)).tuples().all())
+        rarest_first = connection.execute(by_reason.order_by(func.count(), links.c.reason))
+        commonest = {name: Reason(reason) for name, reason in rarest_first}
         return [
-            IncidentPart(cause := Cause.parse(name), cause.where([first, last]), Reason(commonest[name]), *counts)
+            IncidentPart(cause := Cause.parse(name), cause.where([first, last]), commonest[name], *counts)
             for name, first, last, *counts in rows
             if name in commonest  # or else it has just ended
         ]
