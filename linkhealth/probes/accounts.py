@@ -2,34 +2,50 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.masking import MASK
 from linkhealth.domain.messages import Message, Text, map_strings, message
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.rewrites import origin_of
+from linkhealth.domain.targets import Target
 from linkhealth.errors import InputError
 from linkhealth.net.credentials import HostAccount
 from linkhealth.net.errors import CheckError
+from linkhealth.net.network import Network
 from linkhealth.net.url import ParsedUrl
 from linkhealth.probes.base import Job, Results
-from linkhealth.probes.results import ProbeResult, error_result
-from linkhealth.settings import Settings
+from linkhealth.probes.lookups import Lookups
+from linkhealth.probes.neighbours import MOST_NEIGHBOURS, Neighbours
+from linkhealth.probes.results import ProbeInput, ProbeResult, error_result
 
 # Many servers hide what is private, behind a 404, an error, or a list that leaves it out.
 _MAY_BE_PRIVATE = (
     Reason.NEEDS_LOGIN, Reason.BLOCKED, Reason.NOT_FOUND, Reason.CLIENT_ERROR, Reason.SOFT_404, Reason.WRONG_CONTENT,
     Reason.WITHDRAWN_ACCESS, Reason.SERVICE_ERROR, Reason.LAYER_MISSING, Reason.LISTED_FILES_GONE, Reason.NO_SAMPLE,
 )  # fmt: skip
+# Some servers crash on an expired token.
+_MAY_BE_EXPIRED = (*_MAY_BE_PRIVATE, Reason.SERVER_ERROR)
+_ABSENT = (Reason.NOT_FOUND, Reason.LAYER_MISSING, Reason.LISTED_FILES_GONE)
+_PUBLIC_IS_REFUSED = message("public_is_refused")
+
+_Check = Callable[[HostAccount | None, Job], Results]
 
 
-async def with_account(settings: Settings, check: Callable[[HostAccount | None, Job], Results], job: Job) -> Results:
+async def with_account(network: Network, check: _Check, job: Job) -> Results:
     """Every link is first checked as the public sees it, so what needs the account is known to be restricted."""
+    settings = network.settings
     rule = settings.host_rule(job[0].target.host) if settings.hosts and job else None
     refused: dict[str, dict[int, ProbeResult]] = {}  # by origin
     async for index, result in check(None, job):
-        if rule and rule.has_account and job[index].may_use_account and result.verdict.reason in _MAY_BE_PRIVATE:
+        lookups = job[index].lookups
+        if result.verdict.reason not in _MAY_BE_PRIVATE or not job[index].may_use_account:
+            yield index, result
+        elif rule and rule.has_account:
             refused.setdefault(ParsedUrl.parse(job[index].target.url).origin, {})[index] = result
+        elif await lookups.was_restricted() and await _may_be_shut_out(result, result, lookups):
+            yield index, _needs_login(message("account_missing"), result)
         else:
             yield index, result
     for origin, public in refused.items():
@@ -37,19 +53,58 @@ async def with_account(settings: Settings, check: Callable[[HostAccount | None, 
         try:
             account = HostAccount(rule, ParsedUrl.parse(origin), settings.crawl.allow_networks)
         except InputError as error:
-            unusable = CheckError(Reason.NEEDS_LOGIN, message("account_unusable", problem=str(error)))
             for index, result in public.items():
-                yield index, error_result(unusable, result.verdict.evidence)
+                yield index, _needs_login(message("account_unusable", problem=str(error)), result)
             continue
         indexes = list(public)
         async for position, result in check(account, [job[index] for index in indexes]):
-            yield indexes[position], _explained(_without_secrets(result, account), account)
+            index = indexes[position]
+            result = _explained(_without_secrets(result, account), public[index], account)
+            if result.verdict.restricted:
+                network.per_run(Neighbours).note_working(job[index].target.host)
+            elif await _may_be_shut_out(public[index], result, job[index].lookups):
+                is_in_doubt = await _is_account_in_doubt(network, check, job[index])
+                result = _needs_login(message("account_in_doubt"), result) if is_in_doubt else result
+            yield index, result
 
 
-def _explained(signed_in: ProbeResult, account: HostAccount) -> ProbeResult:
+async def _may_be_shut_out(public: ProbeResult, final: ProbeResult, lookups: Lookups) -> bool:
+    """Whether a failure may only mean that we were not let in. A host that refuses strangers openly hides nothing."""
+    reason = final.verdict.reason
+    if reason not in _ABSENT:
+        return final.verdict.outcome is Outcome.FAILED and reason in _MAY_BE_EXPIRED
+    if reason is not public.verdict.reason:
+        return False
+    if last_ok := await lookups.last_ok():
+        return _PUBLIC_IS_REFUSED not in last_ok.notes
+    return not await lookups.last_conclusive()  # a loss that has outlasted its history stands
+
+
+async def _is_account_in_doubt(network: Network, check: _Check, probe_input: ProbeInput) -> bool:
+    """Whether the link may be private, while the account opens no other link of its host."""
+    lookups = probe_input.lookups
+    others = partial(lookups.other_restricted, MOST_NEIGHBOURS)
+
+    async def is_opened(target: Target) -> bool:
+        """A link that has become public shows nothing. The input has no history, so it tries no neighbours itself."""
+        return any([found.verdict.restricted async for _, found in with_account(network, check, [ProbeInput(target)])])
+
+    if not await lookups.was_restricted():
+        is_new = not await lookups.was_served() and not await lookups.last_conclusive()
+        if not (is_new and await others()):
+            return False
+    return not await network.per_run(Neighbours).any_works(probe_input.target.host, others, is_opened)
+
+
+def _needs_login(detail: Message, result: ProbeResult) -> ProbeResult:
+    return error_result(CheckError(Reason.NEEDS_LOGIN, detail), result.verdict.evidence)
+
+
+def _explained(signed_in: ProbeResult, public: ProbeResult, account: HostAccount) -> ProbeResult:
     verdict = signed_in.verdict
     if verdict.outcome is Outcome.OK:
-        return signed_in.amended(restricted=True, notes=(message("works_with_account"), *verdict.notes))
+        refusal = (_PUBLIC_IS_REFUSED,) if public.verdict.reason in (Reason.NEEDS_LOGIN, Reason.BLOCKED) else ()
+        return signed_in.amended(restricted=True, notes=(message("works_with_account"), *refusal, *verdict.notes))
     if verdict.reason is Reason.NEEDS_LOGIN:
         detail = message("account_refused") if account.was_sent else message("account_needs_https")
         return signed_in.amended(detail=detail)

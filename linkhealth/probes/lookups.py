@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from linkhealth.domain.fingerprints import Fingerprint
-from linkhealth.domain.targets import Guesses
+from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
 
 
@@ -20,8 +20,16 @@ class Lookups:
         """Whether any check of the target has been ok."""
         return False
 
+    async def was_restricted(self) -> bool:
+        """Whether the target last worked only with an account."""
+        return False
+
     async def last_conclusive(self) -> Verdict | None:
         """The latest verdict that was ok or failed."""
+        return None
+
+    async def last_ok(self) -> Verdict | None:
+        """The latest verdict that was ok, unless it has been pruned."""
         return None
 
     async def fingerprint(self) -> Fingerprint | None:
@@ -30,4 +38,8 @@ class Lookups:
 
     async def healthy_under(self, prefix: str, limit: int) -> Sequence[str]:
         """The URLs of healthy downloads on the target's host that start with `prefix`."""
+        return ()
+
+    async def other_restricted(self, limit: int) -> Sequence[Target]:
+        """The other targets of its host that last worked only with an account."""
         return ()

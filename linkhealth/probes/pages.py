@@ -14,7 +14,7 @@ from linkhealth.domain.verdicts import Verdict
 from linkhealth.net.errors import CheckError
 from linkhealth.net.visit import Visit
 from linkhealth.probes.base import PLAIN_PAGE, Job, Probe, Results
-from linkhealth.probes.deleted_files import DeletedFileDetector
+from linkhealth.probes.deleted_files import is_deleted
 from linkhealth.probes.fingerprints import fingerprint_of
 from linkhealth.probes.lookups import Lookups
 from linkhealth.probes.results import conclude, error_from_text, error_result, require_success
@@ -53,7 +53,7 @@ async def _error_from_history(visit: Visit, verdict: Verdict, lookups: Lookups) 
         if last and last.reason is Reason.SOFT_404 and is_unchanged(last.evidence.excerpt, verdict.evidence.excerpt):
             return CheckError(Reason.SOFT_404, message("still_soft_404"))
     is_refused = verdict.reason is Reason.BLOCKED
-    if is_refused and await visit.network.per_run(DeletedFileDetector).is_deleted(visit, lookups):
+    if is_refused and await is_deleted(visit, lookups):
         return CheckError(Reason.WITHDRAWN_ACCESS, message("neighbours_are_served"))
     return None
 

@@ -32,7 +32,7 @@ def check_job(network: Network, job: Job) -> Results:
     def check(account: HostAccount | None, job: Job) -> Results:
         return with_other_readings(partial(_run_probes, network, account), job)
 
-    return with_account(network.settings, check, job)
+    return with_account(network, check, job)
 
 
 async def _run_probes(network: Network, account: HostAccount | None, job: Job) -> Results:

@@ -5,8 +5,9 @@ from sqlalchemy import Connection, select
 from linkhealth.domain.enums import Expectation, Health, Outcome, Protocol, Role
 from linkhealth.domain.fingerprints import Fingerprint
 from linkhealth.domain.records import Link
+from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Verdict
-from linkhealth.store.checks import check_from
+from linkhealth.store.checks import TARGET_COLUMNS, check_from, target_from
 from linkhealth.store.fingerprints import decode, fingerprints
 from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, checks, links, targets
 
@@ -26,8 +27,12 @@ def was_served(connection: Connection, target_id: int) -> bool:
     return connection.scalar(select(targets.c.last_fetched_at).where(targets.c.id == target_id)) is not None
 
 
-def last_conclusive(connection: Connection, target_id: int) -> Verdict | None:
-    query = select(checks).where(checks.c.target_id == target_id, checks.c.outcome.in_((Outcome.OK, Outcome.FAILED)))
+def was_restricted(connection: Connection, target_id: int) -> bool:
+    return bool(connection.scalar(select(targets.c.restricted).where(targets.c.id == target_id)))
+
+
+def last_verdict(connection: Connection, target_id: int, *outcomes: Outcome) -> Verdict | None:
+    query = select(checks).where(checks.c.target_id == target_id, checks.c.outcome.in_(outcomes))
     row = connection.execute(query.order_by(checks.c.id.desc()).limit(1)).first()
     return check_from(row).verdict if row else None
 
@@ -46,3 +51,12 @@ def healthy_under(connection: Connection, host: str, prefix: str, limit: int) ->
         targets.c.url.startswith(prefix, autoescape=True),
     )
     return list(connection.scalars(query.order_by(targets.c.last_ok_at.desc()).limit(limit)))
+
+
+def other_restricted(connection: Connection, target_id: int, host: str, limit: int) -> list[Target]:
+    """The most recently served come first, whatever their health: an expired account leaves none of them healthy."""
+    query = select(*TARGET_COLUMNS).where(
+        IS_ACTIVE, targets.c.host == host, targets.c.restricted, targets.c.id != target_id
+    )
+    latest = query.order_by(targets.c.last_ok_at.desc().nulls_last()).limit(limit)
+    return [target_from(row) for row in connection.execute(latest)]

@@ -8,6 +8,7 @@ from linkhealth.net.credentials import HostAccount
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings.crawl import HostRule
 from tests.support.checking import verdict_on
+from tests.support.desk import BEARER, visiting
 from tests.support.web import MISSING, Reply, redirect, static
 
 TOKEN = "harbour-master-7"
@@ -96,3 +97,71 @@ def test_a_failure_behind_the_sign_in_quotes_nothing(web, role, protocol, answer
     url = web.host({"/pay": guarded(answer), "/404": Reply("<title>Intranet</title><p>Hello.")}) + "/pay"
     verdict = verdict_on(url, role, protocol, hosts=[{"pattern": host_of(url), "token": TOKEN}])
     assert verdict.outcome == "failed" and "4fjord" not in repr(verdict)
+
+
+def private_files(web, portal, names="ab", refusal=MISSING):
+    """Links that have worked with the account. Returns their host's routes and URL."""
+    routes = {f"/{name}.zip": guarded(static(), refusal) for name in names}
+    url = web.host(routes)
+    portal.configure(hosts=[{"pattern": host_of(url), "token": TOKEN}])
+    portal.load([url + path for path in routes])
+    portal.crawl(0)
+    assert all(portal.column("restricted"))
+    return routes, url
+
+
+def health_after(portal, days):
+    for day in days:
+        portal.crawl(day)
+    return portal.column("health")
+
+
+@pytest.mark.parametrize("refusal", [MISSING, Reply(status=400), Reply("<title>Intranet</title><p>Hello.")])
+@pytest.mark.parametrize(("account", "advice"), [({"token": "stale"}, "the account"), ({}, "the configuration")])
+def test_an_expired_or_removed_account_breaks_no_link(web, portal, refusal, account, advice):
+    _, url = private_files(web, portal, refusal=refusal)
+    portal.configure(hosts=[{"pattern": host_of(url), **account}])
+    assert health_after(portal, (1, 2, 3)) == ["unverifiable"] * 2
+    with visiting(portal, day=3, headers=BEARER) as desk:
+        assert f"Check {advice}." in desk.get("/links/1").text
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_an_error_that_only_an_expired_token_gets_breaks_no_link(web, portal, status):
+    routes, _ = private_files(web, portal)
+    routes.update(dict.fromkeys(routes, guarded(Reply(status=status))))
+    assert health_after(portal, (1,)) == ["unverifiable"] * 2
+
+
+@pytest.mark.parametrize(("names", "was", "now"), [("ab", 404, 404), ("a", 401, 401), ("a", 401, 404)])
+def test_a_deleted_private_file_breaks_while_the_account_works(web, each_portal, names, was, now):
+    routes, _ = private_files(web, each_portal, names, Reply(status=was))
+    routes["/a.zip"] = guarded(MISSING, Reply(status=now))
+    assert health_after(each_portal, (1, 2, 3, 400, 401)) == ["broken", "healthy"][: len(names)]
+
+
+def test_the_account_is_tried_on_a_link_that_is_not_due(web, each_portal):
+    routes, url = private_files(web, each_portal)
+    each_portal.load([f"{url}/a.zip"], "due")
+    del routes["/a.zip"]
+    each_portal.crawl(1, "--source", "due")
+    assert {row["url"]: row["health"] for row in each_portal.export()}[f"{url}/a.zip"] == "suspect"
+
+
+def test_a_file_that_has_become_public_does_not_vouch_for_the_account(web, portal):
+    routes, _ = private_files(web, portal)
+    routes.update({"/a.zip": MISSING, "/b.zip": static()})
+    assert health_after(portal, (1,)) == ["unverifiable", "healthy"]
+
+
+def test_new_links_wait_for_an_expired_account_and_public_ones_do_not(web, portal):
+    routes, url = private_files(web, portal)
+    routes.update({"/open.zip": static(), "/new.zip": guarded(static(), MISSING)})
+    portal.load(urls := [f"{url}/{name}.zip" for name in ("a", "b", "open")])
+    portal.crawl(1)
+    del routes["/open.zip"], routes["/a.zip"]
+    portal.load([*urls, f"{url}/new.zip", f"{url}/mistyped.zip"])
+    portal.configure(hosts=[{"pattern": host_of(url), "token": "stale"}])
+    assert health_after(portal, (2,)) == ["unverifiable", "unverifiable", "suspect", "unverifiable", "unverifiable"]
+    portal.configure(hosts=[{"pattern": host_of(url), "token": TOKEN}])
+    assert health_after(portal, (3,)) == ["suspect", "healthy", "failing", "healthy", "suspect"]
