@@ -39,7 +39,7 @@ class FileIndex:
                 self._by_key[key].append(file)
 
     def like(self, url: str, old: Fingerprint | None) -> list[str]:
-        """By checksum, name or size. A name or a size that many files have is no clue by itself."""
+        """By checksum, name or size. One that many files have is no clue by itself."""
         name = name_of(url)
         named = self._by_key.get((name,), [])
         chosen = named if len(named) == 1 else []
@@ -47,8 +47,11 @@ class FileIndex:
             size = old.size
             sized = self._by_key.get((size, extension_of(name)), [])
             fitting = [file for file in named[:_MOST_COMPARED] if file.may_have_size(size)]
-            fitting.sort(key=lambda file: abs((file.size or 0) - size))
-            chosen = [*self._by_key.get(old.checksum, []), *fitting, *(sized if len(sized) == 1 else []), *chosen]
+            fitting.sort(key=lambda file: (abs((file.size or 0) - size), -_shared_steps(url, file.url)))
+            chosen = [*fitting, *(sized if len(sized) == 1 else []), *chosen]
+            if copies := self._by_key.get(old.checksum):
+                copies = [file for file in {*chosen, *copies[:_MOST_COMPARED]} if file.checksum == old.checksum]
+                chosen = [*_closest(url, copies), *(file for file in chosen if file.checksum != old.checksum)]
         return [other for other in dict.fromkeys(file.url for file in chosen) if other != url][:_MOST_CHOSEN]
 
 
@@ -77,6 +80,20 @@ def links_like(url: str, links: Iterable[str]) -> list[str]:
     words = _words(name + " " + query_of(url)) - {extension}
     scores = {other: _overlap(words, _words(name_of(other) + " " + query_of(other)) - {extension}) for other in alike}
     return _best(url, scores, 0 if extension and len(alike) <= _MOST_CHOSEN else _LEAST_SHARED / 2)
+
+
+def _closest(url: str, copies: list[ListedFile]) -> list[ListedFile]:
+    """The copy whose path ends most like the URL's, and its backup. More are boilerplate, such as empty tables."""
+    shared = {file: _shared_steps(url, file.url) for file in copies}
+    most = max(shared.values())
+    closest = sorted(file for file in copies if shared[file] == most)
+    return closest if len(closest) <= (2 if most else 1) else []
+
+
+def _shared_steps(url: str, other: str) -> int:
+    """How many closing steps two URLs have in common."""
+    ours, theirs = (each.casefold().split("/")[::-1] for each in (url, other))
+    return next((n for n, (one, another) in enumerate(zip(ours, theirs, strict=False)) if one != another), len(ours))
 
 
 def _best(url: str, scores: dict[str, float], least: float) -> list[str]:

@@ -31,8 +31,10 @@ def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Finge
             alike[one.kind, one.size, one.size in unread or one.digest].append(url)
     for (kind, _, _), urls in alike.items():
         if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
-            for url, steps in _telling_steps(urls):
-                marked[url] = replace(marked.get(url, fingerprints[url]), telling_steps=steps)
+            telling = dict(_telling_steps(urls))
+            endings = frozenset(_ending(url, steps) for url, steps in telling.items())
+            for url, steps in telling.items():
+                marked[url] = replace(marked.get(url, fingerprints[url]), telling_steps=steps, telling_endings=endings)
     return marked
 
 
@@ -46,6 +48,12 @@ def may_be_another(old: str, new: str, before: Fingerprint) -> bool:
     stem = old_path.rpartition("/")[2].rpartition(".")[0]
     lost, gained = (Counter(_NUMBER.findall(path)) for path in (old_path, new_path))
     return _words(stem) not in _words(new_path + " " + query_of(new)) or bool(lost - gained and gained - lost)
+
+
+def is_named_as_another(old: str, new: str, before: Fingerprint) -> bool:
+    """Whether the new URL has a look-alike's name. No checksum tells apart two empty tables, or two tiles of sea."""
+    is_known = any(_ending(new, steps + 1) in before.telling_endings for steps in range(_MOST_STEPS))
+    return is_known and may_be_another(old, new, before)
 
 
 def may_be_redone(before: Fingerprint, after: Fingerprint) -> bool:

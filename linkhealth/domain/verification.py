@@ -17,7 +17,7 @@ from linkhealth.domain.fingerprints import (
     is_unrecognisable,
     title_difference,
 )
-from linkhealth.domain.look_alikes import may_be_another, may_be_redone
+from linkhealth.domain.look_alikes import is_named_as_another, may_be_another, may_be_redone
 from linkhealth.domain.messages import Message, declare_messages, message
 from linkhealth.domain.repairs import Repair, RepairKind
 from linkhealth.domain.rewrites import learn
@@ -103,7 +103,8 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
         after = after or Fingerprint(before.kind)
         differs = difference(before, after)
         is_certain = not differs and is_identical(before, after)
-        if not (differs or is_certain) and voucher is not Voucher.CURATOR and may_be_another(old, new, before):
+        is_look_alike = is_named_as_another if is_certain else may_be_another
+        if not differs and voucher is not Voucher.CURATOR and is_look_alike(old, new, before):
             differs = message("same_start")
         if not (differs or is_certain) and is_edition:
             differs = message("other_edition")

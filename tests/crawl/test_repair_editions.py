@@ -236,3 +236,30 @@ def test_tiles_that_all_start_alike_have_not_moved_if_their_dates_differ(portal,
         for day in (1, 2):
             portal.crawl(day)
     assert (sum(map(bool, offers(portal))), len(suggestions(portal))) == ((0, 3) if is_redone else (3, 0))
+
+
+@pytest.mark.parametrize("spelling", ["{}.csv", "{}/levels.csv"])
+@pytest.mark.parametrize("has_moved", [False, True])
+@pytest.mark.parametrize("linked_twins", [1, 5])
+def test_a_file_is_not_repaired_with_another_that_has_the_same_bytes(web, portal, spelling, has_moved, linked_twins):
+    contents = {spelling.format(name[0] + "x"): f"gauge,level\n{name},1\n".encode() for name in NAMES}
+    twins = [spelling.format(name) for name in ("ash", "elm", "fir", "oak", "yew")]
+    contents |= dict.fromkeys(twins, b"gauge,level\nnone,\n")
+    linked = [name for name in contents if name not in twins[:-linked_twins]]
+
+    def bucket(folder):
+        listing = bucket_of(contents).body.replace("<Key>old/", f"<Key>{folder[1:]}")
+        routes = served(folder, contents) | {"/": Reply(listing, type="application/xml")}
+        folders = {f"/old/{name}".rpartition("/")[0] + "/" for name in linked} | {"/old/"}
+        return routes | dict.fromkeys(folders, Reply(status=404, headers={"x-amz-request-id": "1"}))
+
+    origin = web.host(routes := bucket("/old/"))
+    portal.load([f"{origin}/old/{name}" for name in linked])
+    portal.run("crawl")
+    if not has_moved:
+        del contents[twins[-1]]
+    routes.clear()
+    routes |= bucket("/new/" if has_moved else "/old/")
+    for day in (1, 2):
+        portal.crawl(day)
+    assert offers(portal) == [f"{origin}/new/{name}" if has_moved else None for name in linked]
