@@ -27,7 +27,7 @@ from linkhealth.domain.enums import Health
 from linkhealth.domain.messages import to_json
 from linkhealth.store.decisions import action_links
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update
-from linkhealth.store.schema import links, metadata, records, source_id_of, targets
+from linkhealth.store.schema import links, metadata, records, source_id_of, sources, targets
 
 catalogue_writes = Table(
     "catalogue_writes",
@@ -131,12 +131,14 @@ def applied_by_action(connection: Connection, action_ids: Collection[int]) -> di
 
 def outdated_marks(connection: Connection, source: str) -> dict[tuple[int, str], Marks]:
     """The marks to set or remove, by their record's id and key."""
-    in_source = records.c.source_id == source_id_of(source)
-    broken = select(records.c.id, records.c.key, links.c.locator, targets.c.last_ok_at)
+    in_source, is_resource = records.c.source_id == source_id_of(source), links.c.place == "resources/url"
+    broken = select(links.c.id, records.c.id, records.c.key, links.c.locator, targets.c.last_ok_at)
     broken = broken.select_from(links.join(records).join(targets)).where(in_source, links.c.health == Health.BROKEN)
+    corrected = _corrected_since_harvest(connection, source)
     wanted = {
         (record_id, key, resource): last_ok.date().isoformat() if last_ok else ""
-        for record_id, key, resource, last_ok in connection.execute(broken.where(links.c.place == "resources/url"))
+        for link_id, record_id, key, resource, last_ok in connection.execute(broken.where(is_resource))
+        if link_id not in corrected
     }
     marked = select(records.c.id, records.c.key, *resource_marks.c["resource", "last_ok"])
     marked = marked.join_from(resource_marks, records).where(in_source, records.c.withdrawn_at.is_(None))
@@ -146,6 +148,17 @@ def outdated_marks(connection: Connection, source: str) -> dict[tuple[int, str],
         if wanted.get(place) != written.get(place):
             outdated.setdefault(place[:2], {})[place[2]] = wanted.get(place)
     return outdated
+
+
+def _corrected_since_harvest(connection: Connection, source: str) -> set[int]:
+    """The links that a run has replaced since the last complete harvest, and no undo has restored."""
+    write = catalogue_writes.c
+    tables = catalogue_writes.join(links).join(sources, sources.c.id == links.c.source_id + 0)  # writes are far fewer
+    is_harvested = func.coalesce(sources.c.completed_at > write.written_at, False)
+    query = select(write.link_id, write.is_undo).select_from(tables)
+    query = query.where(sources.c.name == source, write.state == ChangeState.APPLIED, ~is_harvested)
+    last = dict(connection.execute(query.order_by(write.written_at, write.is_undo.desc())).all())  # undos come first
+    return {link_id for link_id, is_undo in last.items() if not is_undo}
 
 
 def record_marks(connection: Connection, record_id: int, marks: Marks) -> None:

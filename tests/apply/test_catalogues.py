@@ -8,6 +8,7 @@ import httpx
 import pytest
 from lxml import etree
 
+from linkhealth.services.apply import write_marks
 from tests.support.browser import chromium
 from tests.support.ckan import IN_CKAN_GROUP, ckan  # noqa: F401
 from tests.support.correcting import change_list, relocate, undo
@@ -99,6 +100,30 @@ def test_a_ckan_is_marked_badged_and_corrected_after_a_site_has_moved(portal, we
     assert [(r["id"], r["name"], r["url"], r.get("link_health")) for r in corrected["resources"]] == [
         (r["id"], "A file", url, None) for r, url in zip(dataset["resources"], site.new_urls, strict=True)
     ]
+
+
+@IN_CKAN_GROUP
+def test_a_resource_loses_its_mark_in_the_run_that_corrects_it(portal, ckan):  # noqa: F811
+    organisation = ckan.organisation()
+    dataset = ckan.dataset(organisation, [OLD, other := OLD + "2"])
+    harvest(portal, f"{ckan.url}/organization/{organisation}", token=ckan.token, write_marks=True)
+    for day in range(3):
+        portal.observe(day, dict.fromkeys([OLD, other], "not_found"))
+
+    def marks_after(*words):
+        portal.run("apply", *words)
+        return [each.get("link_health") for each in ckan.call("package_show", id=dataset["id"])["resources"]]
+
+    assert marks_after() == ["broken", "broken"]
+    relocate(portal, {OLD: NEW})
+    assert marks_after() == [None, "broken"]
+    assert marks_after("--undo", 1) == ["broken", "broken"]
+    relocate(portal, {OLD: NEW})
+    assert marks_after() == [None, "broken"]
+    ckan.call("resource_patch", id=dataset["resources"][0]["id"], url=OLD)
+    portal.run("ingest")
+    with portal.context() as context:
+        assert write_marks(context).marks == 1
 
 
 def assert_the_documented_badges_show(portal, ckan, dataset):  # noqa: F811
