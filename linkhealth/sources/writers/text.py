@@ -88,8 +88,9 @@ class DocumentText:
             around = self._plain[at - 1 : at], self._plain[end : end + 1]
             marks = (",",) if _ONE_COLUMN.match(self._text) else around
             if is_second_try != any(mark in marks and mark in new for mark in _DELIMITERS):
-                quote = "" if '"' in around else '"'
-                return *whole, quote + new.replace('"', '""') + quote
+                if '"' in around:
+                    return *whole, new.replace('"', '""')
+                return *self._with_spaces(*whole), '"' + new.replace('"', '""') + '"'
         if _unescaped(old) == old and _unescaped(new) == new:
             head = _shared(old, new)
             tail = _shared(old[head:][::-1], new[head:][::-1])
@@ -114,6 +115,14 @@ class DocumentText:
                 new = json.dumps(new, ensure_ascii=self._text.isascii())[1:-1]
         slash = re.search(r"\\*+/", old_spelling) if self.syntax is Syntax.JSON else None
         return new.replace("/", slash[0]) if slash else new
+
+    def _with_spaces(self, start: int, end: int) -> tuple[int, int]:
+        """A cell with its padding. Most readers of CSV take a quotation mark after a space for text."""
+        while self._text[start - 1 : start] == " ":
+            start -= 1
+        while self._text[end : end + 1] == " ":
+            end += 1
+        return start, end
 
     def _in_text(self, plain_at: int) -> int:
         return plain_at + self._shifts[bisect_right(self._plain_ends, plain_at) - 1]
