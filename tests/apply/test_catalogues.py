@@ -202,6 +202,16 @@ def test_an_ogc_api_record_is_replaced_without_the_links_that_its_server_adds(po
     assert stored["links"] == ogc_record("a", downloads=[NEW, OLD + ".md5"])["links"]
 
 
+def test_pygeoapi_still_finds_a_corrected_record_by_its_words(portal, tmp_path):
+    with pygeoapi(tmp_path / "api", [ogc_record("a", "Forêts", [OLD]), ogc_record("b")], editable=True) as url:
+        harvest(portal, url)
+        relocate(portal, {OLD: NEW})
+        portal.run("apply")
+        (found,) = httpx.get(f"{url}/collections/catalogue/items", params={"q": "forêts"}).json()["features"]
+    assert found["properties"] == ogc_record("a", "Forêts")["properties"]
+    assert found["links"][0]["href"] == NEW
+
+
 class ScriptedCkan:
     """For what a real one cannot be made to do at the right moment."""
 

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from linkhealth.domain.changes import conflict
 from linkhealth.domain.urls import path_of, without_query
 from linkhealth.errors import InputError
-from linkhealth.records.json_fields import first_object, objects, text
+from linkhealth.records.extra_links import json_fields
+from linkhealth.records.json_fields import first_object, inner, objects, text
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
@@ -21,6 +22,7 @@ _GEOJSON = "application/geo+json"
 _ACCEPT = f"{_GEOJSON}, application/json"
 _ITEMS = re.compile(r"(.*/collections)/([^/]+)/items/?")
 _NAVIGATION = ("self", "alternate", "collection", "root", "parent", "prev", "next")
+_SEARCH_TEXT = "_metadata-anytext"
 
 
 class OgcApiWriter(RemoteWriter):
@@ -28,6 +30,7 @@ class OgcApiWriter(RemoteWriter):
         super().__init__(client, url)
         self._collection = collection  # the first that a harvest reads
         self._item: Fetched  # the one last loaded
+        self._has_search_text: dict[str, bool] = {}  # by collection
 
     def load(self, name: str) -> bytes:
         self._item = self._find(name)
@@ -49,7 +52,7 @@ class OgcApiWriter(RemoteWriter):
         return records_in_json(parse_json(data), self._item.url)
 
     def save(self, name: str, before: bytes, after: bytes) -> None:
-        headers = {"Content-Type": _GEOJSON}
+        headers, after = {"Content-Type": _GEOJSON}, self._searchable(after)
         if (tag := self._item.headers.get("etag", "")).startswith('"'):  # a weak one never matches
             headers["If-Match"] = tag
         else:
@@ -62,6 +65,28 @@ class OgcApiWriter(RemoteWriter):
             if error.status == 412:
                 raise NotWrittenError(conflict("edit_raced")) from None
             raise
+
+    def _searchable(self, data: bytes) -> bytes:
+        """pygeoapi searches a property that it never shows, and does not make it again for a replaced record."""
+        collection = self._item.url.rpartition("/items/")[0]
+        if collection not in self._has_search_text:
+            self._has_search_text[collection] = self._is_searched_by_text(collection)
+        record = parse_json(data)
+        if not (self._has_search_text[collection] and (properties := inner(record, "properties"))):
+            return data
+        words = " ".join(words for _, words, _ in json_fields(properties))
+        record["properties"] = {_SEARCH_TEXT: words, **properties}
+        return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace")
+
+    def _is_searched_by_text(self, collection: str) -> bool:
+        """Only those of pygeoapi's providers list this queryable. The others may refuse a property that is new."""
+        try:
+            queryables = self.client.send("GET", Request(f"{collection}/queryables", "application/schema+json")).json
+        except InputError:
+            if "pygeoapi" in self._item.headers.get("x-powered-by", ""):
+                raise
+            return False
+        return inner(first_object(queryables), "properties").get("q") == {"title": "q", "type": "string"}
 
     def _find(self, key: str) -> Fetched:
         """A record's key names its collection only if the record does."""
