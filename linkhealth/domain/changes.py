@@ -73,6 +73,7 @@ declare_messages(
     edit_converted="The catalogue keeps this record in another schema, so writing it back would lose some of it.",
     edit_not_kept="The catalogue took the change, but does not show it.",
     edit_unsure="The record's links have changed, so only a person can tell which of them this is about.",
+    edit_overtaken="Another change wrote the old address, and no complete harvest had shown that before this decision.",
     edit_irreversible="Only a person can undo this, as the record does not show exactly what this change wrote.",
     edit_outside_folder="A symbolic link leads to this file, which is outside the source's folder.",
     edit_no_writer="This kind of source cannot be written to.",

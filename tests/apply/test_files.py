@@ -169,6 +169,26 @@ def test_a_comma_is_quoted_in_a_table_of_one_column(portal):
     assert file.read_text() == f'URL\n"{NEW}?bbox=1,2"\n'
 
 
+@pytest.mark.parametrize("cell", [" {}", "{} ", "  {}  "])
+def test_a_cell_that_needs_quotation_marks_has_no_space_outside_them(portal, cell):
+    file = keep(portal, {"a.csv": f"record,url,title\na ,{cell.format(OLD)}, Roads \n"}) / "a.csv"
+    relocate(portal, {OLD: NEW + "?bbox=1,2"})
+    portal.run("apply")
+    assert file.read_text() == f'record,url,title\na ,"{NEW}?bbox=1,2", Roads \n'
+
+
+def test_a_layer_in_json_ld_is_not_taken_for_an_iri(portal):
+    def record(layer):
+        link = {"href": WMS, "protocol": "OGC:WMS", "name": layer}
+        feature = {"id": "a", "type": "Feature", "properties": {"title": "A", "type": "dataset"}, "links": [link]}
+        return json.dumps({"@context": "https://geojson.org/geojson-ld/geojson-context.jsonld", **feature})
+
+    file = keep(portal, {"a.json": record("old:roads")}) / "a.json"
+    accept(portal, WMS, new_layer="roads")
+    portal.run("apply")
+    assert file.read_text() == record("roads")
+
+
 def test_without_write_nothing_changes_and_a_dry_run_gives_a_patch_for_git(portal):
     files = {"a b é.xml": iso_record("a", links=[OLD]).replace("\n", "\r\n"), "b.json": package("b", OLD)}
     folder = keep(portal, files, write=False)

@@ -190,6 +190,17 @@ def test_a_change_moves_a_second_link_at_its_address_only_if_a_harvest_had_shown
     assert file.read_text() == (record(C, C) if before else record(A, A))
 
 
+def test_a_change_says_that_it_was_decided_before_a_complete_harvest(portal):
+    folder = keep(portal, {"a.json": package("a", A), "z.json": package("z", NEW)})
+    (folder / "z.json").write_text('{"id": "z", "resources": [')
+    relocate(portal, {A: B})
+    portal.run("apply")
+    portal.run("ingest", exit_code=3)
+    relocate(portal, {B: C})
+    assert "no complete harvest" in portal.run("apply").stderr
+    assert (folder / "a.json").read_text() == package("a", B)
+
+
 def test_a_change_that_may_have_been_written_stays_listed_when_its_link_changes_role(each_portal):
     file = keep(each_portal, {"a.csv": f"record,url,role\na,{A},download\n"}) / "a.csv"
     relocate(each_portal, {A: B})

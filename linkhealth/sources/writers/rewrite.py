@@ -74,7 +74,8 @@ class EditedDocument:
         if wanted := list(dict.fromkeys(self._edit_of.values())):
             self._locate(wanted)
             for edit in wanted:
-                if not edit.is_undo and any(self._text.spoils_iri(*spot) for spot in self._spots[edit].items()):
+                urls = [(spot, new) for spot, new in self._spots[edit].items() if spot.value != edit.layer]
+                if not edit.is_undo and any(self._text.spoils_iri(*url) for url in urls):
                     self.results[edit], self._spots[edit] = manual("edit_not_iri"), {}
             self._settle([edit for edit in wanted if self._spots[edit]])
         origins = Counter(new for _, new in set(self._moves(set(self.made))))
@@ -106,8 +107,10 @@ class EditedDocument:
                 self.results[edit] = conflict("edit_value_changed" if key in present else "edit_record_gone")
             elif edit.is_undo and not edit.is_exact_undo:
                 self.results[edit] = manual("edit_irreversible")
-            elif now != start if sent else is_in_place or edit.is_overtaken:
+            elif now != start if sent else is_in_place:
                 self.results[edit] = manual("edit_unsure")
+            elif edit.is_overtaken and not sent:
+                self.results[edit] = manual("edit_overtaken")
             else:
                 self._edit_of |= {(key, link): edit for link in old}
                 self.results[edit] = manual("edit_not_isolated")  # until it is made
