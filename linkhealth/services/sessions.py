@@ -25,6 +25,8 @@ class Sessions:
 
     def __init__(self, context: Context, key: str) -> None:
         self._database, self._clock, self._key = context.database, context.clock, key.encode()
+        # It starts each digest, to tell which sessions a new key has ended. It is too short to confirm a guessed key.
+        self._key_id = hmac.new(self._key, b"key id", "sha256").hexdigest()[:4]
 
     def start(self, name: str, claims: dict[str, Any] | None = None) -> str:
         """Returns the new session's cookie."""
@@ -47,12 +49,14 @@ class Sessions:
 
     def live(self) -> list[Session]:
         with self._database.read() as connection:
-            return live_sessions(connection, self._clock(), _MOST_LISTED)
+            return live_sessions(connection, self._key_id, self._clock(), _MOST_LISTED)
 
     def end_all_of(self, name: str) -> int:
         """End a person's sessions, in every browser. Returns how many there were."""
+        count = sum(session.name == name for session in self.live())
         with self._database.write() as connection:
-            return delete_sessions_of(connection, name)
+            delete_sessions_of(connection, name)
+        return count
 
     def _digest(self, cookie: str) -> str:
-        return hmac.new(self._key, cookie.encode(), "sha256").hexdigest()
+        return self._key_id + hmac.new(self._key, cookie.encode(), "sha256").hexdigest()

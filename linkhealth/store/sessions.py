@@ -50,11 +50,11 @@ def delete_session(connection: Connection, digest: str) -> None:
     connection.execute(sessions.delete().where(sessions.c.digest == digest))
 
 
-def live_sessions(connection: Connection, now: datetime, limit: int) -> list[Session]:
-    """Newest first."""
-    live = select(sessions).where(sessions.c.expires_at > now).order_by(sessions.c.id.desc()).limit(limit)
-    return [Session(*row) for row in connection.execute(live)]
+def live_sessions(connection: Connection, key_id: str, now: datetime, limit: int) -> list[Session]:
+    """Those whose digest starts with `key_id`, newest first."""
+    live = select(sessions).where(sessions.c.expires_at > now, sessions.c.digest.startswith(key_id))
+    return [Session(*row) for row in connection.execute(live.order_by(sessions.c.id.desc()).limit(limit))]
 
 
-def delete_sessions_of(connection: Connection, name: str) -> int:
-    return connection.execute(sessions.delete().where(sessions.c.name == name)).rowcount
+def delete_sessions_of(connection: Connection, name: str) -> None:
+    connection.execute(sessions.delete().where(sessions.c.name == name))

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from linkhealth.services.sessions import Sessions
 from linkhealth.store.sessions import sessions
 from linkhealth.web.rate_limit import GuessLimiter, TooManyGuesses
-from tests.support.desk import TOKEN, form_key, sign_in, visiting
+from tests.support.desk import BEARER, TOKEN, form_key, sign_in, visiting
 
 
 def status(client, token=TOKEN, ip="192.0.2.1"):
@@ -41,6 +41,17 @@ def test_neither_the_stored_row_nor_a_cookie_from_before_a_new_token_signs_in(po
         assert Sessions(context, TOKEN).find(cookie).name == "day shift"
         assert not Sessions(context, TOKEN).find(row.digest)
         assert not Sessions(context, "a-new-token-for-tests").find(cookie)
+
+
+def test_sessions_that_a_new_token_has_ended_are_not_listed_or_counted(each_portal):
+    with each_portal.context() as context:
+        Sessions(context, "an-older-token-for-tests").start("day shift")
+    with visiting(each_portal, headers=BEARER) as api:
+        assert api.get("/api/sessions").json() == []
+        sign_in(api, "day shift")
+        assert [session["name"] for session in api.get("/api/sessions").json()] == ["day shift"]
+        assert api.post("/api/sessions/end", json={"name": "day shift"}).json() == {"ended": 1}
+        assert api.get("/api/sessions").json() == []
 
 
 def test_a_short_token_stops_the_server_and_nothing_else(portal):
