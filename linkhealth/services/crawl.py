@@ -1,5 +1,6 @@
 """The crawl, as commands, flows and pages call it."""
 
+import asyncio
 import logging
 import sys
 import threading
@@ -40,6 +41,7 @@ MANUAL_SOURCE = "manual"  # holds the URLs that were checked though no record ha
 
 _KINDS = {CrawlKind.CONFIRM: RunKind.CONFIRM, CrawlKind.REQUESTED: RunKind.ON_DEMAND}
 _WAITS_FOR_NETWORK = (4, 16, 64)  # times retry_wait
+_POLL_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +78,7 @@ def crawl(
         writer = stack.enter_context(closing(CrawlWriter(database, settings, clock, run.id)))
         log_path = settings.crawl.request_log
         request_log = stack.enter_context(closing(RequestLog(log_path, run.id))) if log_path else None
-        summary = _crawl_through_outages(context, scope, options, writer, request_log)
+        summary = event_loop.run(_crawl_through_outages(context, scope, options, writer, request_log))
         _count_unchecked(database, selection, counts, summary)
         summary.seconds = time.monotonic() - began
         run.problem = summary.problem
@@ -116,22 +118,28 @@ def request_urls(context: Context, urls: Sequence[str]) -> CrawlScope:
     return CrawlScope(CrawlKind.REQUESTED, target_ids=ids)
 
 
-def _crawl_through_outages(
+async def _crawl_through_outages(
     context: Context, scope: CrawlScope, options: CrawlOptions, writer: CrawlWriter, request_log: RequestLog | None
 ) -> CrawlSummary:
-    """If the network worked and is then lost, wait and start again. A new crawler forgets what the outage taught."""
+    """If the network worked and is then lost, wait and start again. A new crawler forgets what the outage taught.
+
+    All the crawlers run in one event loop, as the writer and the budget that they share are bound to it.
+    """
     database, settings, summary = context.database, context.settings, CrawlSummary()
     waits = [] if scope.kind is CrawlKind.REQUESTED else [n * settings.crawl.retry_wait for n in _WAITS_FOR_NETWORK]
     while True:
         crawler = Crawler(settings, writer, options, request_log)
-        last = event_loop.run(crawler.run())
+        last = await crawler.run()
         summary = replace(last, outcomes=summary.outcomes + last.outcomes, requests=summary.requests + last.requests)
         may_return = crawler.has_lost_network and summary.outcomes[Outcome.OK]
         if not (may_return and waits) or options.stop.is_set() or time.monotonic() + waits[0] >= options.deadline:
             return summary
         log.warning("Paused, since %s. Trying again in %d s.", summary.problem, waits[0])
-        if options.stop.wait(waits.pop(0)):
-            return replace(summary, was_interrupted=True)
+        until = time.monotonic() + waits.pop(0)
+        while (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, _POLL_SECONDS))
+            if options.stop.is_set():
+                return replace(summary, was_interrupted=True)
         counts = _counts(database, scope, options.selection)
         options = replace(options, counts=counts, troubles=_troubles(database, scope))
 

@@ -154,7 +154,8 @@ def test_a_filters_answer_for_a_made_up_address_does_not_restore_a_soft_404(web,
 
 
 @pytest.mark.parametrize("fault", [RESET, FORBIDDEN], ids=["silence", "refusal"])
-def test_a_crawl_that_loses_the_network_goes_on_when_it_returns(agencies, web, portal, caplog, fault):
+@pytest.mark.parametrize("nightly", [False, True], ids=["by hand", "within a night's budget"])
+def test_a_crawl_that_loses_the_network_goes_on_when_it_returns(agencies, web, portal, caplog, fault, nightly):
     def answer(seen):
         if len(web.log) < 30 or "Trying again" in caplog.text:
             return MISSING if seen.path == "/robots.txt" else static()
@@ -164,8 +165,9 @@ def test_a_crawl_that_loses_the_network_goes_on_when_it_returns(agencies, web, p
     portal.crawl(0)
     web.log.clear()
     agencies.faults = dict.fromkeys(OUTSIDE, answer)
+    portal.configure(crawl={"max_checks": 1000})
     with portal.context(1) as context:
-        summary = crawl(context, CrawlScope(CrawlKind.ALL))
+        summary = crawl(context, CrawlScope(CrawlKind.ALL, nightly=nightly))
     assert "Trying again" in caplog.text
     assert (summary.problem, summary.left_due, summary.checked) == (None, 0, 120)
     assert set(portal.column("health")) == {"healthy"}
