@@ -12,7 +12,7 @@ import pytest
 from tests.support.portal import Portal
 from tests.support.postgres import Postgres
 from tests.support.programs import LINKHEALTH, eventually, running
-from tests.support.web import static
+from tests.support.web import SILENCE, static
 
 DELAY = 0.04
 
@@ -52,13 +52,19 @@ def test_a_signal_loses_nothing(web, portal, number):
 
 
 def test_a_killed_crawl_keeps_its_work_and_its_leases_lapse(web, each_portal):
-    load(web, each_portal, per_host=90)
+    routes = {"/last.zip": SILENCE}  # keeps the crawl at each host, however long the store takes
+    origins = [web.host(routes, static()) for _ in range(3)]
+    each_portal.configure(crawl={"timeout": 120, "host_concurrency": 2})
+    each_portal.load([f"{origin}/{name}.zip" for origin in origins for name in [*range(15), "last"]])
     with crawling(each_portal) as crawl:
-        eventually(lambda: len(web.log) > 210)
+        eventually(lambda: each_portal.column("health").count("healthy") == 45)
         crawl.kill()
+        crawl.wait()
+    routes.clear()
+    web.log.clear()
     each_portal.run("crawl")
     assert all_healthy(each_portal)
-    assert repeats(web) <= 3 * 2 / DELAY
+    assert {seen.path for seen in web.log} == {"/robots.txt", "/last.zip"}
 
 
 @pytest.mark.parametrize("words", [[], ["--all"]])
