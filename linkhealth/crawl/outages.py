@@ -41,7 +41,7 @@ class OutageGuard:
         """`worked` are the hosts that worked at their last visit."""
         self.problem: str | None = None
         self.network_is_down = False
-        self._keep, self._is_own, self._worked = keep, is_own, worked
+        self._keep, self._is_own, self._worked = keep, is_own, set(worked)
         self._own_host_answered = False
         self._held: list[tuple[NoResponse, Result]] = []
         self._latest: dict[str, float] = {}  # the two hosts whose answered requests began last, and when
@@ -61,6 +61,7 @@ class OutageGuard:
         if self._is_own(url.host):
             self._own_host_answered = True
             return
+        self._worked.add(url.host)  # on a first crawl, no others are known
         self._working_ports.add(url.scheme_port)
         self._latest[url.host] = max(begun, self._latest.get(url.host, 0))
         if len(self._latest) > 2:

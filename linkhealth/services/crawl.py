@@ -141,7 +141,9 @@ async def _crawl_through_outages(
             if options.stop.is_set():
                 return replace(summary, was_interrupted=True)
         counts = _counts(database, scope, options.selection)
-        options = replace(options, counts=counts, troubles=_troubles(database, scope))
+        with database.read() as connection:  # a first crawl has only now learnt which hosts work
+            worked = options.worked | worked_at_last_visit(connection)
+        options = replace(options, counts=counts, worked=worked, troubles=_troubles(database, scope))
 
 
 def _counts(database: Database, scope: CrawlScope, selection: queue.Selection) -> dict[str, int]:

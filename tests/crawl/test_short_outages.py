@@ -171,3 +171,16 @@ def test_a_crawl_that_loses_the_network_goes_on_when_it_returns(agencies, web, p
     assert "Trying again" in caplog.text
     assert (summary.problem, summary.left_due, summary.checked) == (None, 0, 120)
     assert set(portal.column("health")) == {"healthy"}
+
+
+def test_an_outage_in_the_first_crawl_blames_nothing_though_our_own_host_answers(agencies, web, portal):
+    def answer(seen):
+        if len(web.log) > 60:
+            return RESET
+        return MISSING if seen.path == "/robots.txt" else static()
+
+    portal.configure(own_hosts=["portal.example"])
+    portal.load([f"{folder}/{n}.zip" for folder in map(agencies.url, [*OUTSIDE, "portal.example"]) for n in range(19)])
+    agencies.faults = dict.fromkeys(OUTSIDE, answer)
+    portal.run("crawl", exit_code=3)
+    assert set(portal.column("health")) == {"healthy", "unchecked"}
