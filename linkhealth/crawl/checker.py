@@ -83,7 +83,7 @@ class Checker:
                 self._writer.set_trouble(host, None)
                 sampled = troubled.trouble.origin
                 # A root that fails while the links are served cannot tell a run of dead links from a dead server.
-                if troubled.root_has_failed and network.origins[sampled].has_served:
+                if troubled.root_has_failed and network.origins[sampled].last_served:
                     stack.enter_context(network.origins.sampling(sampled, reuse_robots=False))
             await (self._check_due(host, queue) if queue.goes_by_cadence else self._run_all(host, queue, queue.jobs()))
         if not trouble and (origin := network.origins.stopped_at.get(host)):

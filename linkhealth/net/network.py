@@ -51,7 +51,7 @@ T = TypeVar("T")
 # Set by a job that can be done later, to its own host. It then gets HostBusy in place of a long wait for another.
 postponable_for: ContextVar[str | None] = ContextVar("postponable_for", default=None)
 # Set by a job that can wait no longer, to its own origin. It then gets a verdict even if it is redirected to an origin
-# that serves nothing, since an origin's samples stand only for the links that name it.
+# that serves nothing or fails in part, since an origin's samples stand only for the links that name it.
 overdue_at: ContextVar[str | None] = ContextVar("overdue_at", default=None)
 
 
@@ -133,8 +133,9 @@ class Network:
             try:
                 await self.origins.ping_if_troubled(url)
             except HostPaused:
-                if not (insists := cannot_wait and not origin.has_served):
+                if not cannot_wait or (origin.last_served and not await self.origins.still_serves(origin.last_served)):
                     raise
+                insists = not origin.last_served
             self._check_not_paused(url)
             await self._resolve(url)
             async with rate_limiter.turn(alone):
@@ -149,16 +150,16 @@ class Network:
         except LocalNetworkError:  # `send` asks again, and sends nothing else until it may
             return _NO_RULES
 
-    async def ping(self, url: ParsedUrl) -> CheckError | None:
+    async def ping(self, url: ParsedUrl, was_served: bool = False) -> CheckError | None:
         """Send the origin one small request, even while stopping. Returns the error if no response came."""
         self._check_permitted(url)
         self._check_not_paused(url, even_stopping=True)
-        root, rules = url.at("/"), self._known_robots(url)
-        may_ask_root = rules and rules.allows(root, RobotsPolicy.ALL)
+        wanted, rules = url if was_served else url.at("/"), self._known_robots(url)
+        is_allowed = was_served or (rules and rules.allows(wanted, RobotsPolicy.ALL))
         await self._resolve(url)
         try:
             async with self.rate_limiter(url.host).turn():
-                await self._get(root if may_ask_root else url.at("/robots.txt"), _PING)
+                await self._get(wanted if is_allowed else url.at("/robots.txt"), _PING)
         except CheckError as error:
             return error if error.no_response else None
         return None
@@ -228,7 +229,8 @@ class Network:
             response = await http.send(self._transport, request, timeout, rate_limiter.note_start, on_response)
             status = response.status_code
             origin.server_errors = origin.server_errors + 1 if 500 <= status < 600 else 0
-            origin.has_served |= status < 500 and url.path != "/robots.txt"
+            if status < 500 and url.path != "/robots.txt":
+                origin.last_served = url
             origin.honours_range |= status == 206
             self._adapt(rate_limiter, response)
             if wall := find_wall(response):

@@ -22,7 +22,7 @@ class OriginState:
     pause_reason: Reason | None = None  # the request for robots.txt was answered with a long pause
     pause_was_reported: bool = False
     has_answered: bool = False
-    has_served: bool = False  # anything but robots.txt and errors of its own
+    last_served: ParsedUrl | None = None  # anything but robots.txt and errors of its own
     is_sampled: bool = False  # every request is sent, however many went unanswered
     reuses_robots: bool = False
     unanswered: int = 0  # consecutive requests that got no response
@@ -30,6 +30,7 @@ class OriginState:
     had_run_of_errors: bool = False  # though its root works
     honours_range: bool = False
     pinging: asyncio.Task[CheckError | None] | None = None  # a request for the root, once either count is high
+    asking_again: asyncio.Task[bool] | None = None  # a request for `last_served`, once the root has failed too
     judged_at: float = 0  # when the last ping began, or was forgotten
 
     @property
@@ -53,7 +54,7 @@ class OriginState:
 class Origins:
     """A few bad links must not condemn an origin, and a dead one must not be asked for each link. A ping decides."""
 
-    def __init__(self, ping: Callable[[ParsedUrl], Coroutine[None, None, CheckError | None]]) -> None:
+    def __init__(self, ping: Callable[[ParsedUrl, bool], Coroutine[None, None, CheckError | None]]) -> None:
         self.stopped_at: dict[str, str] = {}  # by host, the origin that asked for a long pause or stopped serving
         self._ping = ping
         self._states: dict[str, OriginState] = defaultdict(OriginState)
@@ -62,7 +63,7 @@ class Origins:
         return self._states[name]
 
     async def aclose(self) -> None:
-        pings = [origin.pinging for origin in self._states.values() if origin.pinging]
+        pings = [task for origin in self._states.values() for task in (origin.pinging, origin.asking_again) if task]
         for ping in pings:
             ping.cancel()
         await asyncio.gather(*pings, return_exceptions=True)
@@ -91,6 +92,19 @@ class Origins:
             return isinstance(error, HostUnreachable)
         return False
 
+    async def still_serves(self, served: ParsedUrl) -> bool:
+        """Whether an origin that seems to have stopped gives what it gave earlier, so that only a part of it fails."""
+        origin = self[served.origin]
+
+        async def ask() -> bool:
+            await self._ping(served, True)
+            if not origin.needs_ping:
+                origin.pinging = origin.asking_again = None
+            return not origin.needs_ping
+
+        origin.asking_again = origin.asking_again or asyncio.create_task(ask())
+        return await asyncio.shield(origin.asking_again)
+
     async def ping_if_troubled(self, url: ParsedUrl) -> None:
         """Raises HostUnreachable for an origin that has never answered, and HostPaused for one that has stopped."""
         origin = self[url.origin]
@@ -100,7 +114,7 @@ class Origins:
             return
         origin.had_run_of_errors |= origin.server_errors >= SERVER_ERRORS_BEFORE_PING
         if not (pinging := origin.pinging):
-            pinging = origin.pinging = asyncio.create_task(self._ping(url))
+            pinging = origin.pinging = asyncio.create_task(self._ping(url, False))
             origin.judged_at = time.monotonic()
         failure = await asyncio.shield(pinging)
         if failure is None and not origin.keeps_failing:

@@ -145,3 +145,22 @@ def test_links_that_redirect_into_endless_maintenance_are_reported(agencies, web
     nights(web, portal, range(9))
     assert set(portal.column("health")) == {"broken"}
     assert len([seen for seen in web.log if seen.headers["host"].startswith("www.")]) == 1
+
+
+@redirectors
+def test_links_that_redirect_to_the_failing_part_of_a_server_become_broken(agencies, web, portal, name):
+    origin = redirecting(agencies, name)
+    portal.configure(crawl={"cadence_days": 1})
+    portal.load([f"{origin}/static/a.zip", *(f"{origin}/app/{n}.zip" for n in range(100))])
+    nights(web, portal, [0])
+    agencies.faults[SERVER] = lambda seen: static() if seen.path == "/static/a.zip" else FAILING
+    nights(web, portal, range(1, 7))
+    assert portal.column("health") == ["healthy"] + ["broken"] * 100
+
+
+def test_a_server_that_collapses_is_spared_the_links_that_redirect_to_it(web, portal):
+    server = web.host({"/robots.txt": MISSING}, lambda _: FAILING if len(web.seen_by(server)) > 5 else static())
+    resolver = web.host({"/robots.txt": MISSING}, lambda seen: redirect(server + seen.path))
+    portal.load([f"{resolver}/{n}.zip" for n in range(200)])
+    nights(web, portal, [0])
+    assert len(web.seen_by(server)) < 60
