@@ -202,6 +202,47 @@ def test_an_ogc_api_record_is_replaced_without_the_links_that_its_server_adds(po
     assert stored["links"] == ogc_record("a", downloads=[NEW, OLD + ".md5"])["links"]
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"], ids=["its own address", "another address"])
+def test_an_ogc_api_record_keeps_its_links_to_the_servers_other_records_and_collections(portal, tmp_path, host):
+    with pygeoapi(tmp_path / "api", editable=True) as url:
+        items, record = f"{url}/collections/catalogue/items", ogc_record("a", downloads=[OLD])
+        related = [
+            {"rel": "collection", "href": f"{url}/collections/gauges"},
+            {"rel": "alternate", "href": f"{url}/collections/gauges/items?f=csv"},
+            {"rel": "parent", "href": f"{items}/series"},
+            {"rel": "prev", "href": f"{items}/last-year"},
+            {"rel": "self", "href": "https://origin.example/collections/catalogue/items/a"},
+            {"rel": "collection", "href": "https://origin.example/collections/catalogue"},
+        ]
+        record["links"] += related
+        httpx.post(items, json=record, headers={"Content-Type": "application/geo+json"}).raise_for_status()
+        harvest(portal, items.replace("127.0.0.1", host))
+        relocate(portal, {OLD: NEW})
+        portal.run("apply")
+    (stored,) = json.loads((tmp_path / "api" / "catalogue.tinydb").read_text())["_default"].values()
+    assert stored["links"] == ogc_record("a", downloads=[NEW])["links"] + related
+
+
+def test_an_ogc_api_record_is_not_given_the_neighbours_that_its_database_names(portal, web):
+    record, written = ogc_record("a b", downloads=[OLD]) | {"next": "c"}, []
+
+    def item(seen):
+        if seen.method == "PUT":
+            written.append(json.loads(seen.body))
+            return Reply(status=204)
+        added = {"self": "/collections/c/items/a%20b.json", "root": "/", "next": "/collections/c/items/c?f=json"}
+        kept = written[-1] if written else record
+        links = kept["links"] + [{"rel": rel, "href": href} for rel, href in added.items()]
+        return Reply(json.dumps(kept | {"links": links}), type="application/geo+json")
+
+    items = Reply(json.dumps({"type": "FeatureCollection", "features": [record]}), type="application/geo+json")
+    host = web.host({"/collections/c/items": items, "/collections/c/items/a b": item})
+    harvest(portal, f"{host}/collections/c/items")
+    relocate(portal, {OLD: NEW})
+    portal.run("apply")
+    assert [each["links"] for each in written] == [ogc_record("a b", downloads=[NEW])["links"]]
+
+
 def test_pygeoapi_still_finds_a_corrected_record_by_its_words(portal, tmp_path):
     with pygeoapi(tmp_path / "api", [ogc_record("a", "Forêts", [OLD]), ogc_record("b")], editable=True) as url:
         harvest(portal, url)

@@ -4,16 +4,17 @@ import json
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from linkhealth.domain.changes import conflict
-from linkhealth.domain.urls import path_of, without_query
+from linkhealth.domain.urls import without_query
 from linkhealth.errors import InputError
 from linkhealth.records.extra_links import json_fields
-from linkhealth.records.json_fields import first_object, inner, objects, text
+from linkhealth.records.json_fields import Fields, first_object, inner, objects, text
 from linkhealth.records.parsing import parse_json
 from linkhealth.records.raw import RawRecord
 from linkhealth.records.readers import records_in_json
+from linkhealth.records.url_fields import resolved
 from linkhealth.sources.client import Fetched, FetchError, Request
 from linkhealth.sources.writers.base import NotWrittenError
 from linkhealth.sources.writers.remote import RemoteWriter, WritingClient
@@ -21,7 +22,7 @@ from linkhealth.sources.writers.remote import RemoteWriter, WritingClient
 _GEOJSON = "application/geo+json"
 _ACCEPT = f"{_GEOJSON}, application/json"
 _ITEMS = re.compile(r"(.*/collections)/([^/]+)/items/?")
-_NAVIGATION = ("self", "alternate", "collection", "root", "parent", "prev", "next")
+_NAVIGATION = ("self", "alternate", "collection", "root", "parent")
 _SEARCH_TEXT = "_metadata-anytext"
 
 
@@ -36,17 +37,26 @@ class OgcApiWriter(RemoteWriter):
         self._item = self._find(name)
         if not isinstance(record := self._item.json, dict):
             raise InputError("its answer is not a record")
-        if "links" in record:  # the server adds these to each answer, so writing them back would pile them up
-            api = path_of(self.url).removesuffix("/collections")
-            generated = re.compile(rf"{re.escape(api)}(?:/|/collections/[^/]+(?:/items(?:/.*)?)?)?")
-            origin = self.url.removesuffix(path_of(self.url))
-            record["links"] = [
-                link
-                for link in objects(record["links"])
-                if text(link, "rel") not in _NAVIGATION
-                or not generated.fullmatch(without_query(text(link, "href")).removeprefix(origin))
-            ]
+        if "links" in record:
+            record["links"] = self._stored_links(record)
         return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace")
+
+    def _stored_links(self, record: Fields) -> list[Fields]:
+        """The record's links without those that the server adds to each answer, which would pile up if written back."""
+        links = [
+            (link, text(link, "rel"), _page(resolved(text(link, "href"), self._item.url)))
+            for link in objects(record["links"])
+        ]
+        api = _page(self.url).removesuffix("/collections")
+        item = _page(self._item.url).removeprefix(api)
+        # A server behind a proxy calls itself by its public address. It puts its links after the stored ones.
+        names = [url.removesuffix(item) for _, rel, url in links if rel == "self" and url.endswith(item)]
+        if names and api not in names:
+            api = names[-1]
+        collection = api + item.partition("/items/")[0]
+        own = api, collection, f"{collection}/items", api + item
+        neighbours = record.keys() & {"prev", "next"}  # pygeoapi links to those that its database names in these fields
+        return [link for link, rel, url in links if not (rel in neighbours or (rel in _NAVIGATION and url in own))]
 
     def read(self, data: bytes) -> Iterable[RawRecord]:
         return records_in_json(parse_json(data), self._item.url)
@@ -108,6 +118,11 @@ class OgcApiWriter(RemoteWriter):
         listed = objects(first_object(self.get_record(self.url, _ACCEPT).json).get("collections"))
         of_records = [each for each in listed if text(each, "itemType") == "record" or "stac_version" in each]
         return list(dict.fromkeys([self._collection, *(quote(text(each, "id"), safe=":") for each in of_records)]))
+
+
+def _page(url: str) -> str:
+    """What a URL leads to, in whichever format and however it is spelt."""
+    return re.sub(r"(?:/|\.html|\.json)$", "", unquote(without_query(url)))
 
 
 def ogcapi_writer(client: WritingClient, page: Fetched) -> OgcApiWriter | None:
