@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from linkhealth.domain.file_types import GRIDS, extension_of
-from linkhealth.domain.fingerprints import Fingerprint, Kind
+from linkhealth.domain.fingerprints import Fingerprint, Kind, contradiction
 from linkhealth.domain.urls import path_of, query_of
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
@@ -26,10 +26,17 @@ def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Finge
     }
     alike = defaultdict(list)
     unread = {one.size for one in fingerprints.values() if one.size and not one.digest}  # as if only listed
+    rounded: dict[object, dict[Fingerprint, list[str]]] = defaultdict(lambda: defaultdict(list))  # by name
     for url, one in fingerprints.items():
         if one.digest or one.size:
             alike[one.kind, one.size, one.size in unread or one.digest].append(url)
-    for (kind, _, _), urls in alike.items():
+        elif one.rounded_size:
+            rounded[_ending(url, 1)][one].append(url)
+    for (kind, size, _), urls in alike.items():
+        # Too many files share a rounded size for it to count without the name.
+        for name in {_ending(url, 1) for url in urls} if size and rounded else ():
+            for listed, namesakes in rounded[name].items():
+                urls += [] if contradiction(Fingerprint(size=size), listed) else namesakes
         if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
             telling = dict(_telling_steps(urls))
             endings = frozenset(_ending(url, steps) for url, steps in telling.items())

@@ -24,12 +24,13 @@ from linkhealth.domain.enums import DOWN, IN_TROUBLE, Health, Outcome, Protocol,
 from linkhealth.domain.fingerprints import Fingerprint, contradiction
 from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Target
+from linkhealth.domain.verification import name_of
 from linkhealth.store.checks import TARGET_COLUMNS, recent_checks, target_from
 from linkhealth.store.database import AnyRow, chunked
 from linkhealth.store.dialect import Id, UtcDateTime, among, insert_or_update, lock_rows, prefer_indexes, upsert
 from linkhealth.store.fingerprints import decode, fingerprints, undoubted
 from linkhealth.store.repairs import FINDING_COLUMNS, Finding, finding_from, repairs, save_findings
-from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets
+from linkhealth.store.schema import IS_ACTIVE, IS_CURRENT, links, metadata, records, targets, transitions
 from linkhealth.store.successors import link_successors
 from linkhealth.store.targets import update_targets
 
@@ -37,6 +38,12 @@ MOST_LOST = 30_000  # of one host in one search
 _MOST_EXAMPLES = 300
 _NOT_WORKING = (*DOWN, Health.UNVERIFIABLE)
 _ONE_NIGHT = timedelta(hours=12)
+_FIRST_OK = func.coalesce(
+    select(func.min(transitions.c.changed_at))
+    .where(transitions.c.target_id == targets.c.id, transitions.c.new_health == Health.HEALTHY)
+    .scalar_subquery(),
+    targets.c.last_checked_at,
+)
 
 repair_misses = Table(  # the candidates that are not to be tried again
     "repair_misses",
@@ -154,20 +161,38 @@ def _lost(row: AnyRow) -> LostTarget:
 
 
 def working_beside(connection: Connection, host: str, lost: Collection[LostTarget]) -> dict[str, Fingerprint]:
-    """By URL, the files and pages that resemble a lost one and worked while it did, so are not its new address."""
-    until: dict[object, datetime] = {}
+    """By URL, the files and pages that resemble a lost one and worked while it did, so are not its new address.
+
+    They count though they have since failed, moved or left the catalogue.
+    """
+    prefer_indexes(connection)
+    ids = [one.id for one in lost]
+    first_ok = dict(connection.execute(select(targets.c.id, _FIRST_OK).where(among(targets.c.id, ids))).all())
+    periods: dict[object, tuple[datetime, datetime]] = {}
     for one in lost:
-        if one.fingerprint and (worked_until := one.last_ok_at or one.failing_since):
-            for key in _marks(one.fingerprint):
-                until[key] = max(until.get(key, worked_until), worked_until)
-    healthy_since = func.coalesce(targets.c.health_since, targets.c.last_checked_at)
-    query = select(targets.c.url, healthy_since, fingerprints.c.latest).join_from(targets, fingerprints)
-    query = query.where(targets.c.host == host, IS_ACTIVE, targets.c.outcome == Outcome.OK, targets.c.job.is_(None))
-    return {
-        url: found
-        for url, since, latest in connection.execute(query.execution_options(yield_per=2000))
-        if (found := decode(latest)) and any(key in until and since <= until[key] + _ONE_NIGHT for key in _marks(found))
-    }
+        if one.fingerprint and (until := one.last_ok_at or one.failing_since):
+            for key in [*_marks(one.fingerprint), name_of(one.target.url)]:
+                start, end = periods.get(key, (until, until))
+                periods[key] = min(start, first_ok[one.id]), max(end, until)
+    withdrawn = select(func.max(links.c.withdrawn_at)).where(links.c.target_id == targets.c.id, ~IS_ACTIVE)
+    query = select(targets.c.id, targets.c.url, _FIRST_OK, withdrawn.scalar_subquery(), fingerprints.c.latest)
+    query = query.join_from(targets, fingerprints).where(targets.c.host == host, targets.c.job.is_(None))
+    beside, former = {}, _former_targets(connection, ids)
+    for target_id, url, since, withdrawn_at, latest in connection.execute(query.execution_options(yield_per=2000)):
+        if (found := decode(latest)) and not (withdrawn_at and target_id in former):
+            keys = [name_of(url)] if found.rounded_size else _marks(found)
+            theirs = (periods[key] for key in keys if key in periods)
+            if any(since <= end + _ONE_NIGHT and (withdrawn_at or start) >= start for start, end in theirs):
+                beside[url] = found
+    return beside
+
+
+def _former_targets(connection: Connection, target_ids: Collection[int]) -> set[int]:
+    """Those whose links were corrected to these."""
+    new = links.alias()
+    query = select(links.c.target_id).join(link_successors, link_successors.c.link_id == links.c.id)
+    query = query.join(new, new.c.id == link_successors.c.successor_id)
+    return set(connection.scalars(query.where(among(new.c.target_id, target_ids))))
 
 
 def _marks(fingerprint: Fingerprint) -> list[object]:
