@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from linkhealth.crawl.writer import CrawlWriter
 from linkhealth.domain.enums import Outcome
 from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
 from linkhealth.probes.lookups import Lookups
@@ -31,6 +32,9 @@ class StoredLookups(Lookups):
 
     async def last_ok(self) -> Verdict | None:
         return await self._read(target_lookups.last_verdict, self._id, Outcome.OK)
+
+    async def has_failed_with(self, reason: Reason) -> bool:
+        return await self._read(target_lookups.has_failed_with, self._id, reason)
 
     async def fingerprint(self) -> Fingerprint | None:
         return await self._read(target_lookups.fingerprint, self._id)

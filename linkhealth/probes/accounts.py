@@ -71,13 +71,13 @@ async def with_account(network: Network, check: _Check, job: Job) -> Results:
 async def _may_be_shut_out(public: ProbeResult, final: ProbeResult, lookups: Lookups) -> bool:
     """Whether a failure may only mean that we were not let in. A host that refuses strangers openly hides nothing."""
     reason = final.verdict.reason
-    if reason not in _ABSENT:
-        return final.verdict.outcome is Outcome.FAILED and reason in _MAY_BE_EXPIRED
-    if reason is not public.verdict.reason:
+    if final.verdict.outcome is not Outcome.FAILED or reason not in _MAY_BE_EXPIRED:
         return False
+    if reason is not public.verdict.reason:  # an error that only the account gets may be about the account
+        return reason not in _ABSENT
     if last_ok := await lookups.last_ok():
         return _PUBLIC_IS_REFUSED not in last_ok.notes
-    return not await lookups.last_conclusive()  # a loss that has outlasted its history stands
+    return not await lookups.has_failed_with(reason)  # a loss that has outlasted its history stands
 
 
 async def _is_account_in_doubt(network: Network, check: _Check, probe_input: ProbeInput) -> bool:
@@ -89,10 +89,8 @@ async def _is_account_in_doubt(network: Network, check: _Check, probe_input: Pro
         """A link that has become public shows nothing. The input has no history, so it tries no neighbours itself."""
         return any([found.verdict.restricted async for _, found in with_account(network, check, [ProbeInput(target)])])
 
-    if not await lookups.was_restricted():
-        is_new = not await lookups.was_served() and not await lookups.last_conclusive()
-        if not (is_new and await others()):
-            return False
+    if not await lookups.was_restricted() and (await lookups.was_served() or not await others()):
+        return False
     return not await network.per_run(Neighbours).any_works(probe_input.target.host, others, is_opened)
 
 

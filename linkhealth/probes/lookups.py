@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.reasons import Reason
 from linkhealth.domain.targets import Guesses, Target
 from linkhealth.domain.verdicts import Verdict
 
@@ -31,6 +32,10 @@ class Lookups:
     async def last_ok(self) -> Verdict | None:
         """The latest verdict that was ok, unless it has been pruned."""
         return None
+
+    async def has_failed_with(self, reason: Reason) -> bool:
+        """Whether a check that has not been pruned gave this reason."""
+        return False
 
     async def fingerprint(self) -> Fingerprint | None:
         """Of what the target gave when it last worked."""

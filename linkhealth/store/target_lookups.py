@@ -4,6 +4,7 @@ from sqlalchemy import Connection, select
 
 from linkhealth.domain.enums import Expectation, Health, Outcome, Protocol, Role
 from linkhealth.domain.fingerprints import Fingerprint
+from linkhealth.domain.reasons import Reason
 from linkhealth.domain.records import Link
 from linkhealth.domain.targets import Target
 from linkhealth.domain.verdicts import Verdict
@@ -35,6 +36,11 @@ def last_verdict(connection: Connection, target_id: int, *outcomes: Outcome) -> 
     query = select(checks).where(checks.c.target_id == target_id, checks.c.outcome.in_(outcomes))
     row = connection.execute(query.order_by(checks.c.id.desc()).limit(1)).first()
     return check_from(row).verdict if row else None
+
+
+def has_failed_with(connection: Connection, target_id: int, reason: Reason) -> bool:
+    query = select(checks.c.id).where(checks.c.target_id == target_id, checks.c.reason == reason)
+    return connection.scalar(query.limit(1)) is not None
 
 
 def fingerprint(connection: Connection, target_id: int) -> Fingerprint | None:

@@ -165,3 +165,38 @@ def test_new_links_wait_for_an_expired_account_and_public_ones_do_not(web, porta
     assert health_after(portal, (2,)) == ["unverifiable", "unverifiable", "suspect", "unverifiable", "unverifiable"]
     portal.configure(hosts=[{"pattern": host_of(url), "token": TOKEN}])
     assert health_after(portal, (3,)) == ["suspect", "healthy", "failing", "healthy", "suspect"]
+
+
+@pytest.mark.parametrize("now", [Reply("<title>New site</title><p>Hello."), redirect("/"), Reply(status=400)])
+def test_links_that_were_refused_openly_break_when_their_site_closes(web, portal, now):
+    routes, _ = private_files(web, portal, refusal=Reply(status=401))
+    routes.update(dict.fromkeys(routes, now), **{"/": Reply("<title>New site</title><p>Hello.")})
+    assert health_after(portal, (1, 2, 3)) == ["broken"] * 2
+
+
+def test_an_outage_breaks_no_link_whose_account_was_removed_long_ago(web, each_portal):
+    routes, url = private_files(web, each_portal)
+    each_portal.configure(hosts=[{"pattern": host_of(url)}], health={"keep_checks_days": 7})
+    health_after(each_portal, range(1, 10))
+    before = dict(routes)
+    routes.update(dict.fromkeys(routes, Reply(status=500)))
+    assert health_after(each_portal, (10,)) == ["suspect"] * 2
+    routes.update(before)
+    assert health_after(each_portal, (11, 12)) == ["unverifiable"] * 2
+
+
+def test_an_outage_breaks_no_new_link_while_the_account_is_expired(web, portal):
+    routes, url = private_files(web, portal)
+    portal.configure(hosts=[{"pattern": host_of(url), "token": "stale"}])
+    routes["/new.zip"] = Reply(status=500)
+    portal.load([url + path for path in routes])
+    assert health_after(portal, (1,))[-1] == "suspect"
+    routes["/new.zip"] = guarded(static(), MISSING)
+    assert health_after(portal, (2, 3)) == ["unverifiable"] * 3
+
+
+def test_a_private_file_stays_broken_once_its_last_good_check_is_pruned(web, each_portal):
+    routes, _ = private_files(web, each_portal, "a", Reply(status=401))
+    each_portal.configure(health={"keep_checks_days": 7})
+    del routes["/a.zip"]
+    assert health_after(each_portal, range(1, 12)) == ["broken"]
