@@ -13,6 +13,7 @@ from linkhealth.store.decisions import DECIDES, action_links
 from linkhealth.store.dialect import among
 from linkhealth.store.schema import links, records
 from linkhealth.store.successors import renamed_records
+from linkhealth.store.undos import links_to_take_out
 
 _IS_ADDRESS = links.c.protocol != Protocol.OTHER  # "n/a" in place of a URL does not make up for the URL
 _OWN_FILE = func.coalesce(links.c.file, records.c.file)
@@ -23,7 +24,7 @@ class LostLink(NamedTuple):
     key: str  # likewise
     url: str  # as the record spelled it
     is_address: bool
-    new_url: str | None  # that a curator has decided on
+    new_url: str | None  # that a curator has decided on, or that an undo restores
     locator: str | None
     own_file: str | None  # that it was last read from
     is_new: bool
@@ -66,13 +67,16 @@ class Losses:
         query = select(records.c.file, records.c.key, func.coalesce(links.c.raw_url, links.c.url), _IS_ADDRESS)
         decided = select(action_links.c.new_url).where(action_links.c.link_id == links.c.id, DECIDES)
         query = query.add_columns(decided.order_by(action_links.c.action_id.desc()).limit(1).scalar_subquery())
-        query = query.add_columns(links.c.locator, _OWN_FILE, self._is_new(links))
+        query = query.add_columns(links.c.locator, _OWN_FILE, self._is_new(links), links.c.id)
         query = query.join_from(links, records, links.c.record_id == records.c.id).where(links.c.withdrawn_at.is_(None))
         for column, all_ids in (links.c.record_id, self.record_ids), (links.c.id, self.link_ids):
             for ids in chunked(all_ids):
                 with self.database.read() as connection:
                     rows = connection.execute(query.where(among(column, ids))).all()
-                yield from map(LostLink._make, rows)
+                    restored = links_to_take_out(connection, [row.id for row in rows])
+                for row in rows:
+                    link = LostLink._make(row[:-1])
+                    yield link._replace(new_url=link.new_url or restored.get(row.id))
 
     def records_by_file(self) -> dict[str | None, Turnover]:
         is_new = self._is_new(records)

@@ -101,7 +101,8 @@ def undecided_repairs(connection: Connection, source: str) -> list[int]:
     """The ids of a source's links that have no decision, and a verified repair that nobody has undone or disputes."""
     found = select(links.c.id).where(links.c.source_id == source_id_of(source), links.c.repairable, IS_CURRENT)
     ids = set(connection.scalars(found.where(links.c.decision.is_(None))))
-    ids -= awaiting_harvest(connection, ids) | links_to_take_out(connection, ids)  # an undo would give way to a repair
+    ids -= awaiting_harvest(connection, ids)
+    ids -= links_to_take_out(connection, ids).keys()  # an undo would give way to a repair
     return sorted(ids - rejected_repairs(connection, ids) - _disputed(connection))
 
 

@@ -69,9 +69,9 @@ def _is_being_restored(*, exactly: bool) -> ColumnElement[bool]:
 IS_BEING_RESTORED = _is_being_restored(exactly=True)
 
 
-def links_to_take_out(connection: Connection, link_ids: Collection[int]) -> set[int]:
-    """Those of the links that an undone step has made, while the undo is open."""
+def links_to_take_out(connection: Connection, link_ids: Collection[int]) -> dict[int, str]:
+    """Those of the links that an undone step has made, while the undo is open, each with the address it restores."""
     successor = link_successors.c.successor_id
     tables = link_successors.join(links, links.c.id == link_successors.c.link_id).join(sources)
-    query = select(successor).select_from(tables).where(among(successor, link_ids), _is_being_restored(exactly=False))
-    return set(connection.scalars(query))
+    query = select(successor, func.coalesce(links.c.raw_url, links.c.url)).select_from(tables)
+    return dict(connection.execute(query.where(among(successor, link_ids), _is_being_restored(exactly=False))).all())

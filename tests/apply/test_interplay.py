@@ -39,6 +39,23 @@ def test_a_last_url_that_a_correction_shortens_is_not_taken_for_a_cut_file(porta
     assert change_list(portal) == []
 
 
+PARTIAL_DCAT = f"""@prefix dcat: <http://www.w3.org/ns/dcat#> .
+<urn:a> a dcat:Dataset ; dcat:distribution <urn:undescribed>, [ dcat:downloadURL <{A}> ] .
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", f"record,url\na,{A}"), ("a.txt", f"{B}\n{A}"), ("a.ttl", PARTIAL_DCAT)]
+)
+def test_a_restored_link_is_not_taken_for_a_cut_file(each_portal, name, text):
+    keep(each_portal, {name: text})
+    relocate(each_portal, {A: f"{A}?version=2"})
+    for command in "apply", "ingest", "apply --undo 1", "ingest":
+        each_portal.run(*command.split())
+    assert set(each_portal.column("url")) - {B} == {A}
+    assert change_list(each_portal) == []
+
+
 def test_a_decision_that_is_undone_or_replaced_during_a_run_is_not_written(each_portal):
     files = {f"{n}.json": package(str(n), url) for n, url in enumerate([A, B, C])}
     folder = keep(each_portal, files)
