@@ -55,7 +55,20 @@ _STOPPED_WORKING_SINCE = and_(
     .scalar_subquery()
     .is_not(None),
 )
-_ITS_DECISIONS = select(action_links.c.action_id).where(action_links.c.link_id == links.c.id, DECIDES)
+_later_step, _later_action = action_links.alias(), actions.alias()
+_LATER_REPAIR = (
+    select(_later_action.c.id)
+    .join_from(_later_step, _later_action)
+    .where(_later_step.c.link_id == action_links.c.link_id, _later_step.c.action_id > action_links.c.action_id)
+    .where(_later_action.c.kind == ActionKind.REPAIR, _later_action.c.undone_at.is_(None))
+    .limit(1)
+    .correlate(action_links)
+    .scalar_subquery()
+)
+# An address that a curator has replaced with a repair is not wanted again just because that repair stops working.
+_ITS_DECISIONS = select(action_links.c.action_id).where(
+    action_links.c.link_id == links.c.id, DECIDES, or_(action_links.c.new_url.is_(None), _LATER_REPAIR.is_(None))
+)
 # A decision does not quiet a failure that began after it.
 # Not EXISTS: just after a large step, PostgreSQL thinks that there are few decisions, and reads them all for each link.
 IS_DECIDED = (

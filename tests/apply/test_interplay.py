@@ -125,6 +125,23 @@ def test_an_accepted_repair_that_has_died_is_in_no_patch_and_leaves_the_list(eac
     assert "Applied 0 changes" in each_portal.run("apply").stderr
 
 
+def test_an_address_that_a_repair_has_replaced_stands_again_only_if_that_is_undone(each_portal, web):
+    new = web.host(files := {"/a.zip": static()})
+    old = web.host({"/a.zip": redirect(new + "/a.zip", 301)}) + "/a.zip"
+    file = keep(each_portal, {"a.json": package("a", old)}) / "a.json"
+    each_portal.crawl(0)
+    relocate(each_portal, {old: B})
+    decide(each_portal, old, "repair")
+    files["/a.zip"] = MISSING
+    each_portal.run("apply", exit_code=3)
+    each_portal.run("apply")
+    assert file.read_text() == package("a", old)
+    with each_portal.context() as context:
+        assert not queries.link_details(context, 1, 1).link.decided
+    each_portal.run("apply", "--undo", 2)
+    assert file.read_text() == package("a", B)
+
+
 def test_the_apis_patch_hides_the_secrets_beside_a_change(portal):
     keep(portal, {"a.json": package("a", A, C + "?api_key=a-secret-of-theirs")})
     relocate(portal, {A: B})
