@@ -5,7 +5,6 @@ may begin at any time, so only what is heard after a result can clear it.
 """
 
 import asyncio
-import math
 import random
 import time
 from collections.abc import Awaitable, Callable, Collection
@@ -71,8 +70,8 @@ class MassFailureGuard:
         self._is_own = lru_cache(10_000)(network.settings.is_own_host)
         # While no hosts are known to work, as on a first crawl, those that are due stand in until one shows life.
         self._is_new = len(worked) < FEWEST_DOMAINS
-        self._worked = {*worked, *due} if self._is_new else worked
-        self._unheard = {domain for host in due if host in self._worked and (domain := self._domain(host))}
+        self._worked, self._stand_ins = set(worked), set(due if self._is_new else ())
+        self._unheard = {domain for host in due if self._should_work(host) and (domain := self._domain(host))}
         self._is_on = not self._is_new or len(self._unheard) >= FAILING_DOMAINS_FOR_OUTAGE
         self._signs = Signs()
         self._first_asked: dict[str, float] = {}  # by host, while it gives no answer
@@ -134,6 +133,8 @@ class MassFailureGuard:
         cleared_at = symptom and self._cleared_at.get((host, symptom))
         if not cleared_at:
             self._hear(host, symptom, is_ok, last.begun if last else None)
+            if not symptom or (is_ok and self._signs.alike[symptom] <= 1):
+                self._worked.add(host)  # so that a new host shows a fault that begins later in this crawl
         # A web filter that has begun since may refuse just as the host did, so a later refusal is held again.
         is_their_own = cleared_at and (is_ok or not last or last.begun < cleared_at)
         is_routine = was_ok and is_ok and host in self._alive and self._signs.alike[symptom] <= 1
@@ -179,13 +180,16 @@ class MassFailureGuard:
         """None for a host that is no evidence about our network."""
         return None if self._is_own(host) else registered_domain(host)
 
+    def _should_work(self, host: str) -> bool:
+        return host in self._worked or host in self._stand_ins
+
     def _hear(self, host: str, symptom: Symptom | None, is_ok: bool, asked: float | None = None) -> None:
         sign = Sign(symptom, is_ok, asked or time.monotonic())
-        if (host in self._worked or is_ok or not symptom) and (domain := self._domain(host)):
+        if (self._should_work(host) or is_ok or not symptom) and (domain := self._domain(host)):
+            if self._is_new and not symptom:  # the failures of hosts that only stood in now say nothing
+                self._is_new, self._stand_ins, self._unheard, self._signs = False, set(), set(), Signs()
             self._unheard.discard(domain)
             self._signs.note(domain, sign)
-            if self._is_new and not symptom:
-                self._is_on = False
         if not symptom:
             self._alive.add(host)
             self._first_asked.pop(host, None)
@@ -197,9 +201,7 @@ class MassFailureGuard:
     def _release_cleared(self, unheard: int = 0) -> None:
         """Release the results after which more domains have worked than have, or may yet have, their symptom."""
         signs, working = self._signs, self._signs.working() if self._held else []
-        cleared_until = cache(
-            lambda symptom: signs.cleared_until(symptom, unheard, working) if self._is_on else math.inf
-        )
+        cleared_until = cache(lambda symptom: signs.cleared_until(symptom, unheard, working))
         for host, of_host in list(self._held.items()):
             for symptom in [symptom for symptom, held in of_host.items() if held.since < cleared_until(symptom)]:
                 self._release(host, symptom)
@@ -242,7 +244,7 @@ class MassFailureGuard:
         for origin in origins:
             if (host := host_of(origin)) in self._held:
                 held[host] = origin
-            elif host in self._worked and (domain := self._domain(host)) and domain not in fresh:
+            elif self._should_work(host) and (domain := self._domain(host)) and domain not in fresh:
                 others[domain] = origin
         again, rest = [held[host] for host in held.keys() & self._alive], list(others.values())
         most = max(_MOST_WITNESSES, min(2 * len(self._held), MOST_DOMAINS))

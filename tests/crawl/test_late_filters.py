@@ -110,3 +110,34 @@ def test_a_filter_that_refuses_just_as_a_host_did_earlier_is_still_noticed(agenc
     is_tonight = True
     portal.crawl(1, exit_code=3)
     assert portal.column("reason").count("blocked") == 1
+
+
+@pytest.mark.parametrize("known", [0, 2], ids=["first crawl", "new source"])
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_filter_that_begins_while_hosts_get_their_first_visit_blames_nothing(agencies, web, portal, known, status):
+    def answer(seen):
+        if all(len(web.seen_by(f"http://{agencies.names[name][0]}")) > 4 for name in OUTSIDE):
+            return Reply(NOTICE, status)
+        return MISSING if seen.path == "/robots.txt" else static()
+
+    if known:
+        portal.load([agencies.url(f"town{n}.example") for n in range(known)], "known")
+        portal.crawl(0)
+    portal.configure(crawl={"host_delay": 0.02})
+    portal.load([f"{folder}/{n}.zip" for folder in map(agencies.url, OUTSIDE) for n in range(30)])
+    agencies.faults = dict.fromkeys(agencies.names, answer)
+    portal.run("crawl", exit_code=3)
+    assert set(portal.column("health")) == {"healthy", "unchecked"}
+
+
+def test_new_hosts_that_begin_to_refuse_us_while_more_others_work_are_no_filter(agencies, web, portal):
+    def answer(seen):
+        if len(web.seen_by(f"http://{seen.address}")) > 2:
+            return Reply(NOTICE, 403)
+        return MISSING if seen.path == "/robots.txt" else static()
+
+    towns = [agencies.url(f"town{n}.example") for n in range(10)]
+    portal.load([*towns, *(f"{folder}/{n}.zip" for folder in map(agencies.url, OUTSIDE) for n in range(10))])
+    agencies.faults = dict.fromkeys(OUTSIDE, answer)
+    portal.run("crawl")
+    assert portal.column("reason").count("blocked") == 6 * 8
