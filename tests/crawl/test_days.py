@@ -119,5 +119,5 @@ def test_a_page_that_is_word_for_word_what_passed_before_needs_no_made_up_addres
     others[0] = MISSING
     assert [made_up_on(1), made_up_on(2)] == [1, 0]
     others[0] = routes["/about/rivers"] = page("Welcome")
-    assert [made_up_on(3), made_up_on(4)] == [1, 1]
+    assert [made_up_on(3), made_up_on(4)] == [2, 1]  # a new failure is checked a second time
     assert portal.column("reason") == ["soft_404"]
