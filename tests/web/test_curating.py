@@ -185,8 +185,9 @@ def test_a_custodians_proposal_is_accepted_or_dismissed(each_portal):
     with curating(each_portal) as api:
         assert listed(api, "proposals") == ["https://new.example/a", "https://new.example/b"]
         assert "https://new.example/a" in api.get("/links/1").text
-        accepted = api.post("/api/proposals/1/accept").json()
-        assert api.post("/api/proposals/2/dismiss").status_code == 204
+        first, second = listed(api, "proposals", "id")
+        accepted = api.post(f"/api/proposals/{first}/accept").json()
+        assert api.post(f"/api/proposals/{second}/dismiss").status_code == 204
         assert (listed(api, "proposals"), listed(api, "changes", "new_url")) == ([], ["https://new.example/a"])
         api.post(f"/api/actions/{accepted['id']}/undo")
         assert listed(api, "proposals") == ["https://new.example/a"]
