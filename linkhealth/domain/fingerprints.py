@@ -40,6 +40,7 @@ class Fingerprint:
     is_shared: bool = False  # whether another page or layer has its title too
     telling_steps: int = 0  # if others have its digest too, how many closing steps of its path tell it from them
     telling_endings: frozenset[tuple[str, ...]] = field(default=frozenset(), compare=False)  # those steps, of them all
+    may_have_twin: bool = field(default=False, compare=False)  # whether one of them may have the very same bytes
     was_replaced: bool = False  # whether its link has since given something that is nothing like it
     # A file's.
     size: int | None = None

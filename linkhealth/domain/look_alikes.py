@@ -10,8 +10,8 @@ from linkhealth.domain.file_types import GRIDS, extension_of
 from linkhealth.domain.fingerprints import Fingerprint, Kind, contradiction
 from linkhealth.domain.urls import path_of, query_of
 
-_WORD = re.compile(r"\d+|[^\W\d_]+")
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+")  # a hyphen that follows no word is a sign, as in tile_-1_5
+_WORD = re.compile(rf"{_NUMBER.pattern}|[^\W\d_]+")
 _MOST_ALIASES = 2  # a page often has a second address, so only more pages with one text are boilerplate
 _MOST_STEPS = 8
 
@@ -40,8 +40,11 @@ def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Finge
         if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
             telling = dict(_telling_steps(urls))
             endings = frozenset(_ending(url, steps) for url, steps in telling.items())
+            contents = Counter(content for content, _ in {(_content(fingerprints[u]), _ending(u)) for u in telling})
             for url, steps in telling.items():
-                marked[url] = replace(marked.get(url, fingerprints[url]), telling_steps=steps, telling_endings=endings)
+                one = marked.get(url, fingerprints[url])
+                has_twin = contents[_content(one)] > 1 or "" in contents
+                marked[url] = replace(one, telling_steps=steps, telling_endings=endings, may_have_twin=has_twin)
     return marked
 
 
@@ -68,15 +71,20 @@ def may_be_redone(before: Fingerprint, after: Fingerprint) -> bool:
     return bool(before.telling_steps and before.modified and after.modified and before.modified != after.modified)
 
 
+def _content(file: Fingerprint) -> str:
+    """What stands for all of a file's bytes. Empty if nothing does."""
+    return file.checksum or (file.digest if file.covers_all else "")
+
+
 def _telling_steps(urls: list[str]) -> Iterator[tuple[str, int]]:
     """Spellings of one address are not told apart."""
-    addresses = {url: _ending(url, _MOST_STEPS) for url in urls}
+    addresses = {url: _ending(url) for url in urls}
     endings = Counter(address[-n:] for address in set(addresses.values()) for n in range(1, len(address) + 1))
     for url, address in addresses.items() if len(set(addresses.values())) > 1 else ():
         yield url, next((n for n in range(1, len(address)) if endings[address[-n:]] == 1), len(address))
 
 
-def _ending(url: str, steps: int) -> tuple[str, ...]:
+def _ending(url: str, steps: int = _MOST_STEPS) -> tuple[str, ...]:
     """The last steps of the path. A query may be what names the thing, so it is part of the last."""
     *folders, name = path_of(url).rstrip("/").split("/")
     return tuple(map(_words, [*folders, f"{name} {query_of(url)}"][-steps:]))

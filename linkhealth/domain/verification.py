@@ -103,7 +103,9 @@ def assess(target: Target, candidate: Candidate, before: Fingerprint | None, aft
         after = after or Fingerprint(before.kind)
         differs = difference(before, after)
         is_certain = not differs and is_identical(before, after)
-        is_look_alike = is_named_as_another if is_certain else may_be_another
+        # What a search finds by its bytes alone may be a twin, under a name that its link does not have.
+        may_be_twin = before.may_have_twin and repair.kind is RepairKind.FOUND
+        is_look_alike = is_named_as_another if is_certain and not may_be_twin else may_be_another
         if not differs and voucher is not Voucher.CURATOR and is_look_alike(old, new, before):
             differs = message("same_start")
         if not (differs or is_certain) and is_edition:

@@ -3,6 +3,7 @@
 import os
 import random
 
+import httpx
 import pytest
 
 from tests.support import file_servers
@@ -93,3 +94,45 @@ def test_a_neighbour_of_which_only_a_rounded_size_is_known(portal, tmp_path):
             portal.run("crawl", "--only", url + paths[0], "--simulate-day", day)
     assert not any(offers(portal))
     assert [found for found, _ in suggestions(portal)] == [f"{url}south/k.tif"]
+
+
+@pytest.mark.parametrize("spelling", ["{}/dem.tif", "dem_{}_5/dem.tif"])
+def test_a_minus_sign_tells_a_tile_from_its_mirror_image(portal, tmp_path, spelling):
+    paths = ["tiles/" + spelling.format(column) for column in (-1, 1)]
+    publish(root := tmp_path / "root", {path: grid(path) for path in paths})
+    with file_servers.nginx(root) as url:
+        portal.load([url + path for path in paths])
+        portal.crawl(0)
+        (root / paths[0]).unlink()
+        for day in (1, 2):
+            portal.crawl(day)
+    assert not any(offers(portal))
+    assert [found for found, _ in suggestions(portal)] == [url + paths[1]]
+
+
+@pytest.mark.parametrize(("query", "name"), [("?v=3", "elm.csv"), ("", "elm_levels.csv")])
+def test_a_twin_that_its_bucket_lists_otherwise_than_it_was_linked(portal, tmp_path, query, name):
+    publish(root := tmp_path / "root", dict.fromkeys(["old/ash.csv", "old/elm.csv"], EMPTY_TABLE))
+    with file_servers.s3(root) as url, httpx.Client(headers={"x-amz-acl": "public-read"}) as store:
+        portal.load([f"{url}old/ash.csv{query}", f"{url}old/elm.csv{query}"])
+        portal.crawl(0)
+        for gone in ("ash.csv", "elm.csv"):
+            store.delete(f"{url}old/{gone}")
+        store.put(f"{url}old/{name}", content=EMPTY_TABLE)
+        portal.load([f"{url}old/ash.csv{query}", f"{url}old/{name}{query}"])
+        for day in (1, 2):
+            portal.crawl(day)
+    assert not any(offers(portal))
+    assert [found for found, _ in suggestions(portal)] == [f"{url}old/{name}"]
+
+
+def test_a_checksum_of_its_own_follows_a_listed_tile_to_another_name(portal, tmp_path):
+    publish(root := tmp_path / "root", {f"old/{name}.tif": grid(name) for name in "abcdefghijklmnopqrst"})
+    with file_servers.s3(root) as url, httpx.Client(headers={"x-amz-acl": "public-read"}) as store:
+        portal.load([f"{url}old/{name}.tif" for name in "abcdefghijklmnopqrst"])
+        portal.run("crawl")
+        store.delete(f"{url}old/k.tif")
+        store.put(f"{url}old/kew.tif", content=grid("k"))
+        for day in (1, 2):
+            portal.run("crawl", "--simulate-day", day)
+    assert list(filter(None, offers(portal))) == [f"{url}old/kew.tif"]
