@@ -105,13 +105,21 @@ def contradiction(old: Fingerprint, new: Fingerprint) -> Message | None:
     """What shows two files to be different, however little is known of them. Dates change in a move, so they do not."""
     if old.kind is not Kind.FILE or new.kind is not Kind.FILE:
         return None
-    (old_size, old_margin), (new_size, new_margin) = _size_and_margin(old), _size_and_margin(new)
+    (old_size, old_margin), (new_size, new_margin) = size_and_margin(old), size_and_margin(new)
     if old_size is not None and new_size is not None and abs(old_size - new_size) > old_margin + new_margin:
         return message("other_size", old=old_size, new=new_size)
     has_sample = _has_like_sample(old, new)
     if old.checksum and new.checksum and old.checksum != new.checksum:
         return message("other_checksum" if has_sample and old.digest == new.digest else "other_bytes")
     return message("other_bytes") if has_sample and old.digest != new.digest else None
+
+
+def size_and_margin(file: Fingerprint) -> tuple[int | None, float]:
+    """An index rounds a size to a whole K, M or G, or to a tenth of one."""
+    if not file.rounded_size:
+        return file.size, 0
+    unit = 1024 ** ((file.rounded_size.bit_length() - 1) // 10)
+    return file.rounded_size, unit * (0.06 if file.rounded_size % unit else 0.6)
 
 
 def is_identical(old: Fingerprint, new: Fingerprint) -> bool:
@@ -140,14 +148,6 @@ def shares_title_word(old: Fingerprint, new: Fingerprint) -> bool:
 def _file_difference(old: Fingerprint, new: Fingerprint) -> Message | None:
     is_compared = new.size is not None and (_has_like_sample(old, new) or _same_checksum(old, new))
     return contradiction(old, new) or (None if is_compared else message("bytes_not_compared"))
-
-
-def _size_and_margin(file: Fingerprint) -> tuple[int | None, float]:
-    """An index rounds a size to a whole K, M or G, or to a tenth of one."""
-    if not file.rounded_size:
-        return file.size, 0
-    unit = 1024 ** ((file.rounded_size.bit_length() - 1) // 10)
-    return file.rounded_size, unit * (0.06 if file.rounded_size % unit else 0.6)
 
 
 def _has_like_sample(old: Fingerprint, new: Fingerprint) -> bool:

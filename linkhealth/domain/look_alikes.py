@@ -1,13 +1,15 @@
 """Tiles with one header, and pages from one template, have one fingerprint. Only their addresses tell them apart."""
 
 import re
+from bisect import bisect, bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from operator import itemgetter
 from urllib.parse import unquote
 
 from linkhealth.domain.file_types import GRIDS, extension_of
-from linkhealth.domain.fingerprints import Fingerprint, Kind, contradiction
+from linkhealth.domain.fingerprints import Fingerprint, Kind, size_and_margin
 from linkhealth.domain.urls import path_of, query_of
 
 _NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+")  # a hyphen that follows no word is a sign, as in tile_-1_5
@@ -24,27 +26,14 @@ def with_look_alikes(fingerprints: Mapping[str, Fingerprint]) -> dict[str, Finge
         for url, one in fingerprints.items()
         if one.kind is Kind.PAGE and titles[one.title, one.name] > 1
     }
-    alike = defaultdict(list)
-    unread = {one.size for one in fingerprints.values() if one.size and not one.digest}  # as if only listed
-    rounded: dict[object, dict[Fingerprint, list[str]]] = defaultdict(lambda: defaultdict(list))  # by name
-    for url, one in fingerprints.items():
-        if one.digest or one.size:
-            alike[one.kind, one.size, one.size in unread or one.digest].append(url)
-        elif one.rounded_size:
-            rounded[_ending(url, 1)][one].append(url)
-    for (kind, size, _), urls in alike.items():
-        # Too many files share a rounded size for it to count without the name.
-        for name in {_ending(url, 1) for url in urls} if size and rounded else ():
-            for listed, namesakes in rounded[name].items():
-                urls += [] if contradiction(Fingerprint(size=size), listed) else namesakes
-        if len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
-            telling = dict(_telling_steps(urls))
-            endings = frozenset(_ending(url, steps) for url, steps in telling.items())
-            contents = Counter(content for content, _ in {(_content(fingerprints[u]), _ending(u)) for u in telling})
-            for url, steps in telling.items():
-                one = marked.get(url, fingerprints[url])
-                has_twin = contents[_content(one)] > 1 or "" in contents
-                marked[url] = replace(one, telling_steps=steps, telling_endings=endings, may_have_twin=has_twin)
+    for urls in _groups(fingerprints):
+        telling = dict(_telling_steps(urls))
+        endings = frozenset(_ending(url, steps) for url, steps in telling.items())
+        contents = Counter(content for content, _ in {(_content(fingerprints[url]), _ending(url)) for url in telling})
+        for url, steps in telling.items():
+            one = marked.get(url, fingerprints[url])
+            has_twin = contents[_content(one)] > 1 or "" in contents
+            marked[url] = replace(one, telling_steps=steps, telling_endings=endings, may_have_twin=has_twin)
     return marked
 
 
@@ -69,6 +58,39 @@ def is_named_as_another(old: str, new: str, before: Fingerprint) -> bool:
 def may_be_redone(before: Fingerprint, after: Fingerprint) -> bool:
     """Whether a file with look-alikes has another date. Its next edition would have its fingerprint, as they do."""
     return bool(before.telling_steps and before.modified and after.modified and before.modified != after.modified)
+
+
+def _groups(fingerprints: Mapping[str, Fingerprint]) -> Iterator[list[str]]:
+    """The URLs that are to be told from each other. None is in two groups, so the work grows with their number."""
+    alike = defaultdict(list)
+    unread = {one.size for one in fingerprints.values() if one.size and not one.digest}  # as if only listed
+    for url, one in fingerprints.items():
+        if one.digest or one.size:
+            alike[one.kind, one.size, one.size in unread or one.digest].append(url)
+    namesakes = _namesakes_of_about_one_size(fingerprints)
+    for (kind, _, _), urls in alike.items():
+        if not namesakes.isdisjoint(urls):
+            namesakes.update(urls)
+        elif len(urls) > (_MOST_ALIASES if kind is Kind.PAGE else 1):
+            yield urls
+    yield list(namesakes)
+
+
+def _namesakes_of_about_one_size(fingerprints: Mapping[str, Fingerprint]) -> set[str]:
+    """Files that an index's rounded size cannot tell apart. Too many share that size for it to count without a name."""
+    rounded, exact = defaultdict(list), defaultdict(list)
+    for url, one in fingerprints.items():
+        if one.rounded_size and not (one.digest or one.size):
+            rounded[_ending(url, 1), one.rounded_size, size_and_margin(one)[1]].append(url)
+    for size, url in sorted((one.size, url) for url, one in fingerprints.items() if one.size and rounded):
+        exact[_ending(url, 1)].append((size, url))
+    found: set[str] = set()
+    by_size = itemgetter(0)
+    for (name, about, margin), urls in rounded.items():
+        files = exact[name]
+        if fit := files[bisect_left(files, about - margin, key=by_size) : bisect(files, about + margin, key=by_size)]:
+            found.update(urls, (url for _, url in fit))
+    return found
 
 
 def _content(file: Fingerprint) -> str:
