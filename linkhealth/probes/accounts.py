@@ -54,7 +54,8 @@ async def with_account(network: Network, check: _Check, job: Job) -> Results:
             account = HostAccount(rule, ParsedUrl.parse(origin), settings.crawl.allow_networks)
         except InputError as error:
             for index, result in public.items():
-                yield index, _needs_login(message("account_unusable", problem=str(error)), result)
+                unusable = _needs_login(message("account_unusable", problem=str(error)), result)
+                yield index, result if await _needs_no_account(result, job[index].lookups) else unusable
             continue
         indexes = list(public)
         async for position, result in check(account, [job[index] for index in indexes]):
@@ -62,6 +63,8 @@ async def with_account(network: Network, check: _Check, job: Job) -> Results:
             result = _explained(_without_secrets(result, account), public[index], account)
             if result.verdict.restricted:
                 network.per_run(Neighbours).note_working(job[index].target.host)
+            elif result.verdict.outcome is Outcome.UNVERIFIABLE:
+                result = public[index] if await _needs_no_account(public[index], job[index].lookups) else result
             elif await _may_be_shut_out(public[index], result, job[index].lookups):
                 is_in_doubt = await _is_account_in_doubt(network, check, job[index])
                 result = _needs_login(message("account_in_doubt"), result) if is_in_doubt else result
@@ -75,9 +78,25 @@ async def _may_be_shut_out(public: ProbeResult, final: ProbeResult, lookups: Loo
         return False
     if reason is not public.verdict.reason:  # an error that only the account gets may be about the account
         return reason not in _ABSENT
-    if last_ok := await lookups.last_ok():
-        return _PUBLIC_IS_REFUSED not in last_ok.notes
+    if last_ok := await lookups.last_ok():  # a store's same refusal is `withdrawn_access` once we have had the file
+        return _PUBLIC_IS_REFUSED not in last_ok.notes or reason is Reason.WITHDRAWN_ACCESS
     return not await lookups.has_failed_with(reason)  # a loss that has outlasted its history stands
+
+
+async def _needs_no_account(public: ProbeResult, lookups: Lookups) -> bool:
+    """Whether the public's failure stands although the account cannot confirm it."""
+    if public.verdict.outcome is not Outcome.FAILED:
+        return False
+    if await _was_public(lookups):
+        return True
+    # Until the account has opened a link, the host's earlier failures may all be of hidden ones.
+    has_opened_any = await lookups.was_restricted() or bool(await lookups.other_restricted(1))
+    return has_opened_any and not await _may_be_shut_out(public, public, lookups)
+
+
+async def _was_public(lookups: Lookups) -> bool:
+    """A layer may have been ok without ever being fetched."""
+    return not await lookups.was_restricted() and (await lookups.was_served() or bool(await lookups.last_ok()))
 
 
 async def _is_account_in_doubt(network: Network, check: _Check, probe_input: ProbeInput) -> bool:
@@ -89,7 +108,7 @@ async def _is_account_in_doubt(network: Network, check: _Check, probe_input: Pro
         """A link that has become public shows nothing. The input has no history, so it tries no neighbours itself."""
         return any([found.verdict.restricted async for _, found in with_account(network, check, [ProbeInput(target)])])
 
-    if not await lookups.was_restricted() and (await lookups.was_served() or not await others()):
+    if await _was_public(lookups) or not (await lookups.was_restricted() or await others()):
         return False
     return not await network.per_run(Neighbours).any_works(probe_input.target.host, others, is_opened)
 

@@ -18,7 +18,7 @@ class Lookups:
         return self._guesses
 
     async def was_served(self) -> bool:
-        """Whether any check of the target has been ok."""
+        """Whether the target has ever been fetched, and not only seen in a list."""
         return False
 
     async def was_restricted(self) -> bool:

@@ -7,7 +7,7 @@ from linkhealth.domain.urls import host_of
 from linkhealth.net.credentials import HostAccount
 from linkhealth.net.url import ParsedUrl
 from linkhealth.settings.crawl import HostRule
-from tests.support.checking import verdict_on
+from tests.support.checking import service, verdict_on, xml
 from tests.support.desk import BEARER, visiting
 from tests.support.web import MISSING, Reply, redirect, static
 
@@ -200,3 +200,48 @@ def test_a_private_file_stays_broken_once_its_last_good_check_is_pruned(web, eac
     each_portal.configure(health={"keep_checks_days": 7})
     del routes["/a.zip"]
     assert health_after(each_portal, range(1, 12)) == ["broken"]
+
+
+@pytest.mark.parametrize(("token", "status"), [("stale", 401), ("stale", 403), ("${NO_SUCH_TOKEN}", 401)])
+def test_dead_public_links_stay_broken_when_the_account_is_refused(web, portal, token, status):
+    routes, url = private_files(web, portal, "a")
+    routes.update({"/open.zip": static(), "/mistyped.zip": MISSING})
+    portal.load(urls := [url + path for path in routes])
+    portal.crawl(1)
+    routes["/open.zip"] = MISSING
+    assert health_after(portal, (2, 3, 4)) == ["healthy", "broken", "broken"]
+    portal.configure(hosts=[{"pattern": host_of(url), "token": token}])
+    for path in (*routes, "/new.zip"):
+        routes[path] = lambda seen: Reply(status=status) if "authorization" in seen.headers else MISSING
+    portal.load([*urls, f"{url}/new.zip"])
+    assert health_after(portal, (5,)) == ["unverifiable", "broken", "broken", "unverifiable"]
+
+
+def test_a_hidden_link_that_broke_for_want_of_an_account_tells_of_a_new_one_that_is_unusable(web, portal):
+    portal.load([url := web.url("/a.zip", guarded(static(), MISSING))])
+    assert health_after(portal, (0, 1, 2)) == ["broken"]
+    portal.configure(hosts=[{"pattern": host_of(url), "token": "${NO_SUCH_TOKEN}"}])
+    assert health_after(portal, (3,)) == ["unverifiable"]
+
+
+def test_public_layers_that_were_only_listed_do_not_wait_for_an_expired_account(web, portal):
+    routes, url = private_files(web, portal, "a")
+    routes["/ows"] = service("wms 1.3.0", layers := [f"layer{n}" for n in range(30)])
+    rows = [{"url": f"{url}/ows", "role": "service", "protocol": "wms", "layer": layer} for layer in layers]
+    portal.load([f"{url}/a.zip", *rows])
+    portal.crawl(1)
+    assert "listed" in portal.column("evidence")
+    routes["/ows"] = service("wms 1.3.0", ["another"])
+    portal.configure(hosts=[{"pattern": host_of(url), "token": "stale"}])
+    assert health_after(portal, (2, 3, 4)) == ["unverifiable"] + ["broken"] * 30
+
+
+@pytest.mark.parametrize("account", [{"token": "stale"}, {}])
+def test_an_expired_or_removed_account_withdraws_no_private_file_of_an_open_bucket(web, portal, account):
+    denied = xml("<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>", 403)
+    url = web.host(routes := {"/bucket/open.zip": static(), "/bucket/private.zip": guarded(static(), denied)})
+    portal.configure(hosts=[{"pattern": host_of(url), "token": TOKEN}])
+    portal.load([url + path for path in routes])
+    portal.crawl(0)
+    portal.configure(hosts=[{"pattern": host_of(url), **account}])
+    assert health_after(portal, (1, 2, 3)) == ["healthy", "unverifiable"]
